@@ -33,4 +33,5 @@ def test_a_flood_of_short_lines_takes_no_more_memory_than_its_size(line):
 def test_text_in_a_last_event_that_is_broken_is_logged_but_not_sent():
     body = b'{"message": {"content": "Tea"}}\n{"message": {"content": "!", "tool_calls": 1}}'
     targets.TARGETS["ollama"](body)
-    assert targets.read("ollama", [body], stream=True)[:2] == ("malformed_answer", "Tea!")
+    failure, answer, sent = targets.read("ollama", [body], stream=True)
+    assert (failure, answer.text, sent) == ("malformed_answer", "Tea!", "Tea")

@@ -1,83 +1,99 @@
 """Fuzzes each parser for a bounded time, with atheris.
 
-    python -m benchmarks.fuzz [--seconds 60] [--seed 1] [TARGET...]
+    python -m benchmarks.fuzz [--seconds 60] [--corpus FOLDER] [--replay] [TARGET...]
 
-An input that breaks a target is printed. Once the fault is mended, add that
-input to tests/test_fuzz_findings.py.
+The inputs that reach new code are kept, so each run goes on from the last. One that breaks a
+target is printed: once the fault is mended, add it to tests/test_fuzz_findings.py.
 """
 
 import argparse
 import multiprocessing
 import sys
-import tempfile
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import atheris
 
+from benchmarks.fuzz import guidance
 from benchmarks.fuzz.mutation import mutate_json
 from benchmarks.soak.shop import set_up
 
-
-def mutate(data, most, seed):
-    if seed % 3:
-        with suppress(ValueError, LookupError, RecursionError):
-            return mutate_json(data, seed)[:most]
-    return atheris.Mutate(data, most)
+# No seed has half of this. Longer inputs are slower, and only repeat what shorter ones reach.
+MOST_BYTES = 4096
 
 
-def fuzz(name, corpus, options):
-    """In a process of its own, which libFuzzer ends."""
-    from benchmarks.fuzz.seeds import seeds_for
-    from benchmarks.fuzz.targets import TARGETS
+def mutate(words, data, most, seed):
+    changed = mutate_json(data, words, seed) if seed % 4 else None
+    return changed[:most] if changed else atheris.Mutate(data, most)
 
-    for number, seed in enumerate(seeds_for(name)):
-        Path(corpus, str(number)).write_bytes(seed)
+
+def attempt(target, data):
+    try:
+        target(data)
+    except Exception:
+        print(f"The input: {data!r}", flush=True)
+        raise
+
+
+def fuzz(target, seeds, corpus, options):
+    modules = guidance.modules_run_by(target, seeds)
+    for function in guidance.functions_of(modules):
+        atheris.instrument_func(function)
+    words = guidance.words_of(modules)
+    dictionary = corpus.with_suffix(".dict")
+    dictionary.write_text("".join(f'"{word}"\n' for word in words))
     flags = {
         "max_total_time": options.seconds,
         "seed": options.seed,
-        "max_len": 8192,
+        "dict": dictionary,
+        "max_len": MOST_BYTES,
         "timeout": 10,
         "rss_limit_mb": 1024,
         "verbosity": 0,
         "print_final_stats": 1,
-        "artifact_prefix": f"{tempfile.gettempdir()}/aigateway-{name}-",
+        "artifact_prefix": f"{corpus}-",
     }
-    arguments = [sys.argv[0], corpus, *(f"-{flag}={value}" for flag, value in flags.items())]
-
-    def attempt(data):
-        try:
-            TARGETS[name](data)
-        except Exception:
-            print(f"The input: {data!r}", flush=True)
-            raise
-
-    atheris.Setup(arguments, attempt, custom_mutator=mutate)
+    arguments = [sys.argv[0], str(corpus), *(f"-{flag}={value}" for flag, value in flags.items())]
+    atheris.Setup(arguments, partial(attempt, target), custom_mutator=partial(mutate, words))
     atheris.Fuzz()
 
 
+def survives(target, seeds, corpus, options):
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    if options.replay:
+        for path in corpus.iterdir():
+            attempt(target, path.read_bytes())
+        return True
+    # libFuzzer ends the process that it runs in.
+    fork = multiprocessing.get_context("fork")
+    process = fork.Process(target=fuzz, args=(target, seeds, corpus, options))
+    process.start()
+    process.join()
+    return process.exitcode == 0
+
+
 def main():
-    with atheris.instrument_imports(include=["aigateway"]):
-        set_up({"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"})
-        from benchmarks.fuzz.targets import TARGETS
+    set_up({"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"})
+    from benchmarks.fuzz.seeds import seeds_for
+    from benchmarks.fuzz.targets import TARGETS
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=", ".join(TARGETS))
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=0, help="0 picks one")
+    parser.add_argument("--corpus", type=Path, default=".cache/fuzz", help="where inputs are kept")
+    parser.add_argument("--replay", action="store_true", help="only try the kept inputs again")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(TARGETS):
         parser.error(f"{', '.join(unknown)}: choose from {', '.join(TARGETS)}")
 
     failed = False
     for name in options.targets or TARGETS:
-        with tempfile.TemporaryDirectory() as corpus:
-            fork = multiprocessing.get_context("fork")
-            process = fork.Process(target=fuzz, args=(name, corpus, options))
-            process.start()
-            process.join()
-        print("FAILED" if process.exitcode else "ok", name, flush=True)
-        failed |= bool(process.exitcode)
+        passed = survives(TARGETS[name], seeds_for(name), options.corpus / name, options)
+        print("ok" if passed else "FAILED", name, flush=True)
+        failed |= not passed
     return failed
 
 

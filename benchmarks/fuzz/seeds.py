@@ -35,6 +35,9 @@ def chat():
     usage["prompt_tokens_details"] = {"cached_tokens": 3, "cache_write_tokens": 4}
     yield {**bodies.chat_message("tool_calls", **turn), "usage": usage}
     yield bodies.chat_message(refusal="No.")
+    yield bodies.chat_message(content=[{"type": "refusal", "refusal": "No."}], reasoning="Hm.")
+    pieces = [bodies.chat_call(piece, index=0) for piece in ('{"tea"', ":1}", "{}")]
+    yield sse(*(bodies.chat_delta(tool_calls=[piece]) for piece in pieces)) + chat_ending()
     yield sse(bodies.chat_delta(**turn), {"usage": usage}) + chat_ending(None, "length")
 
 
@@ -58,10 +61,27 @@ def responses():
     yield bodies.response(*items, usage=usage, incomplete_details={"reason": "max_output_tokens"})
     done = ({"type": "response.output_item.done", "item": item} for item in items)
     yield bodies.deltas("openai", "Te") + sse(*done, bodies.closing(*items))
+    refusal = bodies.output_message("", content=[{"type": "refusal", "refusal": "No."}])
+    yield sse({"type": "response.refusal.delta", "delta": "No."}, bodies.closing(refusal))
 
 
 def ollama():
     yield bodies.ollama_end(thinking="Hm.", tool_calls=[bodies.chat_call({"tea": 1}, id="a")])
+
+
+def others():
+    vectors = [{"index": index, "embedding": [0.5, 1]} for index in (1, 0)]
+    yield {"data": vectors, "usage": {"prompt_tokens": 4}}
+    yield {"embeddings": [[0.5], [1]], "prompt_eval_count": 4}
+    can = {"vision": True, "thinking": {"types": {"adaptive": {"supported": True}}}}
+    yield {"data": [{"id": "small", "capabilities": can, "context_length": 8192}]}
+    yield {"models": [{"name": "small", "capabilities": ["tools"], "reasoning_efforts": ["low"]}]}
+    yield {"results": [{"flagged": True, "categories": {"hate": True, "pii": False}}]}
+
+
+def text_calls():
+    call = json.dumps({"tool": "shop_stock", "arguments": {"tea": "sencha"}})
+    return [call, f" ```json\n{call}\n```", f"{call},\n{call}", f"{call} or so", call[:-9], "Tea."]
 
 
 def mcp():
@@ -89,6 +109,8 @@ def seeds_for(target):
             for each in (chat, messages, responses, ollama)
         },
         "errors": [f"{wait}\n{json.dumps(ERROR)}" for wait in waits],
+        "others": others(),
+        "text_calls": text_calls(),
         "mcp": mcp(),
         "provenance": [MARK],
     }[target]

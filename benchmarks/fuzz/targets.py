@@ -2,11 +2,13 @@
 
 import json
 import math
+from contextlib import suppress
 from functools import partial
 
+from aigateway.agent import text_calls
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.mcp import messages, methods
-from aigateway.providers import errors, wire
+from aigateway.providers import embeddings, errors, listing, moderation, wire
 from aigateway.providers.adapters import adapter_for
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
 from aigateway.providers.framing import JsonLines, ServerSentEvents
@@ -14,8 +16,7 @@ from aigateway.templatetags import markup
 from aigateway.values import AiMessage, AiProvenance, AiProvider, AiRole, AiTokenUsage
 
 
-def in_pieces(data):
-    size = 1 + len(data) % 23
+def in_pieces(data, size):
     return [data[at : at + size] for at in range(0, len(data), size)]
 
 
@@ -26,36 +27,42 @@ def framing(data):
         found = [event for chunk in chunks for event in framer.feed(chunk)]
         return found + framer.close(), framer.plain_body()
 
+    pieces = in_pieces(data, max(1 + len(data) % 7, len(data) // 32))
     for kind in (JsonLines, ServerSentEvents):
-        assert events(kind(), [data]) == events(kind(), in_pieces(data))
+        assert events(kind(), [data]) == events(kind(), pieces)
 
 
-def read(provider, chunks, stream):
-    reader, sent, failure = adapter_for(provider).reader({}, stream=stream), [], None
+def read(provider, chunks, *, stream):
+    """Why the answer failed, if it did, what was read of it, and the text that was passed on."""
+    reader, sent = adapter_for(provider).reader({}, stream=stream), []
     try:
         for chunk in chunks:
             sent += reader.feed(chunk)
         sent += reader.close()
     except AiProviderUnavailableError as error:
-        failure = error.reason
-    answer = reader.answer
-    counts = [
-        answer.input_tokens or 0,
-        answer.output_tokens or 0,
-        answer.cache_read_tokens,
-        answer.cache_write_tokens,
-    ]
-    assert all(wire.count(count) is not None for count in counts)
-    AiTokenUsage(*counts)
-    texts = [*sent, answer.text, answer.refusal_category, answer.refusal_detail]
+        return error.reason, reader.answer, "".join(sent)
+    return None, reader.answer, "".join(sent)
+
+
+def content_of(answer):
+    """All but the state and the calls' ids, which may be drawn at random."""
     calls = [(call.name, call.arguments) for call in answer.tool_calls]
-    wire.to_json([texts, calls, answer.state]).encode()
-    if stream and answer.text:
-        # A failure at the very end keeps back the text that came with it.
-        assert answer.text.startswith("".join(sent)) if failure else answer.text == "".join(sent)
+    texts = [answer.text, answer.finish_reason, answer.refusal_category, answer.refusal_detail]
+    return [*texts, calls, counts_of(answer)]
+
+
+def counts_of(answer):
+    totals = [answer.input_tokens or 0, answer.output_tokens or 0]
+    return [*totals, answer.cache_read_tokens, answer.cache_write_tokens]
+
+
+def keep(provider, failure, answer):
+    counts = counts_of(answer)
+    assert None not in map(wire.count, counts)
+    AiTokenUsage(*counts)
+    wire.to_json([content_of(answer), answer.state]).encode()
     if not failure:
         send_back(provider, answer)
-    return failure, answer.text, answer.finish_reason, counts, calls
 
 
 def send_back(provider, answer):
@@ -74,8 +81,48 @@ def send_back(provider, answer):
 
 def reader(provider, data):
     """An answer fails with our error, or can be charged, stored and sent back in the next turn."""
-    read(provider, [data], stream=False)
-    assert read(provider, [data], stream=True) == read(provider, in_pieces(data), stream=True)
+    if not data.startswith(b"data:"):  # Otherwise it is no JSON, whatever follows.
+        failure, answer, _ = read(provider, [data], stream=False)
+        keep(provider, failure, answer)
+    failure, answer, sent = read(provider, [data], stream=True)
+    keep(provider, failure, answer)
+    if answer.text:
+        # A failure at the very end keeps back the text that came with it.
+        assert answer.text.startswith(sent) if failure else answer.text == sent
+    # A few pieces only: each costs as much as an event, and `framing` tries the small ones.
+    same_failure, same, _ = read(provider, in_pieces(data, len(data) // 3 + 1), stream=True)
+    assert (failure, content_of(answer)) == (same_failure, content_of(same))
+
+
+def other_answer(data):
+    """Vectors, a list of models or a moderation: our error, or values that can be stored."""
+    for provider in map(AiProvider, ("mistral", "anthropic", "ollama")):
+        with suppress(AiProviderUnavailableError):
+            vectors, tokens = embeddings.parse(provider, data, 2)
+            first, second = vectors
+            assert len(first) == len(second) > 0
+            assert {type(number) for number in first + second} == {float}
+            wire.to_json([vectors, tokens])
+        with suppress(AiProviderUnavailableError):
+            for model in listing.parse(provider, data):
+                assert model.name.encode()
+                assert 0 < (model.context_size or 1) <= wire.MAX_COUNT
+    with suppress(AiProviderUnavailableError):
+        assert all(name.isascii() and len(name) <= 64 for name in moderation.parse(data))
+
+
+def text_call(data):
+    """An answer is a call that can be sent back, a broken one, or words. Only words are shown."""
+    text, screen = data.decode(errors="replace"), text_calls.Screen()
+    shown = "".join(map(screen.let_through, in_pieces(text, 1 + len(text) % 11))) + screen.rest()
+    try:
+        call = text_calls.call_in(text)
+    except text_calls.BrokenCall:
+        assert not shown
+        return
+    assert shown == ("" if call else text)
+    if call:
+        wire.encode([call.name, call.arguments])
 
 
 def error_body(data):
@@ -122,7 +169,9 @@ READERS = {"chat": "mistral", "messages": "anthropic", "responses": "openai", "o
 TARGETS = {
     "framing": framing,
     **{name: partial(reader, provider) for name, provider in READERS.items()},
+    "others": other_answer,
     "errors": error_body,
+    "text_calls": text_call,
     "mcp": mcp_message,
     "provenance": provenance,
 }
