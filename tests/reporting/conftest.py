@@ -1,3 +1,4 @@
+import csv
 from datetime import datetime
 from io import StringIO
 from uuid import uuid4
@@ -6,11 +7,11 @@ from zoneinfo import ZoneInfo
 import pytest
 import time_machine
 from django.core.management import call_command
-from django.utils import translation
 
 from aigateway import AiProvenance
 from aigateway.services import writer
 
+NOTICE = "You are talking with an AI assistant. Its answers can contain mistakes."
 PARIS = ZoneInfo("Europe/Paris")
 
 
@@ -24,11 +25,8 @@ def run(*arguments):
     return out.getvalue()
 
 
-@pytest.fixture(autouse=True)
-def _no_active_language():
-    translation.deactivate()
-    yield
-    translation.deactivate()
+def read_csv(text, **dialect):
+    return list(csv.DictReader(StringIO(text.removeprefix("\ufeff"), newline=""), **dialect))
 
 
 @pytest.fixture

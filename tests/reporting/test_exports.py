@@ -16,8 +16,7 @@ from aigateway.models import AiUsageLog
 from aigateway.services import exports, reports, writer
 from aigateway.services.exports import tables
 from tests.calls import ask, attempt
-from tests.reporting.conftest import paris, run
-from tests.reporting.test_register import read_csv
+from tests.reporting.conftest import paris, read_csv, run
 
 
 def text_of(table, format):

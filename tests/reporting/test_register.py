@@ -1,17 +1,11 @@
-import csv
 import json
 from decimal import Decimal
-from io import StringIO
 
 from django.utils.translation import gettext_lazy
 
 from aigateway.services import register, writer
 from tests.calls import ask
-from tests.reporting.conftest import run
-
-
-def read_csv(text, **dialect):
-    return list(csv.DictReader(StringIO(text.removeprefix("\ufeff"), newline=""), **dialect))
+from tests.reporting.conftest import read_csv, run
 
 
 def entry(rows, usage_id):

@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from aigateway import InvalidAiArgumentError
 from aigateway.services import reports, writer
 from tests.calls import ask, attempt
-from tests.reporting.conftest import run
-from tests.reporting.test_register import read_csv
+from tests.reporting.conftest import read_csv, run
 
 PENNY = Decimal("0.01")
 

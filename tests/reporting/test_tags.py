@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 
 from aigateway import InvalidAiArgumentError, UnknownAiUsageError
 from aigateway.services import registry, writer
-from tests.reporting.test_transparency import NOTICE
+from tests.reporting.conftest import NOTICE
 
 EXTENSIONS = ["aigateway.jinja2.AiExtension"]
 JINJA = {

@@ -7,8 +7,7 @@ from aigateway import UnknownAiUsageError
 from aigateway.models import AiUsageLog
 from aigateway.services import registry, writer
 from tests.calls import ask
-
-NOTICE = "You are talking with an AI assistant. Its answers can contain mistakes."
+from tests.reporting.conftest import NOTICE
 
 
 def duties(usage):

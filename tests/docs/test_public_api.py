@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.docs.pages import ROOT, tokens
+from tests.docs.pages import PAGES, tokens
 
 PUBLIC = {
     "aigateway": """
@@ -78,7 +78,6 @@ SINGLE_NAMES = {
     "aigateway.agent.shop.ask",
     "aigateway.contrib.oscar.menu.AI_MENU",
 }
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,9 @@
-"""The example shop, started as `make demo` starts it, in a process of its own."""
+"""How the example shop finds its provider, and what it keeps from one run to the next."""
 
 import json
 import re
 import socket
-import sqlite3
-import subprocess
-import sys
 import threading
-from contextlib import closing, contextmanager
-from pathlib import Path
 
 import httpx
 import pytest
@@ -16,65 +11,13 @@ from playwright.sync_api import expect
 
 from aigateway.services import catalogue
 from example_project.demo import sources
+from tests.example.shop import Shop, ask_in
 from tests.loopback import chat_deltas, chat_ending
-
-MANAGE = [sys.executable, Path(__file__).parent.parent / "manage.py"]
-
-
-class Shop:
-    def __init__(self, folder):
-        self.folder = folder
-        self.env_file = folder / "env"
-        # Nothing is inherited, so a developer's own keys and database stay out of reach.
-        self.environment = {"DATA_DIR": str(folder), "ENV_FILE": str(self.env_file), "PORT": "0"}
-
-    @contextmanager
-    def running(self, **variables):
-        environment = {**self.environment, **variables}
-        with subprocess.Popen(
-            [*MANAGE, "demo"], env=environment, stdout=subprocess.PIPE, text=True
-        ) as process:
-            try:
-                self.printed = {}
-                for line in process.stdout:
-                    if line.startswith("Stop with"):
-                        break
-                    label, _, value = line.strip().partition(" ")
-                    self.printed[label] = value.strip()
-                self.url = self.printed["Shop"]
-                yield process
-            finally:
-                process.terminate()
-
-    def manage(self, *arguments, **variables):
-        environment = {**self.environment, **variables}
-        return subprocess.run(
-            [*MANAGE, *arguments], env=environment, capture_output=True, text=True, timeout=60
-        )
-
-    def change(self, code):
-        done = self.manage("shell", "-c", f"from aigateway.services import writer\n{code}")
-        assert done.returncode == 0, done.stderr
-
-    def rows(self, query):
-        with closing(sqlite3.connect(self.folder / "shop.sqlite3")) as database:
-            return database.execute(query).fetchall()
-
-    def ask(self, question):
-        with httpx.Client(base_url=self.url, trust_env=False, timeout=30) as visitor:
-            token = visitor.get("chat/").json()["csrf_token"]
-            return visitor.post("chat/", data={"message": question, "csrfmiddlewaretoken": token})
 
 
 @pytest.fixture
 def shop(tmp_path):
     return Shop(tmp_path)
-
-
-def ask_in(page, question):
-    page.get_by_role("textbox").fill(question)
-    page.get_by_role("button", name="Send").click()
-    return page.locator(".ai-chat-answer").last
 
 
 def test_a_model_without_tools_streams_as_text_until_the_budget_is_spent(

@@ -309,7 +309,7 @@ def swallowing(function):
         (lambda s: None, lambda: ask("shop.writer"), "asked 'Which tea.', but the script has run"),
         (lambda s: s.embeds([1]), lambda: ask("shop.writer"), r"has the vector \[1.0\] next"),
         (lambda s: s.refuses(), lambda: gateway.embed("shop.search", "Tea"), "a refusal next"),
-        (lambda s: None, lambda: probes.list_models(AiConnection.objects.first()), "/models"),
+        (lambda s: None, lambda: probes.import_models(AiConnection.objects.first()), "/models"),
         (lambda s: s.answers("Sencha."), lambda: None, "No call asked for the answer 'Sencha.'"),
         (lambda s: s.calls_tool("stock"), lambda: None, "a call to the tool 'stock'"),
         (lambda s: s.fails(), lambda: None, "the failure 'server_error'"),

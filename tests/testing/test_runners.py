@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 SETTINGS = """
 from tests.settings import *
@@ -77,7 +77,7 @@ from contextlib import suppress
 from urllib.request import ProxyHandler, build_opener
 
 from django import test
-from aigateway.models import AiUsageLog
+from aigateway.models import AiConnection, AiUsageLog
 from aigateway.testing import ScriptedAiMixin
 from shop_code import *
 
@@ -118,7 +118,7 @@ class Forgetful(test.TestCase):
         gc.collect()
         connect()
         # Should the ban not hold, the address is refused before anything is dialled.
-        writer.connections.AiConnection.objects.update(allow_private_network=False)
+        AiConnection.objects.update(allow_private_network=False)
         advise()
 """
 

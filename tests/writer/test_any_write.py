@@ -1,7 +1,6 @@
-"""What the writer's tests share, and the promises that hold for every kind of write."""
+"""The promises that hold for every kind of write."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from threading import Barrier
 
 import pytest
@@ -10,45 +9,7 @@ from django.db import connections
 from aigateway import models
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.services import writer
-from tests.conftest import API_KEY
-
-SETTINGS = [
-    models.AiConnection,
-    models.AiModel,
-    models.AiSettingsVersion,
-    models.AiShopSetting,
-    models.AiTierAssignment,
-    models.AiUsageSetting,
-]
-
-
-def everything():
-    return [list(model.objects.order_by("pk").values()) for model in SETTINGS]
-
-
-@contextmanager
-def refused(field, match=None):
-    """Expect a refusal beside `field` that saves nothing."""
-    before = everything()
-    with pytest.raises(InvalidAiArgumentError, match=match) as refusal:
-        yield refusal
-    assert refusal.value.field == field
-    assert refusal.value.translated().encode()
-    assert everything() == before
-
-
-def connect(**fields):
-    defaults = {"code": "main", "title": "Main", "provider": "mistral", "api_key": API_KEY}
-    return writer.save_connection(**{**defaults, **fields})
-
-
-def own_server(**fields):
-    defaults = {"provider": "openai_compatible", "base_url": "https://ai.example.com/v1"}
-    return connect(**{**defaults, "jurisdiction": "eu", **fields})
-
-
-def add_model(name="small", **fields):
-    return writer.save_model(**{"provider": "mistral", "name": name, **fields})
+from tests.writer.helpers import add_model, connect, refused
 
 
 def race(*writes):

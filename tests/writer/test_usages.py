@@ -6,7 +6,7 @@ from django.forms import model_to_dict
 from aigateway import declarations
 from aigateway.models import AiUsageSetting
 from aigateway.services import writer
-from tests.test_writer import add_model, connect, refused
+from tests.writer.helpers import add_model, connect, refused
 
 pytestmark = pytest.mark.django_db
 

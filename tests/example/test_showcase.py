@@ -15,8 +15,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
+from tests.example.shop import MANAGE, Shop, ask_in
 from tests.storefront.servers import COMMANDS
-from tests.test_example_shop import MANAGE, Shop, ask_in
 
 # Other tests may be keeping every core busy.
 PATIENT = {"timeout": 30_000}

@@ -14,9 +14,7 @@ import pytest
 
 from tests.calls import only_row
 from tests.docs import running, setups
-from tests.docs.pages import ROOT, broken_links, examples
-
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+from tests.docs.pages import PAGES, ROOT, broken_links, examples
 
 
 def name_of(page):

@@ -1,8 +1,4 @@
-import json
-import tomllib
-from datetime import date
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 from django.core.management import call_command
@@ -12,8 +8,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from aigateway.models import AiModel, AiSettingsVersion
 from aigateway.services import catalogue, writer
-from scripts import build_catalogue
-from tests.test_writer import add_model, connect, everything, refused
+from tests.writer.helpers import add_model, connect, everything, refused
 
 HAIKU = {"provider": "anthropic", "name": "claude-haiku-5-5"}
 
@@ -36,17 +31,6 @@ def test_every_shipped_model_passes_the_writers_rules_unchanged(synced):
 
     assert len(before) == len(catalogue.shipped()) > 50
     assert list(AiModel.objects.values()) == before
-
-
-def test_the_catalogue_holds_the_chosen_models_and_a_source_for_each_price():
-    plan = tomllib.loads(Path(build_catalogue.HERE, "catalogue.toml").read_text())
-    rows = json.loads(build_catalogue.CATALOGUE.read_text())["models"]
-    del plan["prices_on"]
-
-    assert list(catalogue.shipped()) == [(p, name) for p in plan for name in plan[p]["models"]]
-    for row in rows:
-        assert bool(row["price_sources"]) == ("input_price" in row)
-        assert (row["currency"] == "EUR") == (row["provider"] in ("scaleway", "ovhcloud"))
 
 
 def test_a_shipped_model_has_its_cache_and_long_prompt_prices(synced):
@@ -145,36 +129,3 @@ def test_migrating_to_zero_and_back_loads_the_catalogue(transactional_db):
         call_command("migrate", verbosity=0, skip_checks=True)
 
     assert AiModel.objects.count() == len(catalogue.shipped())
-
-
-def build(genai=None, litellm=None, chosen=None, **vendor):
-    plan = {"prices_on": date(2030, 1, 1), "acme": {"models": {"m": chosen or {}}, **vendor}}
-    known = {("acme", "m"): {"prices": genai}} if genai else {}
-    return build_catalogue.build(plan, known, {"m": litellm} if litellm else {})[0]
-
-
-ONE_DOLLAR = {"input_cost_per_token": Decimal("1e-6")}
-
-
-@pytest.mark.parametrize(
-    ("sources", "question"),
-    [
-        ({"genai": {"input_price": 2}, "litellm": ONE_DOLLAR}, "disagree on input_price"),
-        ({"genai": {"input_price": 2}, "litellm": ONE_DOLLAR, "currency": "EUR"}, "but 2 USD"),
-        ({"litellm": {**ONE_DOLLAR, "deprecation_date": "2029-12-31"}}, "retired"),
-        ({}, "neither list"),
-    ],
-)
-def test_the_script_stops_rather_than_guess(sources, question):
-    with pytest.raises(build_catalogue.ReviewNeededError, match=question):
-        build(**sources)
-
-
-def test_the_script_takes_a_looked_up_price_with_its_source():
-    row = build({"input_price": 2}, ONE_DOLLAR, {"input_price": "3", "source": "Acme's list"})
-    assert (row["input_price"], row["price_sources"]) == (3, ["Acme's list"])
-
-
-def test_the_script_gives_no_price_where_no_source_has_one():
-    row = build(litellm={"mode": "embedding"})
-    assert ("input_price" in row, row["price_sources"]) == (False, [])

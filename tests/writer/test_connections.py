@@ -10,7 +10,7 @@ from aigateway.exceptions import AiResourceInUseError, InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import writer
 from aigateway.services.writer.addresses import read_address
-from tests.test_writer import add_model, connect, own_server, refused
+from tests.writer.helpers import add_model, connect, own_server, refused
 
 pytestmark = pytest.mark.django_db
 

@@ -5,7 +5,7 @@ import pytest
 from aigateway.models import AiModel
 from aigateway.providers.listing import ListedModel
 from aigateway.services import writer
-from tests.test_writer import add_model, connect, refused
+from tests.writer.helpers import add_model, connect, refused
 
 pytestmark = pytest.mark.django_db
 

@@ -2,7 +2,7 @@ import pytest
 
 from aigateway.models import AiTierAssignment
 from aigateway.services import writer
-from tests.test_writer import add_model, connect, refused
+from tests.writer.helpers import add_model, connect, refused
 
 
 @pytest.fixture

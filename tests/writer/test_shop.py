@@ -4,7 +4,7 @@ import pytest
 
 from aigateway.models import AiShopSetting
 from aigateway.services import writer
-from tests.test_writer import refused
+from tests.writer.helpers import refused
 
 pytestmark = pytest.mark.django_db
 

@@ -10,7 +10,7 @@ from aigateway.exceptions import AiError, AiKeyDecryptionError
 from aigateway.models import AiConnection
 from aigateway.services import keys, writer
 from tests.conftest import API_KEY
-from tests.test_writer import connect, everything, own_server, refused
+from tests.writer.helpers import connect, everything, own_server, refused
 
 pytestmark = pytest.mark.django_db
 
@@ -98,12 +98,8 @@ def test_a_blank_key_is_kept_for_the_same_server_only(blank):
 
 
 def test_a_key_can_be_removed_where_none_is_needed():
-    assert (
-        key_of(
-            writer.save_connection(own_server(), remove_key=True, **ELSEWHERE, jurisdiction="eu")
-        )
-        is None
-    )
+    keyless = writer.save_connection(own_server(), remove_key=True, **ELSEWHERE, jurisdiction="eu")
+    assert key_of(keyless) is None
 
     hosted = connect(code="hosted")
     with refused("api_key", "needs a key"):
