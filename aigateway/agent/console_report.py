@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from aigateway.agent.console import Exchange, summary
+from aigateway.tools.builtin.base import REPORT_MARK
 
 # What drives a terminal, reorders the text around it, or cannot be encoded.
 UNSAFE = re.compile(
@@ -23,6 +24,7 @@ def harmless(text: object) -> str:
 def as_data(exchange: Exchange) -> dict[str, Any]:
     run = exchange.run
     return {
+        "format": REPORT_MARK,
         "question": exchange.question,
         "answer": exchange.steps[-1].text,
         "ending": run.ending,
@@ -54,6 +56,7 @@ def as_markdown(exchange: Exchange, number: int) -> str:
 
 
 def blocks_of(exchange: Exchange, number: int) -> Iterator[str]:
+    yield f"<!-- {REPORT_MARK} -->"
     yield "## " + _("Question %(number)s") % {"number": number}
     yield fenced(exchange.question)
     for step in exchange.steps:

@@ -69,6 +69,7 @@ class AgentRun:
         channel: ToolChannel | str | None = None,
         operator: Operator | None = None,
         allow_dangerous: bool = False,
+        allow_personal_data: bool = False,
     ) -> None:
         self.request = validation.instance(AiRequest, request, "request")
         if request.tools:
@@ -88,6 +89,7 @@ class AgentRun:
             request=http_request or actors.current_request.get(),
             operator=operator,
             allow_dangerous=allow_dangerous,
+            allow_personal_data=allow_personal_data,
         )
         self.started = False
 

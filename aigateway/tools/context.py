@@ -47,6 +47,7 @@ class ToolContext:
     request: HttpRequest | None = field(default=None, repr=False)
     operator: Operator | None = None
     allow_dangerous: bool = False
+    allow_personal_data: bool = False
     # The names in the latest `offer()`. Once it is set, no other tool can be called.
     offered: frozenset[str] | None = None
 

@@ -10,7 +10,7 @@ from aigateway.agent import shop
 from tests.conftest import API_KEY
 from tests.loopback import chat_deltas, chat_ending, sse
 
-__all__ = ["agent", "boss", "model"]
+__all__ = ["agent", "boss", "model", "personal_data_allowed"]
 
 # Every planted secret holds this, in one letter case or another.
 PLANTED = "zqplanted"
@@ -98,3 +98,8 @@ def model(server, route):
 @pytest.fixture
 def agent(model, boss):
     return Agent(model, boss)
+
+
+@pytest.fixture
+def personal_data_allowed(agent):
+    agent.options["allow_personal_data"] = True

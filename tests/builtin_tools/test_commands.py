@@ -6,7 +6,6 @@ import pytest
 
 from aigateway.tools.builtin import commands
 from tests.builtin_tools.fixtures import PLANTED, Person, refused
-from tests.builtin_tools.scratch import site  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("site")
 

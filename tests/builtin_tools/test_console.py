@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from aigateway.agent import shop
 from aigateway.models import AiProposal, AiToolCallLog, AiUsageLog
 from aigateway.services import writer
-from tests.builtin_tools.fixtures import script_calls
+from tests.builtin_tools.fixtures import refused, script_calls
 from tests.loopback import CUT, chat_deltas
 from tests.shop.models import Product
 
@@ -104,6 +104,23 @@ def test_the_report_keeps_everything_as_text_even_after_a_failure(console, model
     assert "<img" not in MarkdownIt().render(report)
     assert (tmp_path / "report.md").stat().st_mode & 0o077 == 0
     assert "First?" in model.requests[-1].body.decode()
+
+
+@pytest.mark.parametrize("name", ["report.md", "notes.html", "answer.json"])
+def test_a_later_run_cannot_read_what_an_earlier_one_saved(
+    console, model, agent, settings, tmp_path, name
+):
+    settings.BASE_DIR = tmp_path
+    model.streams("Ada Lovelace buys the most.")
+    if name.endswith(".json"):
+        (tmp_path / name).write_text(console("Who?", "--json"))
+    else:
+        console("Who?", "--report", tmp_path / name)
+    agent.options["allow_personal_data"] = True
+
+    assert "Lovelace" in (tmp_path / name).read_text()
+    assert "report" in refused(agent("read_file", path=name))
+    assert agent("grep_files", pattern="Lovelace")["data"] == []
 
 
 def test_a_focus_is_a_review_with_more_turns(console, model):

@@ -13,10 +13,10 @@ from aigateway.tools import ToolError
 from aigateway.tools.builtin import base
 from aigateway.tools.builtin.sql.connections import connect
 from tests.builtin_tools.fixtures import Person, refused, script_calls
-from tests.builtin_tools.planting import for_this_database, planted  # noqa: F401
+from tests.builtin_tools.planting import for_this_database
 from tests.shop.models import Product
 
-pytestmark = pytest.mark.usefixtures("planted")
+pytestmark = pytest.mark.usefixtures("planted", "personal_data_allowed")
 
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500) "
 

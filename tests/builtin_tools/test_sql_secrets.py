@@ -6,10 +6,10 @@ from django.core import checks
 from django.db import connection
 
 from tests.builtin_tools.fixtures import PLANTED, refused
-from tests.builtin_tools.planting import execute, for_this_database, planted  # noqa: F401
+from tests.builtin_tools.planting import execute, for_this_database
 from tests.shop.models import Product
 
-pytestmark = pytest.mark.usefixtures("planted")
+pytestmark = pytest.mark.usefixtures("planted", "personal_data_allowed")
 
 HIDDEN_COLUMNS = """
     SELECT password FROM auth_user

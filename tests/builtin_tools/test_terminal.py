@@ -10,7 +10,6 @@ import sys
 from contextlib import closing
 
 from tests.builtin_tools.fixtures import PLANTED, assert_nothing_leaked, script_calls
-from tests.builtin_tools.scratch import site  # noqa: F401
 from tests.loopback import chat_deltas
 
 START = """
@@ -34,11 +33,11 @@ model = writer.save_model(
     output_price="2", capabilities=["streaming", "tools"],
 )
 writer.assign_tier("standard", connection, model)
-call_command("ai_agent", "--user=ann@example.com", "--allow-dangerous")
+call_command("ai_agent", "--user=ann@example.com", "--allow-dangerous", "--allow-personal-data")
 """
 
 
-def test_a_chat_with_a_question_a_confirmation_and_ctrl_c(site, server):  # noqa: F811
+def test_a_chat_with_a_question_a_confirmation_and_ctrl_c(site, server):
     def sql(query):
         return "execute_sql_query", {"query": query}
 

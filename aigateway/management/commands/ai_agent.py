@@ -49,6 +49,11 @@ class Command(BaseCommand):
             help="Let the agent ask to change data. You confirm each statement or command.",
         )
         parser.add_argument(
+            "--allow-personal-data",
+            action="store_true",
+            help="Let SQL and files give people's names, addresses and notes to the provider.",
+        )
+        parser.add_argument(
             "--max-cost",
             default=MAX_COST,
             metavar="AMOUNT",
@@ -100,6 +105,7 @@ class Command(BaseCommand):
             focus=options["focus"],
             max_cost=max_cost,
             allow_dangerous=options["allow_dangerous"],
+            allow_personal_data=options["allow_personal_data"],
             operator=Keyboard(self.stdin, self.aside) if self.at_terminal else None,
         )
 

@@ -17,6 +17,8 @@ T = TypeVar("T")
 Result = dict[str, Any]
 
 AGENT_USAGE = "core.shop_agent"
+# Every saved conversation bears this, so that a later run cannot read what this one was shown.
+REPORT_MARK = "aigateway-agent-report"
 TIME_LIMIT = 10.0
 MAX_ROWS = 100
 MAX_BYTES = 24_000

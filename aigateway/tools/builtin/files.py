@@ -44,7 +44,7 @@ class ReadFile(BuiltinTool):
     input_schema = Reading
 
     def work(self, arguments: Reading, context: ToolContext, mask: Mask) -> Result:
-        project = Project(mask)
+        project = Project(mask, context)
         path = project.find(arguments.path)
         if path.is_dir():
             try:
@@ -84,7 +84,7 @@ class GrepFiles(BuiltinTool):
     input_schema = Search
 
     def work(self, arguments: Search, context: ToolContext, mask: Mask) -> Result:
-        pattern, project = compiled(arguments), Project(mask)
+        pattern, project = compiled(arguments), Project(mask, context)
         rows: list[Result] = []
         note = ""
         try:

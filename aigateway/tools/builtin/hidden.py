@@ -1,16 +1,15 @@
 """Which of the models' tables and columns the agent may read."""
 
 from collections import defaultdict
-from typing import Any, TypeAlias
+from typing import Any
 
 from django.apps import apps
 from django.core import checks
-from django.db.models import Field, Model
+from django.db.models import Model
 
 from aigateway.conf import options
 from aigateway.tools.builtin.names import mentions_secret, words_of
-
-AnyField: TypeAlias = "Field[Any, Any]"
+from aigateway.tools.builtin.personal import AnyField, is_personal
 
 # Packages that keep credentials, or copies of other rows, requests, mail or task arguments.
 PRIVATE_PACKAGES = tuple(
@@ -51,19 +50,20 @@ HARMLESS_TYPES = ("IntegerField", "AutoField", "BooleanField", "DateField", "Dat
 SECRET_CODES = frozenset({"activation", "verification", "confirmation", "reset", "recovery"})
 
 
-def readable_columns() -> dict[str, dict[str, AnyField]]:
+def readable_columns(*, personal_data: bool) -> dict[str, dict[str, AnyField]]:
     """By table. Where several models share a table, what one of them hides stays hidden."""
     shown: dict[str, dict[str, AnyField]] = defaultdict(dict)
     withheld = set()
     for model in models():
         table = model._meta.db_table
+        if hides_model(model):
+            withheld.add((table.lower(), "*"))
+            continue
         for field in model._meta.local_concrete_fields:
-            if hides_model(model) or hides_field(field):
+            if hides_field(field) or (not personal_data and is_personal(field)):
                 withheld.add((table.lower(), str(field.column).lower()))
             else:
                 shown[table][str(field.column)] = field
-        if hides_model(model):
-            withheld.add((table.lower(), "*"))
     return {
         table: {
             c: field for c, field in columns.items() if (table.lower(), c.lower()) not in withheld

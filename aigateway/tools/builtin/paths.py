@@ -16,10 +16,10 @@ from django.conf import ENVIRONMENT_VARIABLE, settings
 
 from aigateway.conf import options
 from aigateway.tools.builtin import base
-from aigateway.tools.builtin.masking import Mask
-from aigateway.tools.builtin.names import mentions_secret, words_of
+from aigateway.tools.builtin.masking import EMAIL, MASKED, Mask
+from aigateway.tools.builtin.names import mentions_person, mentions_secret, words_of
 from aigateway.tools.builtin.site_settings import all_settings, mailers
-from aigateway.tools.context import ToolError
+from aigateway.tools.context import ToolContext, ToolError
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
@@ -58,11 +58,12 @@ class Unreadable(ToolError):
 class Project:
     """The files under BASE_DIR."""
 
-    def __init__(self, mask: Mask) -> None:
+    def __init__(self, mask: Mask, context: ToolContext) -> None:
         if not (directory := getattr(settings, "BASE_DIR", None)):
             raise ToolError("No file can be read until the shop's settings define BASE_DIR.")
         self.base, self.root = Path(directory).absolute(), Path(directory).resolve()
         self.mask, self.deadline = mask, time.monotonic() + base.TIME_LIMIT
+        self.allow_personal_data = context.allow_personal_data
         places = {*settings_paths(self.root), *stores()}
         self.private = {place for place in places if lowered(self.root) in place.parents}
 
@@ -128,14 +129,26 @@ class Project:
         if not is_listed(path):
             raise Unreadable("Only source code and text can be read: no database, dump or key.")
         text, suffix = read(path), path.suffix.lower()
+        self.check_content(text, suffix)
+        masked = self.mask.file(text, is_code=suffix in CODE)
+        if suffix not in CODE and not self.allow_personal_data:
+            masked = EMAIL.sub(MASKED, masked)
+        return masked.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked else []
+
+    def check_content(self, text: str, suffix: str) -> None:
         if suffix == ".py" and SETTINGS_CODE.search(text):
             raise settings_refusal()
+        if base.REPORT_MARK in text:
+            raise Unreadable("This is the report of an agent's run, and cannot be read.")
         is_dump = suffix not in CODE and DUMP.search(text)
         header = text.partition("\n")[0] if suffix == ".csv" else ""
         if is_dump or KEY.search(text) or mentions_secret(header):
             raise Unreadable("This file holds a key or a copy of the database, and cannot be read.")
-        masked = self.mask.file(text, is_code=suffix in CODE)
-        return masked.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked else []
+        if mentions_person(header) and not self.allow_personal_data:
+            raise Unreadable(
+                "This file holds personal data. To read it, the operator must start with "
+                "--allow-personal-data."
+            )
 
 
 def settings_refusal() -> Unreadable:

@@ -44,15 +44,16 @@ class ExecuteSqlQuery(BuiltinTool):
     def work(self, arguments: Query, context: ToolContext, mask: Mask) -> Result:
         text = arguments.query.strip()
         if shown := SHOW.fullmatch(text):
-            return describe(shown[1] or "")
+            return describe(shown[1] or "", context)
         require("sqlglot")
         from aigateway.tools.builtin.sql.rewriting import Statement
 
         explained = EXPLAIN.match(text)
         with connect() as db:
-            statement = Statement(text[explained.end() :] if explained else text, Catalogue(db))
+            catalogue = Catalogue(db, context)
+            statement = Statement(text[explained.end() :] if explained else text, catalogue)
             if not statement.writes:
-                rows = db.read(statement.sql, statement.catalogue.readable, plan=bool(explained))
+                rows = db.read(statement.sql, catalogue.readable, plan=bool(explained))
                 return rows_result(rows, statement.left_out)
         if explained or not context.allow_dangerous:
             raise ToolError(
@@ -87,12 +88,12 @@ class DescribeTable(BuiltinTool):
     input_schema = TableName
 
     def work(self, arguments: TableName, context: ToolContext, mask: Mask) -> Result:
-        return describe(arguments.table)
+        return describe(arguments.table, context)
 
 
-def describe(name: str) -> Result:
+def describe(name: str, context: ToolContext) -> Result:
     with connect() as db:
-        catalogue = Catalogue(db)
+        catalogue = Catalogue(db, context)
         if not (name := name.strip().strip('"`')):
             names = sorted(table.name for table in catalogue.tables.values())
             preview = f"{counted(len(names), 'table')} in {db.title}"

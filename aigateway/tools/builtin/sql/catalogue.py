@@ -6,9 +6,10 @@ from difflib import get_close_matches
 
 from django.db.migrations.recorder import MigrationRecorder
 
-from aigateway.tools.builtin.hidden import AnyField, readable_columns
+from aigateway.tools.builtin.hidden import readable_columns
+from aigateway.tools.builtin.personal import AnyField
 from aigateway.tools.builtin.sql.database import Database
-from aigateway.tools.context import ToolError
+from aigateway.tools.context import ToolContext, ToolError
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,10 @@ class Table:
 
 
 class Catalogue:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, context: ToolContext) -> None:
         self.dialect = db.dialect
         migrations = MigrationRecorder.Migration._meta
-        declared = readable_columns()
+        declared = readable_columns(personal_data=context.allow_personal_data)
         declared[migrations.db_table] = {str(f.column): f for f in migrations.concrete_fields}
         # Where the database tells names apart by case, it is the model's own spelling that counts.
         fold = str if db.dialect == "postgres" else str.lower

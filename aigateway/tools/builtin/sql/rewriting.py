@@ -193,4 +193,7 @@ def derived(select: exp.Select, node: exp.Table) -> exp.Subquery:
 
 def hidden_column(table: Table, name: str) -> ToolError:
     visible = ", ".join(column.name for column in table.columns)
-    return ToolError(f"The column {table.name}.{name} is hidden. Use only these: {visible}.")
+    return ToolError(
+        f"The column {table.name}.{name} is hidden. Secrets always are, and so is personal data "
+        f"unless the operator starts with --allow-personal-data. Use only these: {visible}."
+    )
