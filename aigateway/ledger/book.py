@@ -9,10 +9,11 @@ from functools import partial
 
 from django.db import Error, IntegrityError
 
-from aigateway.ledger import backlog, counters, database, sql
+from aigateway.ledger import backlog, counters, database, sql, statements
 from aigateway.ledger.counters import Change
 from aigateway.ledger.entries import Entry, Outcome, shared_id
 from aigateway.ledger.limits import Budget, Counts, RateLimit
+from aigateway.ledger.statements import Statement
 from aigateway.models import AiStoredPrompt, AiUsageLog
 from aigateway.values import AiCallStatus
 
@@ -57,29 +58,35 @@ def admit(
             entry.watched.append(name)
 
     # Add first and compare after: SQLite cannot wait to turn a read into a write.
-    def accept(results: list[sql.Result]) -> None:
-        _, rows, tokens = results
-        if (tokens[0][0] if tokens else None) != version:
-            raise StaleSettings
-        used = {name: amount for name, amount, _ in rows}
-        check_rates(rate_limits, used)
+    def check(rows: sql.Rows) -> None:
+        check_rates(rate_limits, rows)
+        used = counters.used(rows)
         for budget in budgets:
             # A call that holds nothing still needs a budget that is not yet reached.
             if not budget.leaves(used, 0 if entry.hold else 1):
                 raise OverLimit(budget, counters.settled(rows))
 
-    write_entry(entry, changes, accept if enforce else list)
+    if not enforce:
+        write_entry(entry, changes)
+        return
+    try:
+        write_entry(entry, changes, [statements.settings_are(version)], check)
+    except sql.NoMatch:
+        raise StaleSettings from None
 
 
 @database.retried
 def write_entry(
-    entry: Entry, changes: dict[str, Change], accept: sql.Accept[object] = list
+    entry: Entry,
+    changes: dict[str, Change],
+    conditions: Sequence[Statement] = (),
+    check: sql.Check | None = None,
 ) -> None:
     db = database.connection()
     backlog.require_hooks(db)
-    row = sql.insert(AiUsageLog, entry.row(AiCallStatus.PENDING))
+    row = statements.insert(AiUsageLog, entry.row(AiCallStatus.PENDING))
     try:
-        sql.transact(db, [row, counters.add(db, changes), sql.READ_VERSION], accept)
+        sql.transact(db, [row, *conditions, counters.add(db, changes)], check)
     except IntegrityError:
         # An earlier try went through, although we never heard so.
         if not AiUsageLog.objects.using(db.alias).filter(pk=entry.id).exists():
@@ -89,7 +96,8 @@ def write_entry(
         entry.rewrite = rewrite
 
 
-def check_rates(limits: Sequence[RateLimit], used: Counts) -> None:
+def check_rates(limits: Sequence[RateLimit], rows: sql.Rows) -> None:
+    used = counters.used(rows)
     for limit in limits:
         if used[limit.counter] > limit.most:
             raise OverLimit(limit)
@@ -98,13 +106,9 @@ def check_rates(limits: Sequence[RateLimit], used: Counts) -> None:
 @database.retried
 def count(limits: Sequence[RateLimit]) -> None:
     """Count something that is not a call to a model, or raise `OverLimit` and count nothing."""
-
-    def accept(results: list[sql.Result]) -> None:
-        check_rates(limits, {name: used for name, used, _ in results[0]})
-
     db = database.connection()
     changes = {limit.counter: Change(1, 0, limit.expires) for limit in limits}
-    sql.transact(db, [counters.add(db, changes)], accept)
+    sql.transact(db, [counters.add(db, changes)], partial(check_rates, limits))
 
 
 @database.retried
@@ -114,8 +118,8 @@ def refuse(entry: Entry, outcome: Outcome, person: str) -> None:
     entry.id = shared_id(entry.created_at, entry.usage_id, person, outcome.reason)
     row = {**entry.row(outcome.status), **outcome.row(), "hold": 0, "count": 1}
     total = {**entry.total_key(outcome.status), **outcome.sums(), "count": 1}
-    log = sql.add_up(db, AiUsageLog, [row], key=("id",), sums=("count",))
-    sql.transact(db, [log, counters.add_to_totals(db, total)], list)
+    log = statements.add_up(db.vendor, AiUsageLog, [row], key=("id",), sums=("count",))
+    sql.transact(db, [log, counters.add_to_totals(db, total)])
     backlog.redo_after_rollback(db, partial(refuse, entry, outcome, person))
 
 
@@ -173,21 +177,17 @@ def conclude(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> Co
     changes = dict.fromkeys(entry.watched, Change(0, 0, expires))
     changes |= dict.fromkeys(entry.counters, change)
     amended = replace(entry, **outcome.amendments) if outcome.amendments else entry  # type: ignore[arg-type]
-    total = {**amended.total_key(outcome.status), **outcome.sums(), "count": 1}
-    statements = [
-        counters.add(db, changes),
-        counters.add_to_totals(db, total),
-    ]
+    totals = [{**amended.total_key(outcome.status), **outcome.sums(), "count": 1}]
     where = {"id": entry.id, "status": AiCallStatus.PENDING}
     if after:
         where |= {"status": after.status, "reason": after.reason}
         undone = {name: -amount for name, amount in {**after.sums(), "count": 1}.items()}
-        statements.append(counters.add_to_totals(db, {**entry.total_key(after.status), **undone}))
+        totals.append({**entry.total_key(after.status), **undone})
+    writes = [statements.update(AiUsageLog, outcome.row(), where)]
     if outcome.transcript:
-        statements.append(sql.insert(AiStoredPrompt, outcome.transcript.row(entry.id)))
-    try:
-        results = sql.transact_if(db, statements, sql.update(AiUsageLog, outcome.row(), where))
-    except IntegrityError:  # The transcript is there, so the call is settled.
-        raise sql.NoMatch from None
+        writes.append(statements.insert(AiStoredPrompt, outcome.transcript.row(entry.id)))
+    # Every call waits for the counters, so they are locked last.
+    writes += [counters.add_to_totals(db, *totals), counters.add(db, changes)]
+    rows = sql.transact(db, writes)
     backlog.redo_after_rollback(db, partial(write_outcome, entry, outcome))
-    return counters.settled(results[0])
+    return counters.settled(rows)

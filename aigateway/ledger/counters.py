@@ -1,11 +1,13 @@
 """The statements that add to counters and daily totals, and a way to read the counters."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from aigateway.ledger import database, sql
+from aigateway.ledger import database
+from aigateway.ledger.statements import Row, Statement, add_up
 from aigateway.models import AiCounter, AiDailyTotal, database_alias
 from aigateway.models.records import TOTAL_KEY
 
@@ -17,6 +19,7 @@ TOTAL_SUMS = (
     "cache_read_tokens",
     "cache_write_tokens",
 )
+key_of = itemgetter(*TOTAL_KEY)
 
 
 class Change(NamedTuple):
@@ -25,14 +28,14 @@ class Change(NamedTuple):
     expires: int
 
 
-def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> sql.Statement:
+def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> Statement:
     """Returns each counter's (name, used, held). Sorted, so that two calls lock in one order."""
     rows = [
         {"name": name, "used": used, "held": held, "expires": expires}
         for name, (used, held, expires) in sorted(changes.items())
     ]
-    return sql.add_up(
-        db,
+    return add_up(
+        db.vendor,
         AiCounter,
         rows,
         key=("name",),
@@ -41,8 +44,19 @@ def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> sql.Statement
     )
 
 
-def add_to_totals(db: BaseDatabaseWrapper, row: Mapping[str, Any]) -> sql.Statement:
-    return sql.add_up(db, AiDailyTotal, [row], key=TOTAL_KEY, sums=TOTAL_SUMS)
+def add_to_totals(db: BaseDatabaseWrapper, *rows: Row) -> Statement:
+    # PostgreSQL lets a statement change a row only once.
+    totals: dict[tuple[object, ...], Row] = {}
+    for row in rows:
+        key = key_of(row)
+        if same := totals.get(key):
+            row = {**row, **{name: row[name] + same[name] for name in TOTAL_SUMS}}
+        totals[key] = row
+    return add_up(db.vendor, AiDailyTotal, [*totals.values()], key=TOTAL_KEY, sums=TOTAL_SUMS)
+
+
+def used(rows: Iterable[Sequence[Any]]) -> dict[str, int]:
+    return {name: used for name, used, _ in rows}
 
 
 def settled(rows: Iterable[Sequence[Any]]) -> dict[str, int]:

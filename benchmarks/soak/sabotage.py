@@ -27,4 +27,6 @@ def break_ledger():
 
     Budget.leaves = lambda *_: True
     book.write_entry, book.settle = write_most_entries, settle_badly
-    counters.add_to_totals = lambda db, row: add_to_totals(db, {**row, "output_tokens": 0})
+    counters.add_to_totals = lambda db, row, *more: add_to_totals(
+        db, {**row, "output_tokens": 0}, *more
+    )
