@@ -228,7 +228,7 @@ def test_nothing_is_sent_after_the_deadline(client, server):
 
 @pytest.mark.parametrize("ending", ["\r\nx-admin: 1", "é", "\0", "\ud800"])
 def test_a_key_that_cannot_be_a_header_is_neither_sent_nor_shown(client, server, caplog, ending):
-    caplog.set_level("DEBUG", "httpcore")
+    caplog.set_level("DEBUG")
     request = wire(server.url, key=Secret(API_KEY + ending))
 
     assert client.failure(request) == ("connection_failed", False)

@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 from aigateway.providers import network
-from aigateway.providers.transport import connections
+from aigateway.providers.transport import backends
 from tests.loopback import LoopbackProvider
 from tests.providers import test_transport
 from tests.providers.test_transport import wire
@@ -137,10 +137,10 @@ def tls(net, tmp_path, monkeypatch):
     authority.issue_cert("ai.test").configure_cert(context)
     net.server = LoopbackProvider()
     net.server.socket = context.wrap_socket(net.server.socket, server_side=True)
-    connections.tls_context.cache_clear()
+    backends.tls_context.cache_clear()
     with net.server:
         yield net
-    connections.tls_context.cache_clear()
+    backends.tls_context.cache_clear()
 
 
 def test_https_trusts_a_private_authority_and_keeps_its_connection(client, tls):

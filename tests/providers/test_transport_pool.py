@@ -84,6 +84,18 @@ def test_a_connection_that_the_server_left_or_spoke_on_is_replaced(client, raw, 
     assert client.fetch(wire(raw.url)) == b"tea"
 
 
+def test_what_follows_an_answer_is_not_taken_for_the_next_one(client, raw):
+    answer = OK + b"content-length: 3\r\n\r\n%s"
+
+    def talk(sock):
+        hear(sock)
+        sock.sendall(answer % b"tea" + answer % b"old")
+        sock.recv(1)
+
+    raw.talk = talk
+    assert [client.fetch(wire(raw.url)) for _ in range(2)] == [b"tea", b"tea"]
+
+
 def test_closing_a_finished_reply_leaves_the_next_one_alone(client, echo):
     first = client.send(wire(echo.url))
     while client.read(first):

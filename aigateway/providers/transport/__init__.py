@@ -1,9 +1,9 @@
-"""Moves bytes to and from providers, over httpcore. It neither retries nor follows redirects.
+"""Moves bytes to and from providers. It neither retries nor follows redirects.
 
 A deadline is a `time.monotonic()` value. Every failure is an `AiProviderUnavailableError`; nothing
 was sent if its reason is `ADDRESS_REFUSED` or `CONNECTION_FAILED`.
 
-The package's other modules import httpx and httpcore, so they are loaded by the first call.
+The package's other modules import the HTTP libraries, so they are loaded by the first call.
 """
 
 from __future__ import annotations

@@ -1,20 +1,24 @@
 """httpcore's own network backends, held to the address rules and to a call's deadline.
 
-Each connection has a backend to itself, which is also the stream that it hands to httpcore: that
-is how a deadline reaches every read, where httpcore's timeouts start again with each byte.
+Both have coroutines for methods, so that one `Connection` serves sync and async callers. Those of
+`SyncBackend` block, and never suspend.
 """
 
 import asyncio
 import os
 import socket
 import ssl
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address
 from time import monotonic
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import httpcore
+import httpx
+from django.utils.translation import gettext_noop
 
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
@@ -25,6 +29,7 @@ Stream = TypeVar("Stream", bound=httpcore.NetworkStream | httpcore.AsyncNetworkS
 LEAST_SECONDS_PER_ADDRESS = 2
 # What a socket takes in one go.
 WRITE_SIZE = 16 * 1024
+READ_SIZE = 64 * 1024
 
 
 class Destination(NamedTuple):
@@ -38,8 +43,8 @@ class Destination(NamedTuple):
     allow_insecure: bool
 
 
-class Backend(Generic[Stream]):
-    """The timeouts that httpcore passes are ignored, in favour of `time_left()`."""
+class Backend(ABC, Generic[Stream]):
+    """One socket. Every wait is given `time_left()`, or a dripping server would never time out."""
 
     stream: Stream
 
@@ -59,6 +64,19 @@ class Backend(Generic[Stream]):
         if seconds <= 0:
             raise TimeoutError
         return seconds if connecting else min(seconds, options().READ_TIMEOUT)
+
+    async def connect(self) -> None:
+        addresses = await self.look_up()
+        while not self.is_open:
+            try:
+                self.use(await self.dial(*self.next_attempt(addresses)))
+            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+                if not addresses:
+                    raise
+        if self.destination.secure:
+            # A certificate does not name a host's trailing dot.
+            name = self.destination.host.decode().rstrip(".")
+            self.use(await self.start_tls(name, self.time_left(connecting=True)))
 
     def resolve(self) -> list[str]:
         """Return the host's addresses, if every one of them may be reached."""
@@ -96,46 +114,56 @@ class Backend(Generic[Stream]):
             with suppress(OSError), socket.socket(fileno=socket.dup(self.socket.fileno())) as copy:
                 copy.shutdown(socket.SHUT_RDWR)
 
-    def use(self, stream: Stream) -> Self:
+    def use(self, stream: Stream) -> None:
         self.stream, self.socket, self.is_open = stream, stream.get_extra_info("socket"), True
-        return self
 
-    def get_extra_info(self, info: str) -> Any:
-        if info == "is_readable" and self.socket.fileno() < 0:
-            return True  # The loop has closed it on an error, and uvloop then knows nothing of it.
-        return self.stream.get_extra_info(info)
+    def is_readable(self) -> bool:
+        """On an idle connection, this means that the server has hung up."""
+        # If the loop has closed the socket on an error, uvloop knows nothing more of it.
+        return self.socket.fileno() < 0 or bool(self.stream.get_extra_info("is_readable"))
+
+    @abstractmethod
+    async def look_up(self) -> list[str]: ...
+
+    @abstractmethod
+    async def dial(self, address: str, port: int, seconds: float) -> Stream: ...
+
+    @abstractmethod
+    async def start_tls(self, name: str, seconds: float) -> Stream: ...
+
+    @abstractmethod
+    async def write(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    async def read(self) -> bytes: ...
 
 
-class SyncBackend(Backend[httpcore.NetworkStream], httpcore.NetworkBackend, httpcore.NetworkStream):
+class SyncBackend(Backend[httpcore.NetworkStream]):
     reading = False
 
-    def connect_tcp(self, *args: Any, **kwargs: Any) -> Self:
-        addresses = self.resolve()
-        while True:
-            try:
-                return self.use(httpcore.SyncBackend().connect_tcp(*self.next_attempt(addresses)))
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                if not addresses:
-                    raise
+    async def look_up(self) -> list[str]:
+        return self.resolve()
 
-    def start_tls(
-        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: Any = None
-    ) -> Self:
-        seconds = self.time_left(connecting=True)
-        return self.use(self.stream.start_tls(ssl_context, server_hostname, seconds))
+    async def dial(self, address: str, port: int, seconds: float) -> httpcore.NetworkStream:
+        return httpcore.SyncBackend().connect_tcp(address, port, seconds)
 
-    def write(self, buffer: bytes, timeout: Any = None) -> None:
+    async def start_tls(self, name: str, seconds: float) -> httpcore.NetworkStream:
+        return self.stream.start_tls(tls_context(), name, seconds)
+
+    async def write(self, data: bytes) -> None:
         # In pieces, or a server that reads slowly could outlast the deadline.
-        for start in range(0, len(buffer), WRITE_SIZE):
+        for start in range(0, len(data), WRITE_SIZE):
             seconds, self.sent = self.time_left(), True
-            self.stream.write(buffer[start : start + WRITE_SIZE], seconds)
+            self.stream.write(data[start : start + WRITE_SIZE], seconds)
 
-    def read(self, max_bytes: int, timeout: Any = None) -> bytes:
+    async def read(self) -> bytes:
         self.reading = True
         try:
-            return self.received(self.stream.read(max_bytes, self.time_left()))
+            return self.received(self.stream.read(READ_SIZE, self.time_left()))
         finally:
             self.reading = False
+            if self.we_hung_up:
+                self.close()
 
     def close(self) -> None:
         if self.is_open:
@@ -149,26 +177,19 @@ class SyncBackend(Backend[httpcore.NetworkStream], httpcore.NetworkBackend, http
             self.close()
 
 
-class AsyncBackend(
-    Backend[httpcore.AsyncNetworkStream], httpcore.AsyncNetworkBackend, httpcore.AsyncNetworkStream
-):
+class AsyncBackend(Backend[httpcore.AsyncNetworkStream]):
     lifetime: AsyncIterator[None] | None = None
     early_read: asyncio.Task[bytes] | None = None
 
-    async def connect_tcp(self, *args: Any, **kwargs: Any) -> Self:
+    async def look_up(self) -> list[str]:
         async with asyncio.timeout(self.time_left(connecting=True)):
-            addresses = await asyncio.to_thread(self.resolve)
-        backend = httpcore.AnyIOBackend()
-        while True:
-            try:
-                self.use(await backend.connect_tcp(*self.next_attempt(addresses)))
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                if not addresses:
-                    raise
-            else:
-                self.lifetime = self.live()
-                await anext(self.lifetime)
-                return self
+            return await asyncio.to_thread(self.resolve)
+
+    async def dial(self, address: str, port: int, seconds: float) -> httpcore.AsyncNetworkStream:
+        stream = await httpcore.AnyIOBackend().connect_tcp(address, port, seconds)
+        self.lifetime = self.live()
+        await anext(self.lifetime)
+        return stream
 
     async def live(self) -> AsyncIterator[None]:
         """Only its own loop can close a stream, and a loop closes its async generators: when it
@@ -177,38 +198,45 @@ class AsyncBackend(
             yield
         finally:
             super().hang_up()
-            await self.aclose()
+            if self.early_read:
+                self.early_read.cancel()
+            self.is_open = False
+            await self.stream.aclose()
 
-    async def start_tls(
-        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: Any = None
-    ) -> Self:
-        seconds = self.time_left(connecting=True)
-        return self.use(await self.stream.start_tls(ssl_context, server_hostname, seconds))
+    async def start_tls(self, name: str, seconds: float) -> httpcore.AsyncNetworkStream:
+        return await self.stream.start_tls(tls_context(), name, seconds)
 
-    async def write(self, buffer: bytes, timeout: Any = None) -> None:
+    async def write(self, data: bytes) -> None:
         seconds, self.sent = self.time_left(), True
-        if len(buffer) > WRITE_SIZE and not self.early_read:
+        if len(data) > WRITE_SIZE:
             # A server may refuse a long request midway, and once a write has failed, asyncio
             # throws away what was not read.
-            self.early_read = asyncio.create_task(self.stream.read(WRITE_SIZE))
+            self.early_read = asyncio.create_task(self.stream.read(READ_SIZE))
             await asyncio.sleep(0)
-        await self.stream.write(buffer, seconds)
+        await self.stream.write(data, seconds)
 
-    async def read(self, max_bytes: int, timeout: Any = None) -> bytes:
+    async def read(self) -> bytes:
         seconds = self.time_left()
         if early_read := self.early_read:
             self.early_read = None
             async with asyncio.timeout(seconds):
                 return self.received(await early_read)
-        return self.received(await self.stream.read(max_bytes, seconds))
-
-    async def aclose(self) -> None:
-        if self.early_read:
-            self.early_read.cancel()
-        if self.is_open:
-            self.is_open = False
-            await self.stream.aclose()
+        return self.received(await self.stream.read(READ_SIZE, seconds))
 
     def hang_up(self) -> None:
         super().hang_up()
         self.lifetime = None
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Trusts SSL_CERT_FILE or SSL_CERT_DIR if one is set, and otherwise the usual authorities."""
+    try:
+        context = httpx.create_ssl_context()
+    except OSError:
+        raise AiProviderUnavailableError(
+            gettext_noop("The trusted certificates cannot be read. Check SSL_CERT_FILE."),
+            reason=ProviderFailure.CONNECTION_FAILED,
+        ) from None
+    context.set_alpn_protocols(["http/1.1"])
+    return context

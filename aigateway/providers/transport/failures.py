@@ -4,6 +4,7 @@ import socket
 import ssl
 from types import UnionType
 
+import h11
 import httpcore
 import httpx
 from django.utils.translation import gettext_noop
@@ -52,7 +53,7 @@ BEFORE_SENDING: list[Rule] = [
         gettext_noop("The provider could not be reached. Check its address and that it runs."),
     ),
     (
-        httpcore.LocalProtocolError,
+        h11.LocalProtocolError,
         ProviderFailure.CONNECTION_FAILED,
         False,
         gettext_noop("The API key or a header holds a character that cannot be sent."),
@@ -72,7 +73,7 @@ AFTER_SENDING: list[Rule] = [
         gettext_noop("The connection to the provider was lost."),
     ),
     (
-        httpcore.RemoteProtocolError,
+        h11.RemoteProtocolError,
         ProviderFailure.MALFORMED_ANSWER,
         False,
         gettext_noop("The provider's answer is not valid HTTP."),

@@ -3,8 +3,9 @@
 from asyncio import AbstractEventLoop
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
-import httpcore
+import h11
 import httpx
 from django.utils.translation import gettext_noop
 
@@ -13,6 +14,14 @@ from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.providers.base import WireRequest
 from aigateway.providers.transport import connections, failures
 from aigateway.providers.transport.backends import AsyncBackend, Destination, SyncBackend
+
+
+class Url(NamedTuple):
+    host: bytes
+    port: int
+    secure: bool
+    authority: str
+    target: bytes
 
 
 class RoundTrip:
@@ -25,21 +34,21 @@ class RoundTrip:
         self, request: WireRequest, deadline: float, loop: AbstractEventLoop | None
     ) -> None:
         """Send the request, and read the status and the headers. Without a loop, block."""
-        outgoing = _build(request)
-        origin = outgoing.url.origin
+        url = _locate(request.endpoint.base_url, request.path)
         destination = Destination(
-            origin.host,
-            origin.port,
-            origin.scheme == b"https",
+            url.host,
+            url.port,
+            url.secure,
             request.endpoint.allow_private_network,
             options().ALLOW_INSECURE_URLS,
         )
-        self.connection = connections.acquire(destination, origin, loop)
+        head = _head(request, url)
+        self.connection = connections.acquire(destination, loop)
         self.backend = self.connection.backend
         self.backend.begin(deadline)
-        response = await self.connection.request(outgoing)
-        self.status = response.status
-        self.headers = httpx.Headers(response.headers)
+        response = await self.connection.request(head, request.body or b"")
+        self.status = response.status_code
+        self.headers = {name.decode(): value.decode("latin-1") for name, value in response.headers}
         self.compressed = self.headers.get("content-encoding", "").lower() not in ("", "identity")
 
     async def read(self) -> bytes:
@@ -67,8 +76,8 @@ class RoundTrip:
 
     def explain(self, error: BaseException) -> BaseException:
         backend = self.backend
-        if backend and backend.server_hung_up and isinstance(error, httpcore.RemoteProtocolError):
-            # httpcore has one error for an answer that is cut and for one that is not HTTP.
+        if backend and backend.server_hung_up and isinstance(error, h11.RemoteProtocolError):
+            # h11 has one error for an answer that is cut and for one that is not HTTP.
             error = ConnectionResetError()
         return failures.explain(error, sent=self.sent)
 
@@ -78,39 +87,34 @@ class RoundTrip:
         return connection
 
 
-def _build(request: WireRequest) -> httpcore.Request:
-    url, authority = _locate(request.endpoint.base_url, request.path)
-    headers = {"host": authority, "accept-encoding": "identity", "user-agent": "django-aigateway"}
+def _head(request: WireRequest, url: Url) -> h11.Request:
+    headers = {
+        "host": url.authority,
+        "accept-encoding": "identity",
+        "user-agent": "django-aigateway",
+    }
     if request.body is not None:
         headers |= {"content-type": "application/json", "content-length": str(len(request.body))}
     headers |= {name.lower(): value for name, value in request.headers.items()}
     if key := request.endpoint.api_key:
         name = request.key_header.lower()
         headers[name] = ("Bearer " if name == "authorization" else "") + key.reveal().strip()
-    # httpcore would quote a value that it refuses, in its error and in its debug log.
+    # h11 would quote a value that it refuses.
     if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
-        raise httpcore.LocalProtocolError
-    return httpcore.Request(
-        b"GET" if request.body is None else b"POST",
-        url,
-        headers=list(headers.items()),
-        content=request.body,
-        # A certificate does not name a host's trailing dot.
-        extensions={"sni_hostname": url.host.decode().rstrip(".")},
-    )
+        raise h11.LocalProtocolError("A header cannot be sent.")
+    method = b"GET" if request.body is None else b"POST"
+    return h11.Request(method=method, target=url.target, headers=[*headers.items()])
 
 
 @lru_cache(maxsize=256)
-def _locate(base_url: str, path: str) -> tuple[httpcore.URL, str]:
-    """Return the URL and its Host header."""
+def _locate(base_url: str, path: str) -> Url:
     with suppress(httpx.InvalidURL, UnicodeError):
         url = httpx.URL(f"{base_url}/{path.removeprefix('/')}" if path else base_url)
         has_valid_port = url.port is None or 0 < url.port < 2**16
         if url.scheme in ("http", "https") and url.raw_host and has_valid_port:
-            located = httpcore.URL(
-                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
-            )
-            return located, url.netloc.decode()
+            secure = url.scheme == "https"
+            port = url.port or (443 if secure else 80)
+            return Url(url.raw_host, port, secure, url.netloc.decode(), url.raw_path)
     raise AiProviderUnavailableError(
         gettext_noop("The connection's address is not a valid http or https URL."),
         reason=ProviderFailure.ADDRESS_REFUSED,
