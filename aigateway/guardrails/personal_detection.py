@@ -18,8 +18,10 @@ AT_DOMAIN = re.compile(
     rf"(?:@|%40)((?:[{LETTERS}0-9-]{{1,63}}+\.){{1,8}}(?:xn--[a-z0-9-]{{1,59}}|[{LETTERS}]{{2,63}}))"
 )
 # Narrower than the standard, which would take `?email=` and the like for part of the address.
+# Read backwards from the @: a search forwards would try every word of the text.
 MAILBOX_BACKWARDS = re.compile(rf"[{LETTERS}0-9_.+%'\u2019-]*[{LETTERS}0-9]")
 LONGEST_MAILBOX = 64
+# As in logo@2x.png.
 PICTURES = (".avif", ".gif", ".jpeg", ".jpg", ".png", ".svg", ".webp")
 
 IBAN_GAP = rf"[{SPACES}{DASHES}.]{{0,2}}+"
@@ -42,6 +44,7 @@ DATE_OR_TIME = re.compile(
 
 
 def detect(text: str, effort: Effort) -> list[Find]:
+    """The surest kinds go first and are masked, so that an IBAN's digits are not read as a card."""
     plain = unescaped(text)
     found: list[Find] = []
     for finder in (find_emails, find_ibans, find_cards_and_phones):
@@ -110,6 +113,7 @@ def iban_pattern(country: str) -> re.Pattern[str] | None:
     layout = numdb.get("iban").info(country)[0][1].get("bban")
     if not layout:
         return None
+    # The registry writes "4!a6!n" for four letters, then six digits.
     classes = {"n": "0-9", "a": "A-Za-z", "c": "A-Za-z0-9"}
     parts = re.findall(r"(\d+)!(\w)", f"2!a2!n{layout}")
     return re.compile("".join(f"(?:{IBAN_GAP}[{classes[kind]}]){{{n}}}" for n, kind in parts))

@@ -26,7 +26,7 @@ class Find(NamedTuple):
 
 
 class TooManyCandidates(Exception):
-    pass
+    """The text would take too long to search."""
 
 
 class Effort:
@@ -77,6 +77,7 @@ class KnownValues:
     def __init__(self, effort: Effort) -> None:
         self.effort = effort
         self.kinds: dict[str, Kind] = {}
+        # The lengths of the values that start with each head.
         self.lengths: dict[str, set[int]] = {}
         self.initials: set[str] = set()
 

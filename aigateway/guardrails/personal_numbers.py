@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.core.exceptions import ImproperlyConfigured
 
 from aigateway.conf import options
+from aigateway.guardrails import personal_labels as labels
 from aigateway.guardrails.personal_finds import DASHES, LETTERS, SPACES, Effort, Find, Kind
 
 if TYPE_CHECKING:
@@ -25,27 +26,10 @@ WORD = re.compile(
 DIGITS = re.compile(r"\d+")
 SPACE = re.compile(rf"[{SPACES}]")
 
-CARD_CUE = re.compile(r"card|carte|karte|kaart|carta|tarjeta|visa|amex|maestro|diners|\bc[bc]\b")
-PHONE_CUE = re.compile(
-    r"(?<!i)(?<!head)(?<!smart)phon|t[eé]l[eé]f|m[oó][bv]il(?!i)|whatsapp|appel|joignable|ll[aá]m[ae]"
-    r"|chiam|cellul|anruf|rufn"
-    r"|(?<![a-z])(?:t[eé]l|tlf|cell|call|fax|gsm|sms|bel|handy|portable|reach)(?![a-z])"
-)
-NUMBER_WORD = r"[\W_]{0,2}(?:number|num[eé]ro|nummer|n[or°º]\.?|id|code)"
-LABEL_END = r"(?: is| est)?[ \"':=#]{0,5}\Z"
-# These also end a phrase, as in "About my order: 06 12 34 56 78".
-THING = r"order|commande|bestell(?:ung)?|pedido|ordine|invoice|fa[ct]tur[ae]|rechnungs?|factuur"
-THING += r"|colis|parcel|sendungs?"
-LOOSE_LABEL = re.compile(rf"(?<![a-z])(?:{THING})s?{LABEL_END}")
-LABEL = re.compile(
-    rf"(?<![a-z])(?:(?:{THING}){NUMBER_WORD}|(?:tracking|suivi|r[eé]f(?:\.|[eé]rence)?|sku|upc|gtin"
-    rf"|(?:ean|isbn)(?:-?1[03])?|barcode|sire[nt]|id|price|prix|total|amount|montant)"
-    rf"(?:{NUMBER_WORD})?){LABEL_END}|[€$£]\Z"
-)
-CODE_BEFORE = re.compile(rf"(?:[{LETTERS}][{DASHES}]?|#)\Z")
 CODE_AFTER = re.compile(rf"(?!(?:x|ext)\W?\d)[{LETTERS}]|:\d\d\b")
 CURRENCY_AFTER = re.compile(rf"(?:[.,]\d\d)?[{SPACES}]?(?:[€$£%]|(?i:eur|euros?|usd|gbp|chf)\b)")
 
+# How the usual cards begin, by their number of digits.
 CARD_ISSUERS = {
     13: "4",
     14: "3[0689]",
@@ -53,8 +37,14 @@ CARD_ISSUERS = {
     16: "2[2-7]|3[05689]|[456]|8[12]|9792",
     **dict.fromkeys((17, 18, 19), "35|[456]"),
 }
-CARD_GROUPS = {(16,), (15,), (14,), (8, 8), (4, 6, 5), (4, 6, 4), (4, 4, 4, 2), (4, 4, 4, 3)}
-CARD_GROUPS |= {(4, 4, 4, 4), (4, 4, 4, 4, 3)}
+# Enough after a word such as "card": a Maestro may have any of these lengths.
+ANY_CARD = re.compile(r"[3-6]\d{11,18}")
+CARD_GROUPS = {
+    *[(14,), (4, 4, 6), (4, 6, 4), (4, 4, 4, 2)],
+    *[(15,), (4, 6, 5), (4, 4, 4, 3)],
+    *[(16,), (8, 8), (4, 4, 4, 4)],
+    (4, 4, 4, 4, 3),
+}
 # Where no 0 comes first, as in North America, Spain and Italy.
 PHONE_GROUPS = {(3, 3, 4), (1, 3, 3, 4), (3, 7), (3, 3, 3), (3, 2, 2, 2), (2, 3, 2, 2), (3, 4, 3)}
 NOT_A_PHONE = re.compile(
@@ -73,10 +63,16 @@ POSTAL_TRACKING = re.compile(r"9[1-5]\d\d(?: \d{4}){4}(?: \d{2,4})+")
 class Candidate(NamedTuple):
     written: str
     digits: str
+    # How many digits each part has.
     groups: tuple[int, ...]
     before: str
     # No other number stands next to it.
     alone: bool
+
+    @property
+    def is_compact(self) -> bool:
+        """Written as references are, rather than in groups to be read out."""
+        return len(self.groups) <= 2 and not SPACE.search(self.written)
 
 
 def find_numbers(text: str, effort: Effort) -> Iterator[Find]:
@@ -88,6 +84,7 @@ def find_numbers(text: str, effort: Effort) -> Iterator[Find]:
 def best_reading(text: str, words: list[re.Match[str]], effort: Effort) -> Iterator[Find]:
     """Of the ways to cut a run of numbers, the one that leaves the fewest digits showing."""
     effort.spend(len(words))
+    # For each word: the most digits that can be hidden from there on, and the find that does it.
     hidden = [0] * (len(words) + 1)
     choices: dict[int, tuple[Find, int]] = {}
     parts = [DIGITS.findall(word[0]) for word in words]
@@ -127,31 +124,34 @@ def finds_from(
             yield Find(start, end, Kind.PHONE), last + 1, len(digits)
 
 
-def is_something_else(number: Candidate, cue: re.Pattern[str]) -> bool:
-    """Whether it is the end of a code such as CMD-0612345678, or is named as another thing."""
-    before = number.before
-    if CODE_BEFORE.search(before[-2:]) and not cue.search(before[-14:]):
+def is_something_else(number: Candidate, cue: re.Pattern[str], hint: re.Pattern[str]) -> bool:
+    if labels.names_another_number(number.before, cue):
         return True
-    return bool(
-        LABEL.search(before) or (LOOSE_LABEL.search(before) and not SPACE.search(number.written))
-    )
+    if number.before.rstrip().endswith(":") and cue.search(number.before):
+        return False  # As in "Call me about my order: 0612345678".
+    return number.is_compact and bool(hint.search(number.before))
 
 
 def is_card(number: Candidate, effort: Effort) -> bool:
     digits = number.digits
+    if len(digits) < 12 or not number.written[0].isdigit():
+        return False
     issuers = CARD_ISSUERS.get(len(digits))
-    if not issuers or not number.written[0].isdigit() or not re.match(issuers, digits):
-        return False
-    announced = bool(CARD_CUE.search(number.before))
-    if number.groups not in CARD_GROUPS and not (number.alone and announced):
-        return False
+    issued = bool(issuers and re.match(issuers, digits))
+    if not (issued and number.groups in CARD_GROUPS):
+        possible = number.alone and (issued or ANY_CARD.fullmatch(digits))
+        if not (possible and labels.CARD_CUE.search(number.before)):
+            return False
     from stdnum import luhn
 
     effort.spend(Effort.VALIDATION)
-    if not luhn.is_valid(digits) or is_something_else(number, CARD_CUE):
+    if not luhn.is_valid(digits):
         return False
-    # Shops also sell cards, whose barcodes have 13 digits.
-    return not is_barcode(number) or (len(digits) > 13 and announced)
+    # Shops also sell cards, whose barcodes have 12 or 13 digits. A longer one is hidden all the
+    # same, since one real card in ten would pass for a barcode.
+    if len(digits) <= 13 and is_barcode(number):
+        return False
+    return not is_something_else(number, labels.CARD_CUE, labels.MAYBE_NO_CARD)
 
 
 def is_barcode(number: Candidate) -> bool:
@@ -174,8 +174,10 @@ def is_phone(number: Candidate, effort: Effort) -> bool:
         plausible = groups in PHONE_GROUPS and (number.alone or groups[-1] == 4)
     if not (plausible or number.alone) or NOT_A_PHONE.match(written):
         return False
-    announced = bool(PHONE_CUE.search(number.before))
-    if not (plausible or announced) or is_something_else(number, PHONE_CUE):
+    announced = bool(labels.PHONE_CUE.search(number.before))
+    if not (plausible or announced):
+        return False
+    if is_something_else(number, labels.PHONE_CUE, labels.MAYBE_NO_PHONE):
         return False
     # If it may as well be a barcode, only the narrow ranges of mobile numbers tip the balance.
     mobile = not announced and is_barcode(number)

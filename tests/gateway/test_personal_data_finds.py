@@ -37,15 +37,26 @@ def test_the_other_numbers_of_a_shop_are_left_alone(text):
     assert marked(text) == text
 
 
-@pytest.mark.parametrize(("prefix", "length"), [("4", 13), ("37", 13), ("36", 14), ("5", 12)])
-def test_a_barcode_that_passes_luhn_is_left_alone(prefix, length):
+def barcodes_that_pass_luhn(prefix, length):
     digits = random.Random(0).choices
     bodies = (
         prefix + "".join(digits("0123456789", k=length - len(prefix) - 1)) for _ in range(500)
     )
     codes = list(filter(luhn.is_valid, (body + ean.calc_check_digit(body) for body in bodies)))
     assert len(codes) > 20
-    assert marked(", ".join(codes)) == ", ".join(codes)
+    return codes
+
+
+@pytest.mark.parametrize(("prefix", "length"), [("4", 13), ("37", 13), ("13", 14), ("5", 12)])
+def test_a_barcode_that_passes_luhn_is_left_alone(prefix, length):
+    text = ", ".join(barcodes_that_pass_luhn(prefix, length))
+    assert marked(text) == text
+
+
+@pytest.mark.parametrize("prefix", ["300", "36", "38"])
+def test_a_14_digit_card_is_found_even_if_it_could_be_a_barcode(prefix):
+    cards = barcodes_that_pass_luhn(prefix, 14)
+    assert [marked(card) for card in cards] == [f"«{card}»" for card in cards]
 
 
 def test_a_value_written_with_json_escapes_comes_back_decoded():
