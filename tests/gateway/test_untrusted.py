@@ -1,11 +1,12 @@
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from aigateway import AiMessage, AiRequest, AiToolDefinition, UntrustedContent, UntrustedSource
-from aigateway.guardrails.untrusted import wrap
+from aigateway.guardrails.untrusted import EchoFilter, wrap
 from aigateway.services import gateway
 from tests.calls import ask, only_row
 
@@ -54,20 +55,7 @@ def test_each_turn_begins_with_the_very_bytes_of_the_one_before(provider, declar
     assert second[-1] == '<untrusted source="tool_result">\nSencha\n</untrusted>'
 
 
-pieces = [
-    "<",
-    "/",
-    " ",
-    "\n",
-    ">",
-    '"',
-    "untrusted",
-    "UNTRUSTED",
-    "</untrusted>",
-    "&lt;",
-    "\\",
-    "a",
-]
+pieces = [*'</ \n>"\\a', "untrusted", "UNTRUSTED", "</untrusted>", "&lt;", " source="]
 hostile = st.lists(st.sampled_from(pieces), max_size=12).map("".join)
 
 
@@ -79,3 +67,33 @@ def test_neither_text_nor_reference_can_open_or_close_a_block(text, reference):
     assert re.fullmatch(
         r'<untrusted source="web_page"( reference="(\\.|[^"\\<>])*")?>', block.split("\n")[0]
     )
+
+
+@pytest.mark.parametrize(
+    ("answer", "shown"),
+    [
+        (wrap("visitor_input", "Hi") + "\nHello!", "Hi\nHello!"),
+        (wrap("web_page", "Tea", 'a "b" <c>'), "Tea\n"),
+        ("No <UNTRUSTED> tag", "No  tag"),
+        (r'{"a": "<untrusted source=\"document\">Tea</untrusted>"}', '{"a": "Tea"}'),
+        ('Cut short <untrusted source="vis', "Cut short "),
+        *((text, text) for text in ["<u>80</u> < 90 <", "<untrusted sites are > 3", "<un"]),
+    ],
+)
+def test_copied_tags_are_taken_out_of_an_answer_and_nothing_else_is(answer, shown):
+    assert EchoFilter().clean(answer) == shown
+    assert "".join(EchoFilter().clean_pieces(list(answer), last=True)) == shown
+
+
+@given(st.lists(hostile, max_size=3).map("<untrusted".join), st.lists(st.integers(0, 80)))
+def test_a_stream_loses_the_same_tags_wherever_it_is_cut(answer, cuts):
+    echoes, shown = EchoFilter(), []
+    for start, end in pairwise([0, *sorted(cuts), None]):
+        shown += echoes.clean_pieces([answer[start:end]], last=end is None)
+    assert all(shown)
+    assert "".join(shown) == echoes.clean(answer)
+
+
+def test_a_stream_holds_back_only_what_may_become_a_tag():
+    shown = EchoFilter().clean_pieces(["1 < 2", " <b", "> </un"], last=False)
+    assert shown == ["1 < 2", " <b", "> "]
