@@ -9,6 +9,7 @@ from aigateway.bulk.declaring import declared_jobs as declared_jobs
 from aigateway.bulk.declaring import get_job as get_job
 from aigateway.bulk.jobs import BulkJob, Prompt
 from aigateway.bulk.runs import Progress, create_run, progress, start, stop
+from aigateway.bulk.runs import runs_open_to as runs_open_to
 from aigateway.bulk.store import proposals_of
 from aigateway.bulk.worker import work
 

@@ -9,7 +9,7 @@ from django.db import models
 from django.db.models import Field, Model, QuerySet
 from django.utils.translation import gettext_noop
 
-from aigateway.bulk.jobs import BulkJob, Prompt, Values
+from aigateway.bulk.jobs import BulkJob, Prompt, Reach, Values
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiError, InvalidAiArgumentError
 from aigateway.services import callers
@@ -35,6 +35,7 @@ def declare_bulk_job(
     prompt: Callable[[Any], Prompt | str],
     output_schema: AiOutputSchema | type,
     permission: str,
+    reach: Reach | None = None,
     fields: Iterable[Any] = (),
     provenance_field: str | None = None,
     read: Callable[[Any], Mapping[str, Any]] | None = None,
@@ -47,6 +48,7 @@ def declare_bulk_job(
 
     An approved answer fills `fields`, and its mark goes to `provenance_field`. To store them
     elsewhere give `save(row, values, mark)`, and `read(row)` for the values that it would replace.
+    `reach(context)` gives the rows that a person with the permission is kept to, or None for all.
     """
     try:
         rows = queryset() if callable(queryset) else queryset
@@ -68,6 +70,7 @@ def declare_bulk_job(
             save=save,
             provenance_field=provenance_field,
             permission=permission,
+            reach=reach,
             concurrency=checked_concurrency(concurrency),
         )
         for check in (check_usage, check_functions, check_fields, check_mark):
@@ -117,10 +120,10 @@ def check_usage(job: BulkJob) -> None:
 
 
 def check_functions(job: BulkJob) -> None:
-    for name in ("prompt", "read", "save"):
+    for name in ("prompt", "reach", "read", "save"):
         function = getattr(job, name)
         if not callable(function) and (function is not None or name == "prompt"):
-            raise wrong(name, f"{name} must be a function that takes a row.")
+            raise wrong(name, f"{name} must be a function.")
         registry.require_sync(function)
     if not job.fields and not job.save:
         raise wrong("fields", "give the fields to fill, or a save function.")

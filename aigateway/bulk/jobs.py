@@ -26,6 +26,7 @@ from aigateway.values import (
 )
 
 Values = dict[str, Any]
+Reach = Callable[[ToolContext], QuerySet[Any] | None]
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,15 @@ class BulkJob(Action):
     save: Callable[[Any, Values, AiProvenance | None], object] | None
     provenance_field: str | None
     permission: str
+    reach: Reach | None
     concurrency: int
 
     def rows(self) -> QuerySet[Any]:
         # Not from a replica: what it has yet to learn would be proposed as the old value.
         return self.queryset().using(router.db_for_write(self.model))
+
+    def targets(self, context: ToolContext) -> QuerySet[Any] | None:
+        return self.reach(context) if self.reach else None
 
     def load(self, object_ids: Iterable[str]) -> dict[str, Model]:
         """Those that are still in the job's queryset."""

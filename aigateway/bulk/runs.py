@@ -8,18 +8,19 @@ from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
 from aigateway.bulk import money, store
-from aigateway.bulk.declaring import checked_concurrency, get_job
+from aigateway.bulk.declaring import checked_concurrency, declared_jobs, get_job
 from aigateway.bulk.jobs import BulkJob, shop_language
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.ledger import database
 from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiBulkItem, AiBulkRun, ItemStatus, RunStatus, database_alias
 from aigateway.services import maintenance
+from aigateway.tools import ToolContext
 from aigateway.tools.proposals import identity_of
 from aigateway.values import validation
 from aigateway.values.money import EXACT, Amount, parse_amount
@@ -40,15 +41,17 @@ def create_run(
 ) -> AiBulkRun:
     """List the job's rows, or those of them in `selection`, and estimate them. It costs nothing.
 
-    The ceiling starts at the most that they can cost. Rows that wait for approval do not count
-    towards `limit`.
+    Rows beyond the reach of `user` are left out. The ceiling starts at the most that the rest can
+    cost. Rows that wait for approval do not count towards `limit`.
     """
     job = get_job(job)
     limit = None if limit is None else validation.whole_number(limit, "limit")
+    reach = None if user is None else job.targets(ToolContext(user=user))
     with shop_language():
         rows = job.rows()
-        if selection is not None:
-            rows = rows.filter(pk__in=selection.using(rows.db).values("pk"))
+        for narrower in (selection, reach):
+            if narrower is not None:
+                rows = rows.filter(pk__in=narrower.using(rows.db).values("pk"))
         keys = rows.prefetch_related(None).order_by("pk").values_list("pk", flat=True).distinct()
         # Before the transaction: a prompt function may be slow.
         step = max(keys.count() // PRICED_ITEMS, 1)
@@ -82,6 +85,16 @@ def fill(run: AiBulkRun, keys: QuerySet[Any], limit: int | None) -> None:
         run.ceiling = min(most, HIGHEST_CEILING)
         run.status = RunStatus.DRAFT if count else RunStatus.FINISHED
         run.save(using=database_alias())
+
+
+def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
+    """A run shows its rows, so whoever reaches only some of a job's has only their own runs."""
+    context, allowed = ToolContext(user=user), Q(pk__in=[])
+    for job in declared_jobs():
+        if context.has_perm(job.permission):
+            own = Q() if job.targets(context) is None else Q(created_by_id=str(user.pk))
+            allowed |= Q(job=job.name) & own
+    return store.all_runs().filter(allowed)
 
 
 def start(

@@ -52,6 +52,22 @@ def test_only_who_has_the_jobs_permission_sees_its_answers(model, job, approver)
     assert not tools.queue(signed_in(person("clerk", "shop.view_tea")))
 
 
+def test_a_person_is_kept_to_the_rows_in_their_reach(model, editor, approver):
+    def reach(context):
+        return None if context.user.is_superuser else Tea.objects.filter(name="Tea 0")
+
+    stock(3)
+    job, owner = declare_job(reach=reach), person("owner", is_superuser=True)
+    own = go(bulk.create_run(job, Tea.objects.all(), user=editor))
+    rest = go(bulk.create_run(job, user=owner))
+
+    assert (own.total, rest.done) == (1, 2)
+    assert [proposal.target for proposal in tools.queue(approver)] == ["Tea 0"]
+    assert list(bulk.runs_open_to(editor)) == [own.run]
+    assert list(bulk.runs_open_to(owner)) == [rest.run, own.run]
+    assert not bulk.runs_open_to(person("clerk", "shop.view_tea"))
+
+
 def test_an_edit_made_while_the_answer_waits_is_kept(model, job, approver):
     first, second = stock(2)
     run_job(job)

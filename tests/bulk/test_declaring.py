@@ -34,6 +34,7 @@ async def later(row):
         ({"provenance_field": None}, "takes the mark"),
         ({"provenance_field": "tagline"}, "must be an AiProvenanceField"),
         ({"permission": ""}, "permission"),
+        ({"reach": Tea.objects.all()}, "reach must be a function"),
         ({"concurrency": 0}, "from 1 to 100"),
     ],
 )

@@ -245,6 +245,32 @@ def test_a_description_is_sanitized_and_marked_until_a_person_rewrites_it(shop, 
     assert "data-ai-generated" not in page("<p>Steamed in Shizuoka.</p>")
 
 
+def test_a_partners_staff_describe_and_approve_only_its_products(shop):
+    products = type(shop.sencha).objects
+    products.update(description="")
+    east, west = (
+        person(partner.name, "catalogue.change_product", partner=partner, is_staff=True)
+        for partner in (shop.east, shop.west)
+    )
+    everything = list(products.values_list("pk", flat=True))
+    selection = {"action": "ai_bulk_oscar.descriptions", "_selected_action": everything}
+    with ScriptedAi() as script:
+        browser(east).post("/admin/catalogue/product/", selection)
+        for _ in range(3):
+            script.answers({"description": "<p>Grassy.</p>"})
+        bulk.start(run := AiBulkRun.objects.get())
+        bulk.work(run)
+    proposals = {int(each.target_id): each for each in AiProposal.objects.all()}
+    assert proposals.keys() == {shop.sencha.pk, shop.matcha.pk, shop.draft.pk}
+
+    for user, theirs in ((west, False), (east, True)):
+        assert ("Sencha" in browser(user).get("/admin/aigateway/aiproposal/").text) == theirs
+        assert bulk.runs_open_to(user).exists() == theirs
+        approve(user, proposals[shop.sencha.pk])
+        assert products.filter(description="<p>Grassy.</p>").exists() == theirs
+    assert bulk.runs_open_to(person("editor", "catalogue.change_product", is_staff=True)).exists()
+
+
 def test_the_dashboards_menu_lists_the_screens_that_each_may_open(shop):
     def entries(user):
         client = browser(user)

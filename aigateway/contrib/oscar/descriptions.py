@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q, QuerySet
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from oscar.core.loading import get_model
@@ -11,6 +12,8 @@ from aigateway import AiProvenance, Html, UntrustedContent, UntrustedSource, dec
 from aigateway.bulk import Prompt, declare_bulk_job
 from aigateway.contrib.oscar.catalogue import attributes_of
 from aigateway.contrib.oscar.models import GeneratedDescription
+from aigateway.contrib.oscar.partners import partners_of, reaches_everything
+from aigateway.tools import ToolContext
 
 Product = get_model("catalogue", "Product")
 
@@ -55,6 +58,17 @@ def save(product: Any, values: dict[str, Any], mark: AiProvenance | None) -> Non
     )
 
 
+def reach(context: ToolContext) -> QuerySet[Any] | None:
+    """A partner's users have the products that it stocks, or stocks a variant of."""
+    if reaches_everything(context):
+        return None
+    partners = partners_of(context)
+    stocked: QuerySet[Any] = Product.objects.filter(
+        Q(stockrecords__partner__in=partners) | Q(children__stockrecords__partner__in=partners)
+    )
+    return stocked
+
+
 job = declare_bulk_job(
     "oscar.descriptions",
     title=_("Write the missing descriptions"),
@@ -66,4 +80,5 @@ job = declare_bulk_job(
     fields=["description"],
     save=save,
     permission="catalogue.change_product",
+    reach=reach,
 )

@@ -25,11 +25,15 @@ def within_reach(model: type[Model], path: str = "partner") -> Rows:
     """Every row for the shop's own staff. For anyone else, those of their partners."""
 
     def rows(context: ToolContext) -> QuerySet[Any]:
-        if context.is_staff and (context.user.is_superuser or not partners_of(context).exists()):
+        if reaches_everything(context):
             return model._default_manager.all()
         return of_own_partners(model, path)(context)
 
     return rows
+
+
+def reaches_everything(context: ToolContext) -> bool:
+    return context.is_staff and (context.user.is_superuser or not partners_of(context).exists())
 
 
 def partners_of(context: ToolContext) -> QuerySet[Any]:
