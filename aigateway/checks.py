@@ -1,6 +1,7 @@
 """System checks. They must run before the first `migrate`, so they read no table."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -19,6 +20,9 @@ from aigateway.models import database_alias
 
 Messages = list[checks.CheckMessage]
 MAY_BE_ZERO = ("TRUSTED_PROXIES", "MAX_RETRY_WAIT")
+LARGEST = 2**31 - 1
+# A century, by the unit that ends the option's name. Dates overflow not far beyond.
+LONGEST = {"DAYS": 36_500, "HOURS": 24 * 36_500}
 
 
 @checks.register("aigateway")
@@ -44,26 +48,41 @@ def expectation(name: str, value: object) -> str | None:
     default = getattr(Options, name)
     if value == default and type(value) is type(default):
         return None
-    if isinstance(default, bool):
-        return None if isinstance(value, bool) else "True or False"
-    if isinstance(default, tuple):
-        if not isinstance(value, list | tuple) or not all(v and isinstance(v, str) for v in value):
-            return "a list of strings, none of them empty"
-        if name == "PHONE_REGIONS" and personal_data.is_installed():
-            unknown = ", ".join(repr(code) for code in value if not numbering_plan(code))
-            return f"ISO country codes, such as 'GB', in place of {unknown}" if unknown else None
-        return None
-    if name == "HTML_SANITIZER":
-        try:
-            return None if callable(import_string(str(value))) else "the path of a function"
-        except ImportError:
-            return "the dotted path of a function that can be imported"
-    if isinstance(default, str):
-        return None if value and isinstance(value, str) else "a string"
+    match default:
+        case bool():
+            return None if isinstance(value, bool) else "True or False"
+        case tuple():
+            return expected_list(name, value)
+        case str() if name == "HTML_SANITIZER":
+            return expected_function(value)
+        case str():
+            return None if value and isinstance(value, str) else "a string"
+    return expected_number(name, value)
+
+
+def expected_list(name: str, value: object) -> str | None:
+    if not isinstance(value, list | tuple) or not all(v and isinstance(v, str) for v in value):
+        return "a list of strings, none of them empty"
+    if name == "PHONE_REGIONS" and personal_data.is_installed():
+        unknown = ", ".join(repr(code) for code in value if not numbering_plan(code))
+        return f"ISO country codes, such as 'GB', in place of {unknown}" if unknown else None
+    return None
+
+
+def expected_function(path: object) -> str | None:
+    with suppress(ImportError):
+        if callable(import_string(str(path))):
+            return None
+    return "the dotted path of a function that can be imported"
+
+
+def expected_number(name: str, value: Any) -> str | None:
     kinds = (int, float) if Options.__annotations__[name] is float else (int,)
-    if type(value) in kinds and (value > 0 or (value == 0 and name in MAY_BE_ZERO)):  # type: ignore[operator]
+    most = LONGEST.get(name.rpartition("_")[2], LARGEST)
+    if type(value) in kinds and 0 <= value <= most and (value or name in MAY_BE_ZERO):
         return None
-    return "a positive number" if float in kinds else "a positive whole number"
+    kind = "a number" if float in kinds else "a whole number"
+    return f"{kind} {'from' if name in MAY_BE_ZERO else 'above'} 0, up to {most:,}"
 
 
 @checks.register("aigateway")

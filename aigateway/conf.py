@@ -62,8 +62,10 @@ OPTION_NAMES = frozenset(option.name for option in fields(Options))
 
 @cache
 def options() -> Options:
-    # An unknown key is reported by a system check, which can suggest the right one.
+    # A system check reports an unknown key, or a setting that is not a dict.
     chosen = getattr(settings, "AIGATEWAY", {})
+    if not isinstance(chosen, dict):
+        return Options()
     return Options(**{name: chosen[name] for name in OPTION_NAMES.intersection(chosen)})
 
 

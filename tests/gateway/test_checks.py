@@ -13,6 +13,12 @@ def test_a_sound_site_passes_without_a_database():
     assert found() == {}
 
 
+@pytest.mark.parametrize("value", [None, 1, ["DEADLINE"]])
+def test_a_setting_that_is_not_a_dict_is_an_error(settings, value):
+    settings.AIGATEWAY = value
+    assert list(found()) == ["E001"]
+
+
 def test_a_misspelt_option_is_named(configure):
     configure(TRUSTED_PROXY=1)
     assert "TRUSTED_PROXIES" in found()["E001"].hint
@@ -26,6 +32,8 @@ def test_a_misspelt_option_is_named(configure):
         {"TRUSTED_PROXIES": "1"},
         {"TRUSTED_PROXIES": -1},
         {"DEADLINE": 0},
+        {"DEADLINE": float("inf")},
+        {"LOG_RETENTION_DAYS": 999_999},
         {"LEDGER_CONNECTIONS": 1.5},
         {"HTML_SANITIZER": "no.such.function"},
     ],
