@@ -1,6 +1,6 @@
 """The public values and errors. Importing them loads no model, so an `ai` module can."""
 
-from aigateway.declarations import declare_usage
+from aigateway.declarations import declare_external_usage, declare_usage
 from aigateway.exceptions import (
     AiBudgetExceededError,
     AiCostCeilingError,
@@ -115,5 +115,6 @@ __all__ = [
     "UnknownAiUsageError",
     "UntrustedContent",
     "UntrustedSource",
+    "declare_external_usage",
     "declare_usage",
 ]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from aigateway.exceptions import InvalidAiArgumentError, UnknownAiUsageError
+from aigateway.exceptions import AiUsageViolationError, InvalidAiArgumentError, UnknownAiUsageError
 from aigateway.values import (
     AiAudience,
     AiCapability,
@@ -16,6 +16,10 @@ from aigateway.values import (
 from aigateway.values.usage import usage_id_of
 
 usages: dict[str, AiUsage] = {}
+
+
+class ExternalUsage(AiUsage):
+    """Pays for an outside service. It has no model, whatever its tier has."""
 
 
 def declare_usage(
@@ -38,6 +42,24 @@ def declare_usage(
     # The constructor checks each argument and turns plain strings into enums.
     arguments: dict[str, Any] = {**locals(), "guardrails": guardrails or {}}
     usage = AiUsage(**arguments)
+    if usage.capabilities > {AiCapability.EMBEDDINGS}:
+        raise InvalidAiArgumentError(
+            f"The usage {usage.id!r} makes embeddings, so it can have no other capability. "
+            "Declare a second usage for answers.",
+            field="capabilities",
+        )
+    return register(usage)
+
+
+def declare_external_usage(
+    id: str, *, purpose: Any, audience: AiAudience | str = AiAudience.SYSTEM
+) -> AiUsage:
+    """Declare a usage that only pays another service, through `services.costs`."""
+    arguments: dict[str, Any] = {**locals(), "tier": AiTier.STANDARD}
+    return register(ExternalUsage(**arguments))
+
+
+def register(usage: AiUsage) -> AiUsage:
     if usages.setdefault(usage.id, usage) != usage:
         raise InvalidAiArgumentError(
             f"The usage {usage.id!r} is declared twice, differently. Give one another id.",
@@ -46,10 +68,21 @@ def declare_usage(
     return usages[usage.id]
 
 
-def get_usage(usage: AiUsage | str) -> AiUsage:
+def any_usage(usage: AiUsage | str) -> AiUsage:
     usage_id = usage_id_of(usage)
     if usage_id in usages:
         return usages[usage_id]
     close = get_close_matches(usage_id[:200], usages, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else "Call declare_usage() in an app's ai.py."
     raise UnknownAiUsageError(f"No installed app declares the usage {usage_id!r:.200}. {hint}")
+
+
+def get_usage(usage: AiUsage | str) -> AiUsage:
+    """For code that is about to ask a model."""
+    found = any_usage(usage)
+    if isinstance(found, ExternalUsage):
+        raise AiUsageViolationError(
+            f"The usage {found.id!r} only pays an outside service. To ask a model, declare it "
+            "with declare_usage()."
+        )
+    return found

@@ -7,8 +7,8 @@ from typing import Self
 from uuid import UUID
 
 from aigateway.actors import current_request
-from aigateway.declarations import get_usage
-from aigateway.exceptions import AiUsageViolationError
+from aigateway.declarations import any_usage
+from aigateway.exceptions import AiUsageViolationError, InactiveAiUsageError
 from aigateway.ledger import backlog, database
 from aigateway.ledger.entries import Outcome
 from aigateway.models import AiSettingsVersion, AiUsageLog, database_alias
@@ -73,12 +73,16 @@ def authorize(
         if route.switched_off:
             raise route.inactive(route.switched_off)
         if not route.can_count(asked.currency):
-            raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
+            raise InactiveAiUsageError(
+                f"The budgets cannot count {asked.currency}. Check that code, or enter its "
+                "exchange rate in the admin, under AI.",
+                reason=InactiveReason.NO_EXCHANGE_RATE,
+            )
         if route.shop.european_union_only and place != AiJurisdiction.EUROPEAN_UNION:
             raise outside_eu(provider)
         return asked
 
-    booking = booking_for(get_usage(usage), actor)
+    booking = booking_for(any_usage(usage), actor)
     hold = Hold(finish(booking.open(quote)), booking)
     still_open = [earlier for earlier in holds.get() if earlier._booking.entry]
     holds.set((hold, *still_open[: MAX_REMEMBERED_HOLDS - 1]))
@@ -90,14 +94,17 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
 
     It settles `hold`, or else the latest open one that this code took for the usage and provider.
     """
-    usage = get_usage(validation.instance(AiExternalCost, cost, "cost").usage_id)
+    usage = any_usage(validation.instance(AiExternalCost, cost, "cost").usage_id)
     if hold and validation.instance(Hold, hold, "hold")._booking.usage.id != usage.id:
         raise AiUsageViolationError(f"This hold was not taken for the usage {usage.id!r}.")
     hold = hold or open_hold(usage, cost.provider)
     own = booking_for(usage, cost.actor, cost.correlation_id)
     entry = hold and hold._booking.entry
-    amendments = {"provider": cost.provider, "model": cost.operation}
-    amendments["correlation_id"] = own.correlation_id
+    amendments = {
+        "provider": cost.provider,
+        "model": cost.operation,
+        "correlation_id": own.correlation_id,
+    }
     if cost.actor:
         amendments |= {"actor_type": own.actor.type, "actor_hash": own.actor_hash}
     outcome = Outcome(

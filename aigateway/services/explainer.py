@@ -25,7 +25,8 @@ from aigateway.exceptions import (
 from aigateway.guardrails.base import guardrails
 from aigateway.models import AiConnection, AiUsageLog
 from aigateway.services import keys, refusals, sentences
-from aigateway.values import AiCallStatus, AiVerdict, CoreGuardrail, InactiveReason
+from aigateway.services.routing import Route
+from aigateway.values import AiCallStatus, AiCapability, AiVerdict, CoreGuardrail, InactiveReason
 from aigateway.values.locales import speaking
 
 __all__ = [
@@ -98,6 +99,34 @@ def explain_to_visitor(error: BaseException, locale: str | None = None) -> str:
 def explain_inactive(reason: InactiveReason, locale: str | None = None) -> str:
     with speaking(locale):
         return f"{reason.label} {sentences.REMEDIES[reason]}"
+
+
+def explain_inactive_route(route: Route, reason: InactiveReason) -> str:
+    """The same, with the particulars that only the usage's settings can give."""
+    needs = route.usage.capabilities
+    with speaking():
+        match reason:
+            case InactiveReason.NO_MODEL if AiCapability.EMBEDDINGS in needs:
+                return _("It has no embedding model. Pin one to the usage.")
+            case InactiveReason.MISSING_CAPABILITY if route.target:
+                missing = sorted(needs.difference(route.target.model.capabilities))
+                names = ", ".join(str(capability.label) for capability in missing)
+                detail = _("Missing: %(capabilities)s.") % {"capabilities": names}
+            case InactiveReason.NO_EXCHANGE_RATE:
+                # Side by side, so that a mistyped code shows.
+                detail = _("It spends %(unrated)s, and the budgets can count %(rated)s.") % {
+                    "unrated": ", ".join(sorted(unrated_currencies(route))),
+                    "rated": ", ".join(sorted(route.rates)),
+                }
+            case _:
+                return explain_inactive(reason)
+        return f"{reason.label} {detail} {sentences.REMEDIES[reason]}"
+
+
+def unrated_currencies(route: Route) -> set[str]:
+    """Those already spent this month or, failing that, the model's."""
+    spent = {code for scope, code in route.snapshot.unrated_spend if scope in route.limited_scopes}
+    return {route.target.model.currency} if route.target and not spent else spent
 
 
 def explain_reason(reason: str, locale: str | None = None) -> str:

@@ -1,15 +1,13 @@
-"""A connection's key: where it may come from, how it is read, and how it is encrypted anew."""
+"""A connection's key: where it may come from, and how it is read."""
 
 import os
 import re
-from dataclasses import dataclass
 
-from django.db import transaction
 from django.utils.translation import gettext_noop
 
 from aigateway import vault
 from aigateway.exceptions import AiKeyDecryptionError
-from aigateway.models import AiConnection, AiSettingsVersion, database_alias
+from aigateway.models import AiConnection
 from aigateway.providers.base import Endpoint
 from aigateway.providers.vendors import VENDORS, known_host
 from aigateway.values import AiProvider
@@ -18,12 +16,6 @@ from aigateway.values.secret import Secret
 HEADER_VALUE = re.compile(r"[!-~]{1,4096}")
 VARIABLE = re.compile(r"AIGATEWAY_([A-Z0-9_]{0,110}_)?(KEY|TOKEN)")
 OWN_VARIABLE = re.compile(r"^AIGATEWAY_(DJANGO_)?SECRET_|_(ENCRYPTION|FERNET)_")
-
-
-@dataclass(frozen=True)
-class Rotation:
-    rotated: list[AiConnection]
-    unreadable: list[AiConnection]
 
 
 def endpoint_for(connection: AiConnection) -> Endpoint:
@@ -119,19 +111,3 @@ def is_own_secret(value: Secret) -> bool:
     return bool(value) and any(
         value.reveal() == own.reveal().strip() for own in vault.site_secrets()
     )
-
-
-def rotate() -> Rotation:
-    """Encrypt every stored key with the current secret. An unreadable one is left as it is."""
-    rotation = Rotation([], [])
-    with transaction.atomic(database_alias()):
-        AiSettingsVersion.replace()
-        for connection in AiConnection.objects.using(database_alias()).exclude(encrypted_key=""):
-            key = vault.decrypt(connection.encrypted_key)
-            if key is None:
-                rotation.unreadable.append(connection)
-                continue
-            connection.encrypted_key = vault.encrypt(key)
-            connection.save(using=database_alias(), update_fields=["encrypted_key"])
-            rotation.rotated.append(connection)
-    return rotation

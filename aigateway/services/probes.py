@@ -9,10 +9,10 @@ from aigateway.conf import options
 from aigateway.exceptions import AiKeyDecryptionError, AiProviderUnavailableError
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.providers import listing
-from aigateway.services import keys, sentences, writer
+from aigateway.services import keys, sentences
 from aigateway.services.exchange import Exchange
 from aigateway.services.runtime import SYNC, finish
-from aigateway.services.writer import rows
+from aigateway.services.writer import models, rows
 from aigateway.services.writer.connections import TESTED
 from aigateway.services.writer.inputs import refusal
 
@@ -58,7 +58,7 @@ def import_models(connection: AiConnection) -> list[AiModel]:
                 gettext_noop("“%(name)s” was changed while its models were read. Try again."),
                 name=row.title,
             )
-        return writer.import_models(row, listed)
+        return models.add_listed(row, listed)
 
 
 def list_models(connection: AiConnection) -> list[listing.ListedModel]:

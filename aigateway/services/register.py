@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from uuid import UUID
 
+from aigateway.declarations import ExternalUsage
 from aigateway.services import explainer, registry, transparency
 from aigateway.services.routing import Target
 from aigateway.services.status import Status, statuses
@@ -23,7 +24,7 @@ from aigateway.values import (
 from aigateway.values.compliance import AiComplianceStatus
 from aigateway.values.locales import speaking
 
-__all__ = ["rows"]
+__all__ = ["row", "rows"]
 
 # The layers above append to these. Each of the first returns the codes of the risks that it sees
 # in a usage. It runs for every row, so it rules out what it can before any query.
@@ -56,6 +57,8 @@ class RegisterRow:
     tier: AiTier
     declared_tier: AiTier
     pinned: bool
+    # It pays an outside service, so it has no destination and its tiers mean nothing.
+    external: bool
     destination: Destination | None
     fallback: Destination | None
     enabled: bool
@@ -103,6 +106,7 @@ def row(usage: AiUsage | str) -> RegisterRow:
 def row_of(status: Status) -> RegisterRow:
     route, reason = status.route, status.inactive_reason
     usage, setting = route.usage, route.setting
+    external = isinstance(usage, ExternalUsage)
     return RegisterRow(
         usage_id=usage.id,
         module=usage.module,
@@ -112,11 +116,12 @@ def row_of(status: Status) -> RegisterRow:
         tier=route.tier,
         declared_tier=usage.tier,
         pinned=setting.model_id is not None,
-        destination=destination_of(route.target),
-        fallback=destination_of(route.fallback),
+        external=external,
+        destination=None if external else destination_of(route.target),
+        fallback=None if external else destination_of(route.fallback),
         enabled=setting.enabled,
         inactive_reason=reason,
-        inactive_message=explainer.explain_inactive(reason) if reason else "",
+        inactive_message=explainer.explain_inactive_route(route, reason) if reason else "",
         monthly_budget=setting.monthly_budget,
         spent=status.spent,
         currency=route.shop.currency,

@@ -11,7 +11,7 @@ __all__ = ["all", "compliance", "get", "inactive_reason", "is_active", "transpar
 
 def get(usage: AiUsage | str) -> AiUsage:
     """The declaration, whatever the merchant has changed."""
-    return declarations.get_usage(usage)
+    return declarations.any_usage(usage)
 
 
 def all() -> list[AiUsage]:

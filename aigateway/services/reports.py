@@ -111,6 +111,7 @@ def consumption(
     usage: AiUsage | str | None = None,
 ) -> list[ConsumptionRow]:
     """One row for each group and currency, in one query. With no grouping, the grand totals."""
+    validation.instance(Period, period, "period")
     keys = key_columns(by)
     totals = AiDailyTotal.objects.using(database_alias()).filter(
         day__range=(period.start, period.end)

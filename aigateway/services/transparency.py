@@ -31,7 +31,7 @@ class Notices:
         }
 
     def text(self, usage: AiUsage | str, locale: str | None = None) -> str | None:
-        usage = declarations.get_usage(usage)
+        usage = declarations.any_usage(usage)
         if not is_interactive(usage) or usage.id not in self.due:
             return None
         with speaking(locale):

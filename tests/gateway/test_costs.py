@@ -12,25 +12,58 @@ from aigateway import (
     AiExternalCost,
     AiJurisdictionRefusedError,
     AiTokenUsage,
+    AiUsageViolationError,
     InactiveAiUsageError,
     InvalidAiArgumentError,
     UnknownAiUsageError,
+    declare_external_usage,
 )
 from aigateway.models import AiDailyTotal, AiUsageLog
-from aigateway.services import costs, writer
-from tests.calls import counted, only_row
+from aigateway.services import costs, register, registry, writer
+from tests.calls import ask, counted, only_row
+from tests.writer.helpers import refused
 
 
 @pytest.fixture
-def scoring(db, declare):
-    """No model is set up: a usage that only pays an outside service needs none."""
-    usage = declare("shop.scoring", capabilities=[])
+def scoring(db):
+    usage = declare_external_usage("shop.scoring", purpose="Scores rival offers.")
     writer.save_usage_setting(usage, monthly_budget="1")
     return usage
 
 
 def paid(amount, **fields):
     return AiExternalCost("shop.scoring", "scorer", "judge-v2", amount, **fields)
+
+
+def test_an_external_usage_is_active_without_a_model_until_it_is_spent_or_off(scoring):
+    costs.record(paid("0.99999999"))
+    assert registry.is_active(scoring)
+    writer.set_monthly_cap("0.5")
+    assert registry.inactive_reason(scoring) == "cap_spent"
+    costs.record(paid("0.00000001"))
+    assert registry.inactive_reason(scoring) == "budget_spent"
+    writer.save_usage_setting(scoring, enabled=False)
+    assert registry.inactive_reason(scoring) == "usage_off"
+
+
+def test_an_external_usage_never_reaches_a_model(scoring, route, server):
+    tier = route(tier="standard", output_price="1000")
+
+    row = register.row(scoring)
+
+    assert (row.external, row.active, row.destination) == (True, True, None)
+    with pytest.raises(AiUsageViolationError, match="outside service"):
+        ask(scoring)
+    with refused("model", "takes no model"):
+        writer.save_usage_setting(scoring, model=tier.model)
+    assert server.requests == []
+
+
+def test_a_usage_that_asks_a_model_can_pay_a_service_from_the_same_budget(provider, usage):
+    ask(usage)
+    with costs.authorize(usage, "scorer", "eu"):
+        costs.record(AiExternalCost(usage, "scorer", "judge-v2", "0.1"))
+    assert counted(usage) == (Decimal("0.10002"), 0)
 
 
 def test_recording_settles_the_hold_in_one_row(scoring):
@@ -108,7 +141,7 @@ def test_without_a_maximum_the_budget_must_only_not_be_reached(scoring):
 
 
 def test_a_hold_carries_its_currency(scoring):
-    with pytest.raises(InactiveAiUsageError, match="exchange rate"):
+    with pytest.raises(InactiveAiUsageError, match="cannot count EUR"):
         costs.authorize(scoring, "scorer", "eu", "0.6", "EUR")
     writer.set_exchange_rate("EUR", "2")
     with pytest.raises(AiBudgetExceededError):

@@ -100,6 +100,11 @@ def test_a_usage_either_embeds_or_answers(search, usage):
         ask(search())
 
 
+def test_a_usage_cannot_declare_both(declare):
+    with pytest.raises(InvalidAiArgumentError, match="no other capability"):
+        declare(capabilities=["embeddings", "streaming"])
+
+
 def test_eu_only_binds_embeddings(search):
     usage = search()
     writer.save_connection(writer.save_usage_setting(usage).connection, jurisdiction="outside_eu")

@@ -3,7 +3,8 @@ from decimal import Decimal
 
 from django.utils.translation import gettext_lazy
 
-from aigateway.services import register, writer
+from aigateway import AiExternalCost, declare_external_usage
+from aigateway.services import costs, register, registry, writer
 from tests.calls import ask
 from tests.reporting.conftest import read_csv, run
 
@@ -18,6 +19,26 @@ def test_a_usage_without_settings_is_listed_with_why_it_does_not_run(db, usage):
     assert row in register.rows()
     assert (row.active, row.inactive_reason, row.destination) == (False, "no_model", None)
     assert row.inactive_message.startswith("No model is assigned to its tier. Assign")
+
+
+def test_a_usage_that_embeds_is_not_sent_to_the_tiers(db, declare):
+    row = register.row(declare(capabilities=["embeddings"]))
+    assert row.inactive_message == "It has no embedding model. Pin one to the usage."
+
+
+def test_the_capabilities_that_a_model_lacks_are_named(route, usage):
+    route(capabilities=["streaming", "structured_output"])
+    assert "Missing: Tools, Images." in register.row(usage).inactive_message
+
+
+def test_a_mistyped_currency_is_shown_beside_the_rated_ones(route, usage):
+    route(currency="EUO")
+    writer.save_shop_settings(monthly_cap="10", exchange_rates={"EUR": "1.1"})
+    assert "spends EUO, and the budgets can count EUR, USD." in register.row(usage).inactive_message
+
+    route()
+    costs.record(AiExternalCost(usage, "scorer", "judge", "1", currency="UDS"))
+    assert "spends UDS, and" in register.row(usage).inactive_message
 
 
 def test_the_register_shows_what_is_in_force(provider, route, declare):
@@ -66,6 +87,12 @@ def test_the_register_is_one_query_for_any_number_of_usages(
         assert len(register.rows()) > 30
 
 
+def test_asking_whether_a_usage_is_active_takes_one_query(db, django_assert_num_queries):
+    registry.is_active("shop.assistant")
+    with django_assert_num_queries(1):
+        assert not registry.is_active("shop.assistant")
+
+
 def test_another_layer_can_flag_a_risk(db, usage, monkeypatch):
     monkeypatch.setattr(register, "risk_finders", [lambda u: ["leaks"] if u is usage else []])
     assert {row.usage_id: row.risks for row in register.rows() if row.risks} == {
@@ -104,3 +131,12 @@ def test_the_table_reads_in_french_and_cannot_drive_the_terminal(assistant, decl
         *("Actif", "Rapide", "Rapide", "openai_compatible", "small", "eu", "10.00", "USD")
     ]
     assert "Clears [2J the screen." in table
+
+
+def test_the_table_gives_no_tier_or_model_to_an_outside_service(route):
+    route(tier="standard")
+    declare_external_usage("shop.scoring", purpose="Scores rival offers.")
+
+    line = next(line for line in run("ai_usages").splitlines() if line.startswith("shop.scoring"))
+
+    assert line.split()[1:8] == ["Active", "Outside", "service", *"----"]

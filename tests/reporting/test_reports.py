@@ -68,6 +68,11 @@ def test_failures_refusals_and_tokens_are_counted(clock, provider, declare):
     assert (row.input_tokens, row.output_tokens, row.cost) == (10, 5, Decimal("0.00002"))
 
 
+def test_a_report_takes_a_period_and_not_its_text():
+    with pytest.raises(InvalidAiArgumentError, match="period"):
+        reports.consumption("2026-11")
+
+
 def test_a_report_does_not_read_the_log(history, django_assert_num_queries):
     with django_assert_num_queries(3) as queries:
         costs("usage module model day")

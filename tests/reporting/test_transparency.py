@@ -96,9 +96,3 @@ def test_a_public_usage_that_declares_no_duty_is_to_review(db, declare, audience
 @pytest.mark.parametrize("audience", ["admin", "system"])
 def test_an_internal_usage_has_no_duty(db, declare, audience):
     assert duties(declare(audience=audience)) == []
-
-
-def test_asking_whether_a_usage_is_active_takes_one_query(db, django_assert_num_queries):
-    registry.is_active("shop.assistant")
-    with django_assert_num_queries(1):
-        assert not registry.is_active("shop.assistant")

@@ -129,6 +129,8 @@ def run(folder, tests, *arguments):
     environment = {k: v for k, v in os.environ.items() if not k.startswith(("DJANGO_", "PYTEST_"))}
     environment["PYTHONPATH"] = os.pathsep.join([str(folder), str(ROOT)])
     environment["DJANGO_SETTINGS_MODULE"] = "shop_settings"
+    # The other plugins of this environment take seconds to import.
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     command = [sys.executable, "-m", *arguments]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     return done.stdout + done.stderr
@@ -137,7 +139,7 @@ def run(folder, tests, *arguments):
 def test_under_pytest_a_test_that_leaves_its_script_fails(tmp_path):
     (tmp_path / "conftest.py").write_text('pytest_plugins = ["aigateway.testing.plugin"]')
 
-    output = run(tmp_path, PYTEST_TESTS, "pytest")
+    output = run(tmp_path, PYTEST_TESTS, "pytest", "-p", "django", "-p", "anyio")
 
     assert re.search(r"= 2 failed, 2 passed in ", output), output
     assert set(re.findall(r"FAILED \S+::(\w+)", output)) == {

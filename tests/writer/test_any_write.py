@@ -9,7 +9,7 @@ from django.db import connections
 from aigateway import models
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.services import writer
-from tests.writer.helpers import add_model, connect, refused
+from tests.writer.helpers import add_model, connect, own_server, refused
 
 
 def race(*writes):
@@ -41,6 +41,12 @@ def race(*writes):
 def test_an_unknown_keyword_is_refused(db, usage, write):
     with refused("nme", "no setting named 'nme'"):
         write(usage)
+
+
+def test_a_refusal_names_the_argument_in_a_traceback_and_not_in_a_form(db):
+    with refused("jurisdiction", "^jurisdiction: Say whether") as refusal:
+        own_server(jurisdiction=None)
+    assert refusal.value.translated().startswith("Say whether")
 
 
 def test_a_write_tells_other_processes(db):

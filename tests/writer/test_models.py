@@ -5,6 +5,7 @@ import pytest
 from aigateway.models import AiModel
 from aigateway.providers.listing import ListedModel
 from aigateway.services import writer
+from aigateway.services.writer.models import add_listed
 from tests.writer.helpers import add_model, connect, refused
 
 pytestmark = pytest.mark.django_db
@@ -102,11 +103,11 @@ def test_an_import_adds_only_new_valid_names_and_no_price():
     facts = {"capabilities": frozenset(["streaming"]), "context_size": 0, "max_output_tokens": 512}
     entries = [*map(ListedModel, names), ListedModel("odd", **facts)]
 
-    added = writer.import_models(connection, entries)
+    added = add_listed(connection, entries)
 
     assert [model.name for model in added] == ["elsewhere", "new", "odd"]
     odd = AiModel.objects.get(pk=added[-1].pk)
     assert (odd.origin, odd.connection, odd.prices()) == ("imported", connection, None)
     assert (odd.context_size, odd.max_output_tokens, odd.capabilities) == (None, 512, ["streaming"])
     assert AiModel.objects.get(name="own").input_price == 1
-    assert writer.import_models(connection, entries) == []
+    assert add_listed(connection, entries) == []

@@ -67,6 +67,7 @@ def test_guardrail_modes_are_read_as_typed(usage):
         ("prompt_retention_days", 40_000),
         ("guardrails", {"budget": "off"}),
         ("guardrails", {"topic": "sometimes"}),
+        ("guardrails", {"topik": "block"}),
         ("guardrails", ["topic"]),
         ("tier", "turbo"),
     ],
@@ -74,6 +75,14 @@ def test_guardrail_modes_are_read_as_typed(usage):
 def test_a_bad_value_is_refused_beside_its_field(usage, field, value):
     with refused(field):
         writer.save_usage_setting(usage, enabled=False, **{field: value})
+
+
+def test_the_mode_of_a_check_whose_app_has_gone_can_be_saved_again(usage):
+    AiUsageSetting.objects.create(usage_id=usage.id, guardrails={"gone": "block"})
+
+    saved = writer.save_usage_setting(usage, guardrails={"gone": "off", "topic": "block"})
+
+    assert saved.guardrails == {"gone": "off", "topic": "block"}
 
 
 def test_a_pin_is_a_connection_with_one_of_its_models(usage):

@@ -2,14 +2,14 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from aigateway.services import keys
+from aigateway.services.writer.rotation import rotate_keys
 
 
 class Command(BaseCommand):
     help = "Encrypts the stored API keys with the current secret, so that former ones can go."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        rotation = keys.rotate()
+        rotation = rotate_keys()
         if options["verbosity"]:
             self.stdout.write(f"Keys encrypted with the current secret: {len(rotation.rotated)}.")
         if rotation.unreadable:

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 from aigateway.management.reporting import ReportingCommand, amount, one_line
 from aigateway.services import exports, register
 from aigateway.services.register import RegisterRow
+from aigateway.values import AiCapability
 
 
 class Command(ReportingCommand):
@@ -29,13 +30,21 @@ def cells_of(row: RegisterRow) -> list[object]:
     return [
         row.usage_id,
         _("Active") if row.active else _("Inactive"),
-        _("Pinned model") if row.pinned else row.tier.label,
-        row.declared_tier.label,
+        *tiers_of(row),
         *((to.provider, to.model, to.jurisdiction) if to else (None, None, None)),
         None if row.monthly_budget is None else amount(row.monthly_budget, row.currency),
         amount(row.spent, row.currency),
         ", ".join(str(duty.state.label) for duty in row.duties),
     ]
+
+
+def tiers_of(row: RegisterRow) -> tuple[object, object]:
+    """The tier in force and the declared one, where the usage has them."""
+    if row.external:
+        return _("Outside service"), None
+    if AiCapability.EMBEDDINGS in row.capabilities:
+        return _("Pinned model"), None
+    return _("Pinned model") if row.pinned else row.tier.label, row.declared_tier.label
 
 
 def notes_on(row: RegisterRow) -> list[str]:

@@ -6,7 +6,7 @@ passed in only says which row is meant, and is never changed: use the row that i
 """
 
 from aigateway.services.writer.connections import delete_connection, save_connection
-from aigateway.services.writer.models import delete_model, import_models, restore_model, save_model
+from aigateway.services.writer.models import delete_model, restore_model, save_model
 from aigateway.services.writer.pairs import offers as offers
 from aigateway.services.writer.rows import check_unused as check_unused
 from aigateway.services.writer.rows import writing as writing
@@ -29,7 +29,6 @@ __all__ = [
     "delete_model",
     "delete_tier_assignment",
     "delete_usage_setting",
-    "import_models",
     "restore_model",
     "save_connection",
     "save_model",

@@ -20,9 +20,7 @@ DIGITS = re.compile(r"[0-9]{1,12}|[0-9]{1,3}(\s[0-9]{3}){1,3}")
 YES = ("true", "yes", "on", "1")
 NO = ("false", "no", "off", "0")
 
-
-def refusal(field: str, message: str, /, **params: object) -> InvalidAiArgumentError:
-    return InvalidAiArgumentError(message, field=field, params=params)
+refusal = validation.unacceptable
 
 
 def read(fields: Mapping[str, object], readers: Mapping[str, Reader]) -> dict[str, Any]:
@@ -44,7 +42,7 @@ def require(row: object, *fields: str) -> None:
 
 
 def missing(field: str) -> InvalidAiArgumentError:
-    return validation.unacceptable(field, gettext_noop("A value is required."))
+    return refusal(field, gettext_noop("A value is required."))
 
 
 def is_blank(value: object) -> bool:
@@ -71,7 +69,7 @@ def text(value: object, field: str, most: int = 255) -> str:
 def flag(value: object, field: str) -> bool:
     word = str(value).strip().lower()
     if word not in YES + NO:
-        raise validation.unacceptable(field, gettext_noop("Enter true or false."))
+        raise refusal(field, gettext_noop("Enter true or false."))
     return word in YES
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from copy import copy
 from decimal import Decimal
-from typing import Any, Protocol, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from django.db.models import Q
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel
+from aigateway.providers.listing import ListedModel
 from aigateway.services import catalogue
 from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.inputs import optional, refusal
@@ -40,21 +41,6 @@ class ModelFields(TypedDict, total=False):
     long_output_price: Amount | None
     long_cache_read_price: Amount | None
     long_cache_write_price: Amount | None
-
-
-class Listed(Protocol):
-    """A model as a provider's list describes it."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def capabilities(self) -> Iterable[str] | None: ...
-    @property
-    def context_size(self) -> int | None: ...
-    @property
-    def max_output_tokens(self) -> int | None: ...
-    @property
-    def least_thinking(self) -> str: ...
 
 
 def read_name(value: object, field: str) -> str:
@@ -150,10 +136,8 @@ def write(row: AiModel, values: Mapping[str, Any], origin: AiModel.Origin) -> Ai
     return rows.save(row)
 
 
-def import_models(connection: AiConnection, listed: Iterable[Listed]) -> list[AiModel]:
+def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> list[AiModel]:
     """Add to the connection, without a price, the listed models that it lacks, and return them."""
-    # `listed` may be lazy, and no lock is held while a provider answers.
-    candidates = [described(entry) for entry in listed]
     with rows.writing():
         connection = rows.current(AiConnection, connection, "connection")
         offered = rows.stored(AiModel).filter(
@@ -161,14 +145,14 @@ def import_models(connection: AiConnection, listed: Iterable[Listed]) -> list[Ai
         )
         taken = {name.lower() for name in offered.values_list("name", flat=True)}
         added = []
-        for values in candidates:
+        for values in map(described, listed):
             if "name" in values and values["name"].lower() not in taken:
                 taken.add(values["name"].lower())
                 added.append(write(AiModel(connection=connection), values, AiModel.Origin.IMPORTED))
         return added
 
 
-def described(entry: Listed) -> dict[str, Any]:
+def described(entry: ListedModel) -> dict[str, Any]:
     """What can be stored of `entry`. One odd fact, such as a context size of 0, loses no model."""
     values = {}
     for field in ("name", "capabilities", "context_size", "max_output_tokens", "least_thinking"):

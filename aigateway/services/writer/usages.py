@@ -1,12 +1,13 @@
 """What the merchant decides for a usage."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypedDict, Unpack
 
 from django.utils.translation import gettext_noop
 
 from aigateway import declarations
 from aigateway.exceptions import InvalidAiArgumentError, UnknownAiUsageError
+from aigateway.guardrails.base import guardrails
 from aigateway.models import AiConnection, AiModel, AiUsageSetting
 from aigateway.services.writer import inputs, pairs, rows
 from aigateway.services.writer.inputs import optional, refusal
@@ -82,20 +83,37 @@ def save_usage_setting(
     A budget of None is no budget, and a budget of 0 allows nothing.
     """
     try:
-        declared = declarations.get_usage(id_of(usage))
+        declared = declarations.any_usage(id_of(usage))
     except UnknownAiUsageError as error:
         raise undeclared(usage) from error
     with rows.writing():
         values = inputs.read(fields, READERS)
         row = rows.stored(AiUsageSetting).filter(usage_id=declared.id).first()
         row = row or AiUsageSetting(usage_id=declared.id)
+        check_guardrails(values.get("guardrails", ()), {*row.guardrails, *declared.guardrails})
         rows.assign(row, values)
         if model := pairs.update_pair(row, values):
             check_kind(declared, model)
         return rows.save(row)
 
 
+def check_guardrails(names: Iterable[str], already_listed: Collection[str]) -> None:
+    """A check that is not registered blocks every call. One whose app has gone may stay listed."""
+    for name in names:
+        if name not in guardrails and name not in already_listed:
+            raise refusal(
+                "guardrails",
+                gettext_noop("There is no check named %(name).80r. Use one of: %(names)s."),
+                name=name,
+                names=", ".join(sorted(guardrails)),
+            )
+
+
 def check_kind(usage: AiUsage, model: AiModel) -> None:
+    if isinstance(usage, declarations.ExternalUsage):
+        raise refusal(
+            "model", gettext_noop("This usage pays an outside service, and takes no model.")
+        )
     embeds = AiCapability.EMBEDDINGS in model.capabilities
     if embeds != (AiCapability.EMBEDDINGS in usage.capabilities):
         message = (
