@@ -9,9 +9,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from aigateway import AiTier
-from aigateway.agent import shop as shop_agent
 from aigateway.models import AiConnection, AiModel, AiTierAssignment
-from aigateway.services import maintenance, writer
+from aigateway.services import writer
 from example_project.demo import samples
 from example_project.demo.models import Installation
 from example_project.demo.sources import PREFIX, Source
@@ -19,7 +18,7 @@ from example_project.generated import generated_secret
 from example_project.shop.ai import assistant, copywriter
 
 ADMIN = "admin"
-BUDGETS = {assistant.id: 5, copywriter.id: 2, shop_agent.usage.id: 3}
+BUDGETS = {assistant.id: 5, copywriter.id: 2, "core.shop_agent": 3}
 
 
 @transaction.atomic
@@ -46,7 +45,7 @@ def load_sample_shop() -> None:
         writer.save_usage_setting(usage, enabled=True, monthly_budget=budget)
     # The cap counts the sample too, so it is raised by as much.
     writer.set_monthly_cap(sum(BUDGETS.values()) + ceil(samples.add_consumption()))
-    transaction.on_commit(maintenance.rebuild_counters)
+    transaction.on_commit(lambda: call_command("ai_maintain", rebuild_counters=True, verbosity=0))
     # It answers nobody until a token is created.
     writer.set_mcp_enabled(True)
     # A sample rate, for the providers that bill in euros.

@@ -12,26 +12,34 @@ FILLER = re.compile(
 )
 NEW_PRICE = re.compile(r"price of (?P<tea>.+?) to €?(?P<price>\d+(?:[.,]\d+)?)", re.I)
 ROWS = 5
-# A word of the question, the search that it leads to, its order, and how each row is told.
-SEARCHES = {
-    "review": ("shop_search_review", "rating", "{product__name}, {rating}/5: {text}"),
-    "order": (
-        "shop_search_order",
-        "-placed_on",
-        "{placed_on}: {quantity} of {product__name}, {status}",
-    ),
-    "stock": ("shop_search_tea", "stock", "{name}: {stock} in stock"),
-}
-HEADINGS = {
-    "review": "The lowest ratings:",
-    "order": "The latest orders:",
-    "stock": "The lowest stock:",
-}
 VISITOR_HELP = "I am a script, and only match words. Ask for a tea for the morning, or for a gift."
 STAFF_HELP = (
     "I am a script, and only match words. Ask about the reviews, the orders or the stock, or say: "
     "Set the price of Sencha to 13."
 )
+
+
+@dataclass
+class Search:
+    tool: str
+    order_by: str
+    heading: str
+    line: str
+
+
+# By the word of the question that leads to each.
+SEARCHES = {
+    "review": Search(
+        "shop_search_review", "rating", "The lowest ratings:", "{product__name}, {rating}/5: {text}"
+    ),
+    "order": Search(
+        "shop_search_order",
+        "-placed_on",
+        "The latest orders:",
+        "{placed_on}: {quantity} of {product__name}, {status}",
+    ),
+    "stock": Search("shop_search_tea", "stock", "The lowest stock:", "{name}: {stock} in stock"),
+}
 
 
 @dataclass
@@ -88,11 +96,12 @@ def advise(question: str, results: list[Json]) -> str | Call:
 def assist(question: str, results: list[Json]) -> str | Call:
     if wish := NEW_PRICE.search(question):
         return change_price(wish["tea"], wish["price"], results)
-    for word, (tool, order, line) in SEARCHES.items():
+    for word, search in SEARCHES.items():
         if word in question.lower():
             if not results:
-                return Call(tool, {"order_by": order, "limit": ROWS})
-            return "\n".join([HEADINGS[word], *(line.format(**row) for row in results[0]["data"])])
+                return Call(search.tool, {"order_by": search.order_by, "limit": ROWS})
+            lines = (search.line.format(**row) for row in results[0]["data"])
+            return "\n".join([search.heading, *lines])
     return STAFF_HELP
 
 

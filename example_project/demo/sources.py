@@ -10,7 +10,7 @@ import httpx
 from django.core.management import CommandError
 
 from aigateway import AiProvider, AiUsage
-from aigateway.services.status import statuses
+from aigateway.services import register
 from example_project.demo import scripted
 
 PREFIX = "demo-"
@@ -121,5 +121,5 @@ def script(shop_url: str) -> Source:
 
 
 def is_scripted(usage: AiUsage) -> bool:
-    [status] = statuses([usage])
-    return not status.inactive_reason and status.route.usable_target().model.name == scripted.MODEL
+    row = register.row(usage)
+    return row.active and row.destination.model == scripted.MODEL

@@ -7,7 +7,8 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway import AiCapability
 from aigateway.agent import RunEvent, ToolFinished
-from aigateway.services.status import statuses
+from aigateway.models import AiModel
+from aigateway.services import register
 from aigateway.storefront import ChatView, Note
 from example_project.shop.ai import assistant, shop_find_teas
 
@@ -27,8 +28,8 @@ class TeaChat(ChatView):
     @cached_property
     def calls_tools(self) -> bool:
         """A model that cannot is often a very small one, and does better with the whole list."""
-        [status] = statuses([assistant])
-        return AiCapability.TOOLS in status.route.usable_target().model.capabilities
+        to = register.row(assistant).destination
+        return bool(to) and AiCapability.TOOLS in AiModel.objects.get(pk=to.model_id).capabilities
 
     def get_tools(self) -> list[str]:
         return [shop_find_teas.name] if self.calls_tools else []

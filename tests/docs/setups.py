@@ -14,7 +14,6 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, models, transaction
 from django.db.models.signals import class_prepared
-from django.utils import timezone
 
 from aigateway import AiGuardrailBlockedError
 from aigateway.models import AiStoredPrompt, AiTierAssignment
@@ -45,7 +44,7 @@ def ai_act(page, transactional_db):
 
 
 def commands(page):
-    page.maintenance, page.now, page.Draft = maintenance, timezone.now, AiStoredPrompt
+    page.Draft = AiStoredPrompt
     yield
     assert not maintenance.purges["old drafts"]().exists()
     assert list(page.pieces)
@@ -137,3 +136,4 @@ def writer(page):
     page.key = "for-the-manual"
     yield
     assert AiTierAssignment.objects.get(tier="fast").model == page.model
+    assert AiTierAssignment.objects.get(tier="standard").model.prices().free

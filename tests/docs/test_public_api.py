@@ -6,7 +6,7 @@ from importlib import import_module
 
 import pytest
 
-from tests.docs.pages import PAGES, tokens
+from tests.docs.pages import PAGES, ROOT, tokens
 
 PUBLIC = {
     "aigateway": """
@@ -19,7 +19,7 @@ PUBLIC = {
         AiTransparency AiUsage AiUsageViolationError AiVerdict CoreGuardrail GuardrailMode Html
         InactiveAiUsageError InactiveReason InvalidAiArgumentError Keywords ProviderFailure
         StreamCompleted StreamEvent TextDelta ToolCallReceived UnknownAiUsageError UntrustedContent
-        UntrustedSource declare_usage
+        UntrustedSource declare_external_usage declare_usage
     """,
     "aigateway.admin": "SCREENS register",
     "aigateway.agent": """
@@ -60,14 +60,14 @@ PUBLIC = {
     "aigateway.services.gateway": "acomplete aembed astream complete embed stream",
     "aigateway.services.maintenance": "register_purge",
     "aigateway.services.probes": "import_models test_connection",
-    "aigateway.services.register": "rows",
+    "aigateway.services.register": "row rows",
     "aigateway.services.registry": """
         all compliance get inactive_reason is_active transparency_notice
     """,
     "aigateway.services.reports": "consumption overview period",
     "aigateway.services.writer": """
         assign_tier delete_connection delete_model delete_tier_assignment delete_usage_setting
-        import_models restore_model save_connection save_model save_shop_settings save_usage_setting
+        restore_model save_connection save_model save_shop_settings save_usage_setting
         set_currency set_enabled set_european_union_only set_exchange_rate set_mcp_enabled
         set_monthly_cap
     """,
@@ -78,6 +78,8 @@ SINGLE_NAMES = {
     "aigateway.agent.shop.ask",
     "aigateway.contrib.oscar.menu.AI_MENU",
 }
+MODULES = {*PUBLIC, *(name.rpartition(".")[0] for name in SINGLE_NAMES)}
+EXAMPLE_PROJECT = sorted((ROOT / "example_project").rglob("*.py"))
 
 
 @pytest.fixture(scope="module")
@@ -89,27 +91,28 @@ def words_in_code():
     return set(re.findall(r"\w+", " ".join(code)))
 
 
-def names_used(page):
-    """The full path of what its examples import from the package, and read from those modules."""
-    examples = [t.content for t in tokens(page) if t.type == "fence" and t.info == "python"]
-    nodes = [node for example in examples for node in ast.walk(ast.parse(example))]
+def code_in(path):
+    if path.suffix == ".py":
+        return [path.read_text(encoding="utf-8")]
+    return [t.content for t in tokens(path) if t.type == "fence" and t.info == "python"]
+
+
+def names_used(path):
+    """The full path of what its code imports from the package, and reads from those modules."""
+    nodes = [node for code in code_in(path) for node in ast.walk(ast.parse(code))]
     imported = {
         alias.asname or alias.name: f"{node.module}.{alias.name}"
         for node in nodes
         if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "aigateway"
         for alias in node.names
     }
-    modules = {name: path for name, path in imported.items() if path in modules_in_use()}
+    modules = {name: full for name, full in imported.items() if full in MODULES}
     attributes = {
         f"{modules[owner]}.{node.attr}"
         for node in nodes
         if isinstance(node, ast.Attribute) and (owner := ast.unparse(node.value)) in modules
     }
-    return attributes | set(imported.values()) - modules_in_use()
-
-
-def modules_in_use():
-    return {*PUBLIC, *(name.rpartition(".")[0] for name in SINGLE_NAMES)}
+    return attributes | set(imported.values()) - MODULES
 
 
 @pytest.mark.parametrize("path", PUBLIC)
@@ -125,9 +128,9 @@ def test_the_docs_show_every_public_name(path, words_in_code):
     assert set(PUBLIC[path].split()) - words_in_code == set()
 
 
-def test_the_docs_use_only_public_names():
+def test_the_docs_and_the_example_shop_use_only_public_names():
     public = {f"{path}.{name}" for path, names in PUBLIC.items() for name in names.split()}
-    used = {name: page.name for page in PAGES for name in names_used(page)}
+    used = {name: page.name for page in PAGES + EXAMPLE_PROJECT for name in names_used(page)}
 
     assert "aigateway.services.gateway.complete" in used
     assert {name: used[name] for name in used.keys() - public - SINGLE_NAMES} == {}

@@ -9,7 +9,7 @@ from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 
 from aigateway import AiError
-from aigateway.services.status import statuses
+from aigateway.services import register
 from example_project.demo import install, sources
 from example_project.shop.ai import assistant
 
@@ -43,12 +43,11 @@ class Command(BaseCommand):
             ) from error
 
     def announce(self, url: str) -> None:
-        [status] = statuses([assistant])
-        if status.inactive_reason:
-            answers = f"none. {status.inactive_reason.label}"
+        row = register.row(assistant)
+        if row.active:
+            answers = f"{row.destination.model}, from {row.destination.connection_title}"
         else:
-            target = status.route.usable_target()
-            answers = f"{target.model}, from {target.connection}"
+            answers = f"none. {row.inactive_message}"
         self.stdout.write(
             f"\n  Shop      {url}/\n"
             f"  Admin     {url}/admin/\n"
