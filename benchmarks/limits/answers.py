@@ -1,0 +1,71 @@
+"""What a provider sends back."""
+
+import json
+from functools import partial
+from itertools import repeat
+
+from aigateway import AiOutputSchema, AiRequest
+from aigateway.services import gateway
+from benchmarks.limits.checks import DEEP, Growth, Limit
+from tests.loopback import Reply, chat_answer
+from tests.providers import bodies
+
+FORMATS = {"chat": "mistral", "messages": "anthropic", "responses": "openai", "ollama": "ollama"}
+HTML = {"type": "string", "contentMediaType": "text/html"}
+DISTINCT = {"type": "array", "items": {"type": "integer"}, "uniqueItems": True}
+TOO_LARGE = "answer_too_large"
+# Millions of lines are read before a stream reaches the limit on its size.
+FLOOD_SECONDS = 5
+
+
+def cases(shop):
+    for subject in (whole_answers, streams, structured_answers):
+        yield from subject(shop)
+
+
+def whole_answers(shop):
+    def receive(chunks, **reply):
+        request = AiRequest(shop.usage, "Tea?")
+        return shop.replying(Reply(chunks, **reply), partial(gateway.complete, request))
+
+    endless, in_an_hour = repeat(b"x" * 65536), {"retry-after": "3600"}
+    call = bodies.chat_call(f'{{"a": {"[" * 101 + "]" * 101}}}', id="a")
+    deep_call = bodies.chat_message("tool_calls", tool_calls=[call])
+    yield Limit("an endless answer", TOO_LARGE, receive(endless))
+    yield Limit("an endless error", "server_error", receive(endless, status=500))
+    yield Limit("an hour to wait", "rate_limit", receive([], status=429, headers=in_an_hour))
+    yield Limit("an answer 30,000 levels deep", "malformed_answer", receive([DEEP]))
+    yield Limit("tool arguments 102 levels deep", "malformed_answer", shop.ask(answer=deep_call))
+    yield Growth("characters", 100_000, lambda size: shop.ask(answer=chat_answer("é" * size)))
+
+
+def streams(shop):
+    def stream(chunks, usage=shop.usage):
+        request = AiRequest(usage, "Tea?")
+        return shop.replying(Reply(chunks), lambda: sum(1 for _ in gateway.stream(request)))
+
+    def deltas(usage, provider, size):
+        events = bodies.deltas(provider, *["tea "] * size) + bodies.ending(provider)
+        return stream(["".join(events)], usage)
+
+    lines, event = repeat(b"tea\n" * 10_000), repeat(b"data: tea\n" * 10_000)
+    yield Limit("an endless line in a stream", TOO_LARGE, stream(repeat(b"x" * 65536)))
+    yield Limit("endless short lines", TOO_LARGE, stream(lines), FLOOD_SECONDS)
+    yield Limit("an endless event", TOO_LARGE, stream(event), FLOOD_SECONDS)
+    for name, provider in FORMATS.items():
+        usage = shop.pinned(name, provider)
+        yield Growth(f"deltas in {name}", 1000, partial(deltas, usage, provider))
+
+
+def structured_answers(shop):
+    def answer(kind, text):
+        schema = AiOutputSchema("answer", {"type": "object", "properties": {"value": kind}})
+        return shop.ask(answer=chat_answer(f'{{"value": {text}}}'), output_schema=schema)
+
+    def page(markup, size):
+        return answer(HTML, json.dumps(markup * size))
+
+    yield Limit("structured data 33 deep", "schema_mismatch", answer({}, "[" * 32 + "]" * 32))
+    yield Limit("structured data 30,000 deep", "invalid_json", answer({}, DEEP))
+    yield Growth("paragraphs of HTML", 100, partial(page, "<p>A <b onclick='a()'>tea</b>.</p>"))
+    yield Growth("distinct items", 1000, lambda size: answer(DISTINCT, list(range(size))))

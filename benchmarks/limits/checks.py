@@ -1,0 +1,100 @@
+"""The three kinds of case. Each has a `name`, and a `check()` that gives a verdict and figures."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from aigateway import AiError
+
+MB = 1024 * 1024
+MOST_SECONDS, MOST_BYTES = 1, 100 * MB
+# For ten times the input. A quadratic cost would near 100.
+MOST_GROWTH = 15
+ACCEPTED = "accepted"
+
+HUGE = "tea " * 5 * MB
+DEEP = "[" * 30_000 + "]" * 30_000
+
+
+def outcome_of(send):
+    """What came of an input, in words. `send` may return its own."""
+    try:
+        result = send()
+    except AiError as error:
+        return f"{getattr(getattr(error, 'verdict', error), 'reason', '')} {error}"
+    if isinstance(result, str):
+        return result
+    if getattr(result, "status_code", 200) >= 400:
+        return f"HTTP {result.status_code} {result.content.decode()}"
+    if hasattr(result, "success"):  # A tool's result.
+        return f"{ACCEPTED if result.success else result.status} {result.text}"
+    return ACCEPTED
+
+
+def traced(send):
+    tracemalloc.start()
+    try:
+        return outcome_of(send), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def measured(send):
+    """The outcome, the least CPU time of up to three tries, and the peak of Python's memory."""
+    times = []
+    while len(times) < 3 and sum(times) < MOST_SECONDS:
+        began = time.process_time()
+        outcome = outcome_of(send)
+        times.append(time.process_time() - began)
+    return outcome, min(times), traced(send)[1]
+
+
+def judged(case, outcome, seconds, peak):
+    if case.expected not in outcome:
+        return False, f"{outcome[:300]!r}, instead of {case.expected!r}"
+    figures = f"{seconds * 1000:.1f} ms, {peak / MB:.1f} MB"
+    return seconds <= case.seconds and peak <= MOST_BYTES, figures
+
+
+@dataclass
+class Limit:
+    """`send` goes past a limit. Its outcome must say `expected`, within `seconds` of CPU time."""
+
+    name: str
+    expected: str
+    send: Callable
+    seconds: float = MOST_SECONDS
+
+    def check(self):
+        return judged(self, *measured(self.send))
+
+
+class Deadline(Limit):
+    """The same, for work that would not end: `seconds` are on the clock, and it is tried once."""
+
+    def check(self):
+        began = time.monotonic()
+        outcome, peak = traced(self.send)
+        return judged(self, outcome, time.monotonic() - began, peak)
+
+
+@dataclass
+class Growth:
+    """`sender` takes a size, and returns a function that sends an acceptable input of that size."""
+
+    name: str
+    usual: int
+    sender: Callable
+
+    def check(self):
+        outcomes, times, peaks = zip(
+            *(measured(self.sender(size)) for size in (self.usual, self.usual * 10)), strict=True
+        )
+        if refusals := [outcome for outcome in outcomes if not outcome.startswith(ACCEPTED)]:
+            return False, refusals[0][:300]
+        slower, larger = times[1] / times[0], peaks[1] / peaks[0]
+        figures = (
+            f"{self.usual} in {times[0] * 1000:.1f} ms; time x{slower:.1f}, memory x{larger:.1f}"
+        )
+        return max(slower, larger) <= MOST_GROWTH, figures
