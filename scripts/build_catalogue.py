@@ -17,6 +17,7 @@ from typing import Any
 Facts = dict[str, Any]
 
 HERE = Path(__file__).resolve().parent
+PLAN = HERE / "catalogue.toml"
 CATALOGUE = HERE.parent / "aigateway" / "providers" / "catalogue.json"
 # Each of our prices, as genai-prices and LiteLLM name it.
 PRICES = {
@@ -35,6 +36,10 @@ DOLLARS_PER_EURO = (Decimal(1), Decimal("1.3"))
 
 class ReviewNeededError(Exception):
     """The sources leave a question that catalogue.toml must answer."""
+
+
+def read_plan(path: Path) -> Facts:
+    return tomllib.loads(path.read_text("utf-8"), parse_float=Decimal)
 
 
 def read_genai_prices(day: date) -> dict[tuple[str, str], Facts]:
@@ -182,7 +187,7 @@ def build(
 
 
 def main() -> None:
-    plan = tomllib.loads((HERE / "catalogue.toml").read_text("utf-8"))
+    plan = read_plan(PLAN)
     try:
         rows = build(plan, read_genai_prices(plan["prices_on"]), read_litellm())
     except ReviewNeededError as questions:

@@ -1,10 +1,8 @@
 """The script that writes the catalogue."""
 
 import json
-import tomllib
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
@@ -21,14 +19,14 @@ def build(genai=None, litellm=None, chosen=None, **vendor):
 
 
 def test_the_catalogue_holds_the_chosen_models_and_a_source_for_each_price():
-    plan = tomllib.loads(Path(build_catalogue.HERE, "catalogue.toml").read_text())
+    plan = build_catalogue.read_plan(build_catalogue.PLAN)
     rows = json.loads(build_catalogue.CATALOGUE.read_text())["models"]
     del plan["prices_on"]
 
     assert list(catalogue.shipped()) == [(p, name) for p in plan for name in plan[p]["models"]]
     for row in rows:
         assert bool(row["price_sources"]) == ("input_price" in row)
-        assert (row["currency"] == "EUR") == (row["provider"] in ("scaleway", "ovhcloud"))
+        assert row["currency"] == plan[row["provider"]].get("currency", "USD")
 
 
 @pytest.mark.parametrize(
@@ -48,6 +46,12 @@ def test_the_script_stops_rather_than_guess(sources, question):
 def test_the_script_takes_a_looked_up_price_with_its_source():
     row = build({"input_price": 2}, ONE_DOLLAR, {"input_price": "3", "source": "Acme's list"})
     assert (row["input_price"], row["price_sources"]) == (3, ["Acme's list"])
+
+
+def test_a_price_without_quotes_stays_exact(tmp_path):
+    (path := tmp_path / "model.toml").write_text('input_price = 0.1\nsource = "Acme"')
+    row = build(litellm=ONE_DOLLAR, chosen=build_catalogue.read_plan(path))
+    assert row["input_price"] == Decimal("0.1")
 
 
 def test_the_script_gives_no_price_where_no_source_has_one():
