@@ -77,7 +77,9 @@ def test_a_second_run_keeps_what_the_merchant_changed(shop):
 def test_a_key_in_the_env_file_replaces_the_script_and_is_not_stored(shop):
     with shop.running():
         password = shop.printed["Password"]
-    shop.env_file.write_text("MISTRAL_API_KEY=\nAIGATEWAY_SCALEWAY_KEY=not-a-real-key\n")
+    shop.env_file.write_text(
+        "MISTRAL_API_KEY=\nAIGATEWAY_SCALEWAY_KEY=not-a-real-key\nTIME_ZONE=UTC \n"
+    )
     with shop.running():
         assert re.fullmatch(r"mistral-small.*, from Scaleway", shop.printed["Model"])
         assert shop.printed["Password"] == password
