@@ -41,9 +41,9 @@ class Player:
                 return self.fail(request) or self.answer(request.sent)
             if request.path == "/moderations":
                 return (self.flags.popleft() if self.flags else Flags()).response()
-            if request.body and (asked := json.loads(request.body)).get("input"):
-                self.embedded += asked["input"]
-                return self.fail(request) or self.embed(asked["input"], asked.get("dimensions"))
+            if request.body and (texts := json.loads(request.body).get("input")):
+                self.embedded += texts
+                return self.fail(request) or self.embed(texts)
             raise self.surprise(f"A request was sent to {request.path}, which no script answers.")
 
     def fail(self, request: WireRequest) -> httpx.Response | None:
@@ -62,8 +62,7 @@ class Player:
         self.steps.popleft()
         return answer.response(stream=sent.stream)
 
-    def embed(self, texts: list[str], dimensions: int | None) -> httpx.Response:
-        """A script gives its own vectors. `dimensions` is for a player that makes them up."""
+    def embed(self, texts: list[str]) -> httpx.Response:
         vectors = []
         for text in texts:
             if not self.steps or not isinstance(vector := self.steps[0], Vector):

@@ -52,10 +52,10 @@ class Improviser(Player):
             self.steps.append(Answer(pieces))
         return super().answer(sent)
 
-    def embed(self, texts, dimensions):
+    def embed(self, texts):
         if not self.steps:
-            self.steps += [Vector([float(len(text))] * (dimensions or 3)) for text in texts]
-        return super().embed(texts, dimensions)
+            self.steps += [Vector([float(len(text))] * 3) for text in texts]
+        return super().embed(texts)
 
 
 class ImprovisedAi(ScriptedAi):
