@@ -1,6 +1,7 @@
 """An output schema in each provider's dialect. The answer is checked against the original."""
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -36,37 +37,50 @@ ANTHROPIC_MAX_UNIONS = 16
 
 def for_openai(output: AiOutputSchema) -> Json:
     """The name, schema and strictness, as both of OpenAI's formats take them."""
-    schema = plain(output)
-    strict = can_constrain(schema) and all(map(is_closed, filter(is_object, walk(schema))))
-    if strict:
-        schema = rewritten(schema, lambda node: reduced(node, OPENAI_KEYWORDS))
-    return {"name": output.name, "schema": schema, "strict": strict}
+    return {"name": output.name, **in_dialect(openai_dialect, wire.encode(output.schema))}
 
 
 def for_anthropic(output: AiOutputSchema) -> Json | None:
     """None for a schema that Anthropic would refuse, or could only answer with empty objects."""
-    schema = plain(output)
+    return in_dialect(anthropic_dialect, wire.encode(output.schema)) or None
+
+
+def plain(output: AiOutputSchema) -> Json:
+    return in_dialect(dict, wire.encode(output.schema))
+
+
+@lru_cache(maxsize=512)
+def in_dialect(dialect: Callable[[Json], Json], schema: bytes) -> Json:
+    """A shop sends the same few schemas again and again. The result is shared: never change it."""
+    return dialect(rewritten(wire.decode(schema), for_models))
+
+
+def for_models(node: Json) -> Json:
+    return {keyword: value for keyword, value in node.items() if keyword not in NOT_FOR_MODELS}
+
+
+def openai_dialect(schema: Json) -> Json:
+    strict = can_constrain(schema) and all(map(is_closed, filter(is_object, walk(schema))))
+    if strict:
+        schema = rewritten(schema, lambda node: reduced(node, OPENAI_KEYWORDS))
+    return {"schema": schema, "strict": strict}
+
+
+def anthropic_dialect(schema: Json) -> Json:
     if not can_constrain(schema) or is_recursive(schema):
-        return None
+        return {}
     optional = unions = 0
     for node in filter(is_object, walk(schema)):
         properties, required = properties_of(node), required_of(node)
         is_mapping = not properties and node.get("additionalProperties") is not False
         if is_mapping or required - properties.keys():
-            return None
+            return {}
         optional += len(properties.keys() - required)
         unions += sum(map(is_union, properties.values()))
     if optional > ANTHROPIC_MAX_OPTIONAL or unions > ANTHROPIC_MAX_UNIONS:
-        return None
+        return {}
     result: Json = rewritten(schema, reduced_for_anthropic)
     return result
-
-
-def plain(output: AiOutputSchema) -> Json:
-    schema: Json = rewritten(
-        output.schema, lambda node: {k: v for k, v in node.items() if k not in NOT_FOR_MODELS}
-    )
-    return schema
 
 
 def described_in(system: str | None, output: AiOutputSchema) -> str:

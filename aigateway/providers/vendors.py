@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -99,6 +100,7 @@ def known_host(base_url: str) -> Host | None:
     return HOSTS.get(host_of(base_url))
 
 
+@lru_cache(maxsize=256)
 def vendor_at(provider: AiProvider, base_url: str) -> Vendor:
     """Whose habits to follow: a compatible connection may point at a vendor that we know."""
     if provider != AiProvider.OPENAI_COMPATIBLE:

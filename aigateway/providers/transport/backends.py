@@ -151,10 +151,15 @@ class SyncBackend(Backend[httpcore.NetworkStream]):
         return self.stream.start_tls(tls_context(), name, seconds)
 
     async def write(self, data: bytes) -> None:
-        # In pieces, or a server that reads slowly could outlast the deadline.
-        for start in range(0, len(data), WRITE_SIZE):
-            seconds, self.sent = self.time_left(), True
-            self.stream.write(data[start : start + WRITE_SIZE], seconds)
+        # httpcore's own loop would give each piece the whole time again.
+        unsent = memoryview(data)
+        while unsent:
+            self.socket.settimeout(self.time_left())
+            self.sent = True
+            try:
+                unsent = unsent[self.socket.send(unsent) :]
+            except (ConnectionError, ssl.SSLError) as error:
+                raise httpcore.WriteError from error
 
     async def read(self) -> bytes:
         self.reading = True
