@@ -1,6 +1,5 @@
 """What the console shows and asks. Text is never markup here, and never drives the terminal."""
 
-import json
 import sys
 from contextlib import suppress
 from typing import Any, TextIO
@@ -14,6 +13,7 @@ from rich.text import Text
 from aigateway.agent.console_report import harmless
 from aigateway.agent.events import RunEvent, ToolFinished, ToolStarted
 from aigateway.tools import ToolResult
+from aigateway.tools.plain import as_json, shortened
 from aigateway.values import TextDelta
 
 ROWS_SHOWN = 10
@@ -63,7 +63,8 @@ class Screen:
             self.say(indented(_("Nothing changes until this is approved in the admin.")), "yellow")
         elif data.get("output"):
             lines = str(data["output"]).splitlines()
-            self.say(indented("\n".join(map(clipped, lines[:LINES_SHOWN]))), "dim")
+            for line in lines[:LINES_SHOWN]:
+                self.say(indented(shortened(line, CELL_CHARACTERS)), "dim")
             self.tell_rest(_("Lines not shown: %(count)s."), len(lines) - LINES_SHOWN)
         if isinstance(rows := data.get("data"), list) and rows:
             self.show_rows([row if isinstance(row, dict) else {"": row} for row in rows])
@@ -84,7 +85,7 @@ class Screen:
         self.tell_rest(_("Columns not shown: %(count)s."), len(names) - len(shown))
 
     def cell(self, value: object) -> Text:
-        return Text(self.printable(clipped(one_line(as_text(value)))))
+        return Text(self.printable(shortened(one_line(as_text(value)), CELL_CHARACTERS)))
 
     def tell_rest(self, message: str, count: int) -> None:
         if count > 0:
@@ -121,15 +122,11 @@ class Keyboard:
 
 
 def as_text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else as_json(value)
 
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def clipped(text: str) -> str:
-    return text if len(text) <= CELL_CHARACTERS else text[: CELL_CHARACTERS - 1] + "…"
 
 
 def indented(text: object) -> str:

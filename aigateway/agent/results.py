@@ -1,10 +1,8 @@
 """Runs a tool for the loop, and cuts long lists from its result."""
 
-from copy import copy
 from typing import Any
 
-from aigateway.tools import ReadTool, Tool, ToolContext, ToolResult, running
-from aigateway.tools.results import conventional
+from aigateway.tools import ReadTool, ToolContext, ToolResult, running
 from aigateway.values import AiToolCall
 
 MAX_ROWS = 100
@@ -13,19 +11,15 @@ MAX_ITEMS = 50
 
 def answer(call: AiToolCall, context: ToolContext, position: int) -> ToolResult:
     """`position` is the call's place among those of its turn."""
-    return TrimmedCall(call.id, call.name, call.arguments, context).answer(
-        context.offered, position
-    )
+    trimming = TrimmedCall(call.id, call.name, call.arguments, context)
+    return trimming.answer(context.offered, position)
 
 
 class TrimmedCall(running.Call):
     """Trims before the result is weighed, or a long list would be refused instead of cut."""
 
-    def run(self, tool: Tool) -> ToolResult:
-        if isinstance(tool, ReadTool):
-            read, tool = tool.run, copy(tool)
-            vars(tool)["run"] = lambda *given: trimmed(conventional(read(*given)))
-        return super().run(tool)
+    def read(self, tool: ReadTool, built: Any) -> dict[str, Any]:
+        return trimmed(super().read(tool, built))
 
 
 def trimmed(result: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from uuid import uuid4
 
+from aigateway.tools.plain import as_json
 from aigateway.values import AiMessage, AiRole, AiToolCall, AiToolDefinition
 
 INSTRUCTIONS = """\
@@ -53,10 +54,6 @@ def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:
             message = AiMessage.user(text, images=images)
         turns.append(message)
     return turns
-
-
-def as_json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def call_in(text: str) -> AiToolCall | None:

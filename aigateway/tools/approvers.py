@@ -62,7 +62,8 @@ def within_reach(action: Action, proposals: QuerySet[AiProposal], context: ToolC
 def among(targets: QuerySet[Any], proposals: QuerySet[AiProposal], context: ToolContext) -> Q:
     ids = distinct(proposals.exclude(target_id=""), "target_id")
     theirs = present(targets, ids)
-    gone = set(ids) - present(targets.model._base_manager.using(targets.db), ids)
+    others = [id for id in ids if id not in theirs]
+    gone = set(others) - present(targets.model._base_manager.using(targets.db), others)
     # Nobody can tell any more whose a deleted row was, and its proposals still quote it.
     concerned = Q() if context.has_perm(SUPERUSER) else Q(proposed_by_id=str(context.user.pk))
     return Q(target_id__in=["", *theirs]) | (Q(target_id__in=gone) & concerned)

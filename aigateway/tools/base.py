@@ -71,10 +71,6 @@ class Tool(ABC):  # noqa: B024
         """Override this to offer the tool less often. Audience and permission apply regardless."""
         return True
 
-    def tidy(self, arguments: object) -> object:
-        """A chance to forgive a spelling, before the arguments are checked."""
-        return arguments
-
     def build(self, arguments: dict[str, Any]) -> Any:
         """What `run()` or `propose()` gets, for arguments that fit the schema."""
         schema = self.input_schema

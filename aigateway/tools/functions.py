@@ -6,14 +6,12 @@ import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import field, make_dataclass
-from decimal import Decimal
 from functools import update_wrapper
 from typing import Annotated, Any, get_type_hints
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools.base import ReadTool
 from aigateway.tools.context import ToolContext
-from aigateway.tools.numbers import read_number
 from aigateway.tools.plain import plain
 from aigateway.values.shapes import Keywords
 
@@ -44,11 +42,6 @@ class FunctionTool(ReadTool):
                 raise self.invalid(f"needs a type annotation for {name!r}")
             else:
                 fields.append(as_field(parameter, hints[name], notes.get(name)))
-        self.decimals = {
-            name
-            for name, hint in get_type_hints(function).items()
-            if hint in (Decimal, Decimal | None)
-        }
         self.input_schema = make_dataclass(self.name, fields, kw_only=True)
         update_wrapper(self, function, updated=())
 
@@ -59,24 +52,12 @@ class FunctionTool(ReadTool):
         """Just the function, with no check and no log."""
         return self.function(*args, **kwargs)
 
-    def tidy(self, arguments: object) -> object:
-        """Models write a price as text about as often as they write it as a number."""
-        if not isinstance(arguments, dict):
-            return arguments
-        return {k: as_number(v) if k in self.decimals else v for k, v in arguments.items()}
-
     def run(self, arguments: Any, context: ToolContext) -> Any:
         return self.function(**vars(arguments), **dict.fromkeys(self.context_names, context))
 
 
-def as_number(value: object) -> object:
-    with suppress(ValueError):
-        if isinstance(value, str) and Decimal(str(float(number := read_number(value)))) == number:
-            return float(number)
-    return value
-
-
 def as_field(parameter: inspect.Parameter, hint: Any, note: str | None) -> tuple[str, Any, Any]:
+    """A parameter as `make_dataclass()` takes it. The schema gets its note and its default."""
     keywords: dict[str, Any] = {"description": note} if note else {}
     if parameter.default is parameter.empty:
         return parameter.name, Annotated[hint, Keywords(**keywords)], field()

@@ -13,7 +13,7 @@ from aigateway.ledger import backlog
 from aigateway.ledger.entries import new_id, storable
 from aigateway.models import AiToolCallLog, database_alias
 from aigateway.tools.context import ToolContext
-from aigateway.tools.plain import size_of
+from aigateway.tools.plain import shortened, size_of
 from aigateway.tools.results import ToolResult
 from aigateway.tools.transactions import lasting
 from aigateway.values import AiActor, AiAudience
@@ -66,9 +66,7 @@ def written(arguments: object) -> str:
         text = json.dumps(arguments, ensure_ascii=False, default=repr)
     except (TypeError, ValueError, RecursionError):
         text = reprlib.repr(arguments)
-    if len(text) > MAX_ARGUMENT_CHARACTERS:
-        text = text[:MAX_ARGUMENT_CHARACTERS] + "…"
-    return text.encode(errors="backslashreplace").decode()
+    return shortened(text, MAX_ARGUMENT_CHARACTERS).encode(errors="backslashreplace").decode()
 
 
 def actor_of(context: ToolContext) -> AiActor:

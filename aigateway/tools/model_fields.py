@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools.base import InvalidToolArguments
-from aigateway.tools.numbers import read_number
+from aigateway.tools.numbers import read_number, read_whole_number
 from aigateway.values import shapes
 from aigateway.values.money import EXACT
 
@@ -93,13 +93,6 @@ def read_decimal(value: Any, field: Any) -> Decimal:
     return padded if padded == number else number
 
 
-def read_integer(value: Any, field: Any) -> int:
-    number = read_number(value)
-    if abs(number) >= 2**63 or number != int(number):
-        raise ValueError
-    return int(number)
-
-
 def read_boolean(value: Any, field: Any) -> bool:
     if (answer := YES_OR_NO.get(str(value).strip().lower())) is None:
         raise ValueError
@@ -130,7 +123,12 @@ KINDS = (
     Kind(models.BooleanField, ("boolean", "string"), "true or false", read_boolean),
     Kind(models.DecimalField, ("number", "string"), NUMBER, read_decimal),
     Kind(models.FloatField, ("number", "string"), NUMBER, lambda v, _: float(read_number(v))),
-    Kind(models.IntegerField, ("integer", "string"), "a whole number", read_integer),
+    Kind(
+        models.IntegerField,
+        ("integer", "string"),
+        "a whole number",
+        lambda v, _: read_whole_number(v),
+    ),
     Kind(models.DateTimeField, ("string",), "a time such as 2030-12-31T18:30", read_moment),
     Kind(
         models.DateField,

@@ -11,7 +11,7 @@ from django.db.models import Model, Q, QuerySet
 from aigateway.tools.base import InvalidToolArguments, ReadTool
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.model_fields import Path
-from aigateway.tools.plain import plain, size_of
+from aigateway.tools.plain import plain, shortened, size_of
 
 DEFAULT_ROWS = 20
 MAX_ROWS = 50
@@ -33,16 +33,17 @@ class Table:
     def visible(self, context: ToolContext) -> QuerySet[Any]:
         return self.queryset(context) if self.queryset else self.model._default_manager.all()
 
-    def rows(self, context: ToolContext, using: str | None = None) -> QuerySet[Any]:
+    def rows(self, context: ToolContext, using: str | None = None, **lookups: Any) -> QuerySet[Any]:
         """Through a subquery, so that the joins of a per-user queryset repeat no row."""
-        visible = self.visible(context)
+        # Inside it, or SQLite would list every visible row to find one.
+        visible = self.visible(context).filter(**lookups)
         alias = using or visible.db
         return self.model._base_manager.using(alias).filter(
             pk__in=visible.using(alias).values("pk")
         )
 
     def one(self, id: object, context: ToolContext, using: str | None = None) -> QuerySet[Any]:
-        return self.rows(context, using).filter(pk=self.paths["id"].read(id, "id"))
+        return self.rows(context, using, pk=self.paths["id"].read(id, "id"))
 
     def missing(self) -> ToolError:
         return ToolError(f"There is no {self.noun} with this id.")
@@ -130,7 +131,10 @@ class SearchTool(ReadTool):
         rows = rows.order_by(order.replace(name, self.table.paths[name].name), "pk")
         # JSON Schema takes 5.0 for an integer.
         offset, limit = int(arguments.get("offset", 0)), int(arguments.get("limit", DEFAULT_ROWS))
-        return self.page(self.table.values(rows[offset : offset + limit]), offset, rows.count())
+        found = self.table.values(rows[offset : offset + limit])
+        # Counting would search the whole table a second time.
+        total = len(found) if not offset and len(found) < limit else rows.count()
+        return self.page(found, offset, total)
 
     def condition(self, where: str, field: str, value: Any, operator: str = "=") -> Q:
         path = self.table.paths[field]
@@ -155,7 +159,7 @@ class SearchTool(ReadTool):
 
     def page(self, rows: list[dict[str, Any]], offset: int, total: int) -> dict[str, Any]:
         """As many of `rows` as the result limit has room for."""
-        data = [{name: excerpt(value) for name, value in row.items()} for row in plain(rows)]
+        data = [{k: shortened(v, EXCERPT_CHARACTERS) for k, v in r.items()} for r in plain(rows)]
         while True:
             end = offset + len(data)
             result = {"success": True, "preview": f"{len(data)} of {total}", "total": total}
@@ -170,9 +174,3 @@ def words_in(query: str) -> list[str]:
     if len(words) > MAX_WORDS:
         raise InvalidToolArguments(f"query may have {MAX_WORDS} words at most.")
     return words
-
-
-def excerpt(value: object) -> object:
-    if isinstance(value, str) and len(value) > EXCERPT_CHARACTERS:
-        return value[:EXCERPT_CHARACTERS] + "…"
-    return value

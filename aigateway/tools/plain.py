@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from datetime import datetime, time
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.files import File
 from django.core.serializers.json import DjangoJSONEncoder
@@ -13,6 +13,8 @@ from django.db.models import QuerySet
 
 from aigateway.ledger.entries import storable
 from aigateway.values import validation
+
+T = TypeVar("T")
 
 
 class Encoder(DjangoJSONEncoder):
@@ -40,20 +42,22 @@ class Encoder(DjangoJSONEncoder):
 
 def plain(value: object, name: str = "The value") -> Any:
     """A copy made of JSON's types, which every database and provider accepts."""
-    return cleaned(json.loads(validation.json_text(value, name, Encoder)))
+    text = validation.json_text(value, name, Encoder)
+    # JSON spells a NUL as an escape. Backslashes are respelt first, so that none can pass for it.
+    text = text.replace(r"\\", r"\u005c").replace(r"\u0000", "\0")
+    return json.loads(storable(text))
 
 
-def cleaned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {storable(key): cleaned(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [cleaned(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
-
-
-def as_text(value: object) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
 def size_of(value: object) -> int:
-    return len(as_text(value).encode())
+    return len(as_json(value).encode())
+
+
+def shortened(value: T, characters: int) -> T | str:
+    """Text is cut after that many characters, and ends in an ellipsis. Other values stay."""
+    if isinstance(value, str) and len(value) > characters:
+        return value[:characters] + "…"
+    return value

@@ -59,8 +59,15 @@ def declare_tool(source: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
 
 def declare_action(action: A) -> A:
     """Declare what applies the proposals that a job hands to `submit()`."""
-    validation.matching(ACTION_NAME, action.name, "name", "holds a-z, 0-9 and _ . : -")
-    validate_permission(action.permission)
+    if not isinstance(action, Action):
+        raise InvalidAiArgumentError(
+            "declare_action() takes an instance of an Action, as in declare_action(Describe()).",
+            field="action",
+        )
+    validation.matching(
+        ACTION_NAME, getattr(action, "name", ""), "name", "holds a-z, 0-9 and _ . : -"
+    )
+    validate_permission(getattr(action, "permission", ""))
     require_sync(action.check, action.apply)
     add(action)
     return action
@@ -79,6 +86,7 @@ def as_tool(source: Any) -> Tool:
 
 
 def validate(tool: Tool) -> None:
+    """Also leaves its risks and audiences as sets of their enums."""
     rule = "reads <app>_<action> in lower case, in at most 64 characters"
     validation.matching(TOOL_NAME, tool.name, "name", rule)
     if not tool.definition.description.strip():

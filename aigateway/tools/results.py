@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from aigateway.models import AiProposal, ToolStatus
-from aigateway.tools.plain import as_text, plain
+from aigateway.tools.plain import as_json, plain
 from aigateway.values import AiMessage
 
 
@@ -28,7 +28,7 @@ class ToolResult:
 
     @property
     def text(self) -> str:
-        return as_text(self.data)
+        return as_json(self.data)
 
     @property
     def message(self) -> AiMessage:
@@ -38,12 +38,16 @@ class ToolResult:
 
 def conventional(returned: object) -> dict[str, Any]:
     """What a tool returned, as a JSON object with `success`."""
-    value = plain(returned, "The result")
-    if not isinstance(value, dict):
-        key = (
-            "data" if isinstance(value, list) else "output" if isinstance(value, str) else "result"
-        )
-        return {"success": True} if value is None else {"success": True, key: value}
-    if value.get("error") or value.get("success") is False:
-        return {**value, "success": False, "error": value.get("error") or "The tool failed."}
-    return {"success": True, **value}
+    match value := plain(returned, "The result"):
+        case dict() if value.get("error") or value.get("success") is False:
+            return {**value, "success": False, "error": value.get("error") or "The tool failed."}
+        case dict():
+            return {"success": True, **value}
+        case None:
+            return {"success": True}
+        case list():
+            return {"success": True, "data": value}
+        case str():
+            return {"success": True, "output": value}
+        case _:
+            return {"success": True, "result": value}

@@ -21,6 +21,7 @@ from aigateway.telemetry import mark_failed, tool_span
 from aigateway.tools import log, upkeep
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
+from aigateway.tools.numbers import with_numbers_read
 from aigateway.tools.offers import Only, names_in, sort_out
 from aigateway.tools.plain import plain, size_of
 from aigateway.tools.proposals import draft, store
@@ -63,6 +64,7 @@ def call(name: str, arguments: object, context: ToolContext, *, only: Only = Non
 
 
 def callable_names(context: ToolContext, only: Only) -> frozenset[str] | None:
+    """None if neither `only` nor an offer narrows them."""
     names = names_in(only)
     if names is None or context.offered is None:
         return context.offered if names is None else names
@@ -70,6 +72,8 @@ def callable_names(context: ToolContext, only: Only) -> frozenset[str] | None:
 
 
 class Call:
+    """One tool call, from the permission check to its row in the log."""
+
     def __init__(self, id: str, name: str, arguments: object, context: ToolContext) -> None:
         self.id, self.name, self.arguments, self.context = id, name, arguments, context
         self.risky_offer = False
@@ -118,13 +122,13 @@ class Call:
         return offered.tools[offered.names.index(self.name)]
 
     def run(self, tool: Tool) -> ToolResult:
-        arguments, built = checked(tool, tool.tidy(self.arguments))
+        arguments, built = checked(tool, self.arguments)
         if isinstance(tool, WriteTool):
             return self.pending(self.propose(tool, arguments, built))
         assert isinstance(tool, ReadTool)
         with tool_code(), contained(roll_back=tool.rolled_back):
             # Still inside, since a queryset or a generator does its work when it is read.
-            data = conventional(tool.run(built, self.context))
+            data = self.read(tool, built)
         if (size := size_of(data)) > tool.result_limit:
             message = (
                 f"The result has {size} bytes, and may have {tool.result_limit}. Ask for less."
@@ -132,6 +136,9 @@ class Call:
             raise Refused(ToolStatus.TOO_LARGE, message)
         status = ToolStatus.FAILED if data["success"] is False else ToolStatus.SUCCEEDED
         return ToolResult(self.id, self.name, status, data)
+
+    def read(self, tool: ReadTool, built: Any) -> dict[str, Any]:
+        return conventional(tool.run(built, self.context))
 
     def propose(self, tool: WriteTool, arguments: dict[str, Any], built: Any) -> AiProposal:
         lifetime = timedelta(hours=options().PROPOSAL_LIFETIME_HOURS)
@@ -170,7 +177,9 @@ def explain(error: Exception, name: str) -> Refused:
 
 def checked(tool: Tool, arguments: object) -> tuple[dict[str, Any], Any]:
     """The arguments as JSON, and as the tool takes them. It cannot change the first."""
-    if found := structured.problems(tool.definition.input_schema, arguments):
+    schema = tool.definition.input_schema
+    arguments = with_numbers_read(arguments, schema)
+    if found := structured.problems(schema, arguments):
         raise InvalidToolArguments(f"The arguments break the schema at {'; '.join(found)}.")
     if size_of(arguments) > MAX_ARGUMENT_BYTES:
         raise InvalidToolArguments(f"The arguments may have {MAX_ARGUMENT_BYTES} bytes at most.")

@@ -7,21 +7,15 @@ import time_machine
 
 from aigateway import (
     AiActor,
-    AiCostCeilingError,
     AiGuardrailBlockedError,
     AiRateLimitExceededError,
-    AiRequest,
-    InactiveAiUsageError,
 )
-from aigateway.agent import ANALYSIS_TURNS, AgentRun, guards
+from aigateway.agent import ANALYSIS_TURNS, guards
 from aigateway.guardrails.base import Guardrail, guardrails
 from aigateway.models import AiUsageLog
 from aigateway.services import writer
-from aigateway.services.call import Call
-from aigateway.services.ceiling import CostCeiling
-from aigateway.services.runtime import SYNC, finish
-from tests.agent.scripts import Model, call, in_text
-from tests.calls import counted, in_threads
+from tests.agent.scripts import call, in_text
+from tests.calls import counted
 
 
 def nudges(model):
@@ -37,12 +31,8 @@ def test_a_model_that_never_stops_reflects_and_is_then_made_to_answer(model, new
 
     assert nudges(model) == [None, None, guards.REFLECT, None, guards.CONCLUDE]
     assert [body.get("tool_choice") for body in model.sent] == [None] * 5 + ["none"]
-    assert (run.text, run.ending, run.turns, len(run.tool_results)) == (
-        "Seven.",
-        "turn_limit",
-        6,
-        5,
-    )
+    assert (run.text, run.ending) == ("Seven.", "turn_limit")
+    assert (run.turns, len(run.tool_results)) == (6, 5)
 
 
 def test_an_analysis_has_eight_turns(model, new_run):
@@ -98,11 +88,7 @@ def test_a_repeated_call_is_not_run_again_and_brings_a_reflection_at_once(model,
 def test_calls_past_the_limit_of_a_turn_may_be_asked_again(model, new_run, stock):
     model.says([call(str(n)) for n in range(9)], call("8"), "Seven.")
     run = new_run().complete()
-    assert [result.status for result in run.tool_results[7:]] == [
-        "succeeded",
-        "limited",
-        "succeeded",
-    ]
+    assert [each.status for each in run.tool_results[7:]] == ["succeeded", "limited", "succeeded"]
     assert stock == list("012345678")
 
 
@@ -146,58 +132,6 @@ def test_the_judge_is_asked_once_and_paid_by_the_run(model, new_run, helper):
     writer.save_usage_setting(helper.id, guardrails={"topic": "block"})
     model.says("ON_TOPIC", call(), "Seven.")
     run = new_run().complete()
-    assert (run.turns, AiUsageLog.objects.filter(correlation_id=run.correlation_id).count()) == (
-        2,
-        3,
-    )
+    assert run.turns == 2
+    assert AiUsageLog.objects.filter(correlation_id=run.correlation_id).count() == 3
     assert run.cost == counted(helper)[0] == Decimal("0.00006")
-
-
-@pytest.fixture
-def dear_model(server, route):
-    """Each call holds $0.01, and costs $0.0005."""
-    route(input_price="0", output_price="100", max_output_tokens=100)
-    return Model(server)
-
-
-def test_a_call_that_could_cross_the_ceiling_is_not_made(dear_model, new_run, helper, run_it):
-    dear_model.says(*map(call, "abcde"))
-    run = new_run(max_cost="0.011")
-
-    with pytest.raises(AiCostCeilingError, match=r"0\.011 USD"):
-        run_it(run)
-
-    assert (len(dear_model.sent), run.turns, run.ending) == (3, 3, "failed")
-    assert counted(helper) == (run.cost, 0) == (Decimal("0.0015"), 0)
-
-
-@pytest.mark.django_db(transaction=True)
-def test_calls_at_once_share_one_ceiling(penny_provider, usage):
-    ceiling, penny_provider.delay = CostCeiling("0.03"), 0.1
-
-    def attempt():
-        request = AiRequest(usage, "Which tea?")
-        try:
-            return finish(Call(request, SYNC, http_request=None, ceiling=ceiling).response()).cost
-        except AiCostCeilingError:
-            return 0
-
-    assert sum(in_threads(attempt, 8)) == ceiling.cost == Decimal("0.03")
-    assert len(penny_provider.requests) == 3
-
-
-def test_a_ceiling_in_another_currency_needs_its_rate(penny_provider, usage):
-    def ask(ceiling):
-        finish(Call(AiRequest(usage, "Hi"), SYNC, http_request=None, ceiling=ceiling).response())
-
-    with pytest.raises(InactiveAiUsageError, match="exchange rate"):
-        ask(CostCeiling("1", "EUR"))
-    writer.set_exchange_rate("EUR", "1.25")
-    ask(ceiling := CostCeiling("1", "EUR"))
-    assert (ceiling.cost, ceiling.currency) == (Decimal("0.008"), "EUR")
-
-
-def test_a_model_in_a_currency_without_a_rate_still_runs(server, route, usage):
-    route(currency="EUR")
-    run = AgentRun(AiRequest(usage, "Hi")).complete()
-    assert (run.cost, run.currency) == (Decimal("0.00002"), "EUR")

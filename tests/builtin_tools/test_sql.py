@@ -85,7 +85,8 @@ def test_a_table_is_described_with_its_keys_and_a_query_with_its_plan(agent):
     about = {row["column"]: row["about"] for row in described["data"]}
     assert (about["author_id"], about["kind"]) == ("refers to auth_user.id", "one of black, green")
     assert {"primary_key (id)", "unique (name)"} <= {*described["indexes"]}
-    assert agent.sql("DESCRIBE shop_product;") == described
+    for words in ("DESCRIBE", "desc", "SHOW COLUMNS FROM", "show index from"):
+        assert agent.sql(f"{words} shop_product;") == described
     assert agent("describe_table", table="auth_user")["note"] == "Hidden: password."
     assert "Did you mean shop_product" in refused(agent("describe_table", table="shop_products"))
     assert "shop_product" in str(agent.rows("EXPLAIN SELECT * FROM shop_product"))

@@ -221,7 +221,7 @@ def test_a_known_secret_in_a_readable_column_is_masked_before_it_is_cut(agent, s
     Product.objects.update(description="x" * 985 + f" {PLANTED}-for-payments" + " y" * 50)
 
     [(text,)] = agent.rows("SELECT description FROM shop_product LIMIT 1")
-    assert text.endswith("x [masked] y y …")
+    assert text.endswith("x [masked] y y y…")
     # PostgreSQL's error quotes the value.
     agent.sql("SELECT CAST(description AS int) FROM shop_product")
 

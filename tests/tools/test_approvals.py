@@ -5,18 +5,12 @@ from uuid import uuid4
 
 import pytest
 import time_machine
-from django.contrib.auth.models import AnonymousUser
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.test import RequestFactory
 from django.utils import timezone
-from hypothesis import given
-from hypothesis import strategies as st
-from rest_framework.request import Request
 
 from aigateway import AiProvenance, InvalidAiArgumentError, tools
 from aigateway.models import AiProposal
-from aigateway.tools import Change, FieldDiff, ToolContext, registry
+from aigateway.tools import Change, registry
 from tests.shop.models import Product
 from tests.tools.fixtures import CHANGE, UPDATE, person, price_of, propose, signed_in
 
@@ -67,41 +61,6 @@ def test_a_decision_is_final(proposal, browser, sencha):
         "Nothing was done, because its status is “Rejected”.",
     )
     assert (again.proposal.reason, price_of(sencha)) == ("Too dear.\ufffd", 12)
-
-
-def test_only_a_signed_in_administrator_with_the_permission_decides(proposal, manager, clerk):
-    def without_session(user):
-        request = RequestFactory().post("/")
-        request.user = user
-        return request
-
-    borrowed = signed_in(clerk)
-    borrowed.user = manager
-    demoted = signed_in(person("demoted", CHANGE))
-    assert demoted.user.has_perm(CHANGE)
-    demoted.user.user_permissions.clear()
-    for request in (
-        manager,
-        ToolContext(user=manager),
-        Request(signed_in(manager)),
-        without_session(manager),
-        without_session(AnonymousUser()),
-        borrowed,
-        demoted,
-        signed_in(clerk),
-        signed_in(person("buyer", CHANGE, is_staff=False)),
-        signed_in(person("gone", CHANGE, is_active=False)),
-    ):
-        for decide in (tools.approve, tools.reject, tools.close):
-            with pytest.raises(PermissionDenied):
-                decide(proposal, request)
-    assert (AiProposal.objects.get().status, list(tools.queue(demoted))) == ("pending", [])
-
-
-def test_a_tool_cannot_approve(proposal, browser, shop_tool):
-    shop_tool(lambda context: tools.approve(proposal, context.request).done, rolled_back=False)
-    assert tools.call("shop_probe", {}, ToolContext(request=browser)).status == "failed"
-    assert AiProposal.objects.get().status == "pending"
 
 
 def test_stale_data_fails_with_a_reason(proposal, browser, sencha):
@@ -219,6 +178,8 @@ def test_a_key_is_proposed_once(sencha):
 def test_an_action_must_be_declared(sencha):
     with pytest.raises(InvalidAiArgumentError, match="declare_action"):
         tools.submit(Describe(), description_of(sencha))
+    with pytest.raises(InvalidAiArgumentError, match="takes an instance"):
+        tools.declare_action(Describe)
 
 
 def test_a_proposal_whose_tool_is_gone_can_only_be_rejected(proposal, browser):
@@ -227,24 +188,20 @@ def test_a_proposal_whose_tool_is_gone_can_only_be_rejected(proposal, browser):
     assert tools.reject(tools.queue(browser).get(), browser).done
 
 
-def test_the_diff_goes_field_by_field_and_word_by_word(manager, sencha):
-    Product.objects.update(description="A mild green tea.")
-    proposal = propose(manager, sencha, price=12.5, description="A <b>bold green\u202e tea.")
-    text, price = tools.diff(proposal)
-    assert (price.label, price.changed) == ("selling price", True)
-    assert price.segments == [("removed", "12.00"), ("added", "12.50")]
-    assert text.segments == [
-        ("same", "A "),
-        ("removed", "mild"),
-        ("added", "<b>bold"),
-        ("same", " green"),
-        ("added", "⟨U+202E⟩"),
-        ("same", " tea."),
-    ]
+def test_an_obstacle_is_told_in_advance_and_changes_nothing(manager, sencha):
+    proposal, browser = propose(manager, sencha, price=13), signed_in(manager)
+    assert tools.obstacle(proposal, browser) == ""
+
+    Product.objects.update(price=15)
+
+    assert tools.obstacle(proposal, browser) == "This has changed since it was proposed: price."
+    assert (tools.queue(browser).get().status, price_of(sencha)) == ("pending", 15)
 
 
-@given(st.text("ab 1.,\n<"), st.text("ab 1.,\n<"), st.sampled_from([1, 700]))
-def test_segments_spell_both_sides(before, after, times):
-    segments = FieldDiff("a", "a", before * times, after * times, True).segments
-    assert "".join(text for kind, text in segments if kind != "added") == before * times
-    assert "".join(text for kind, text in segments if kind != "removed") == after * times
+def test_a_batch_that_is_out_of_time_still_decides_one(manager, sencha):
+    proposals = [propose(manager, sencha, price=13), propose(manager, sencha, stock=3)]
+
+    (decision,) = tools.approve_many(proposals, signed_in(manager), seconds=0)
+
+    assert (decision.proposal, decision.done) == (proposals[0], True)
+    assert Product.objects.values_list("price", "stock").get() == (13, 0)

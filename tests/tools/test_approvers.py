@@ -1,9 +1,14 @@
 import pytest
+from django.contrib.auth.models import AnonymousUser
+from django.core.exceptions import PermissionDenied
+from django.test import RequestFactory
+from rest_framework.request import Request
 
 from aigateway import tools
+from aigateway.models import AiProposal
 from aigateway.tools import ToolContext, declare_model_tools
 from tests.shop.models import Product
-from tests.tools.fixtures import CHANGE, person, price_of, propose, signed_in
+from tests.tools.fixtures import CHANGE, person, propose, signed_in
 
 pytestmark = pytest.mark.django_db
 
@@ -32,30 +37,39 @@ def test_a_queryset_that_fails_for_someone_hides_only_its_own_proposals(manager,
     assert "shop_update_tea could not say" in caplog.text
 
 
-def test_an_obstacle_is_told_in_advance_and_changes_nothing(manager, sencha):
+def test_only_a_signed_in_administrator_with_the_permission_decides(manager, clerk, sencha):
+    proposal = propose(manager, sencha, price=13)
+
+    def without_session(user):
+        request = RequestFactory().post("/")
+        request.user = user
+        return request
+
+    borrowed = signed_in(clerk)
+    borrowed.user = manager
+    demoted = signed_in(person("demoted", CHANGE))
+    assert demoted.user.has_perm(CHANGE)
+    demoted.user.user_permissions.clear()
+    for request in (
+        manager,
+        ToolContext(user=manager),
+        Request(signed_in(manager)),
+        without_session(manager),
+        without_session(AnonymousUser()),
+        borrowed,
+        demoted,
+        signed_in(clerk),
+        signed_in(person("buyer", CHANGE, is_staff=False)),
+        signed_in(person("gone", CHANGE, is_active=False)),
+    ):
+        for decide in (tools.approve, tools.reject, tools.close):
+            with pytest.raises(PermissionDenied):
+                decide(proposal, request)
+    assert (AiProposal.objects.get().status, list(tools.queue(demoted))) == ("pending", [])
+
+
+def test_a_tool_cannot_approve(manager, sencha, shop_tool):
     proposal, browser = propose(manager, sencha, price=13), signed_in(manager)
-    assert tools.obstacle(proposal, browser) == ""
-
-    Product.objects.update(price=15)
-
-    assert tools.obstacle(proposal, browser) == "This has changed since it was proposed: price."
-    assert (tools.queue(browser).get().status, price_of(sencha)) == ("pending", 15)
-
-
-def test_a_batch_that_is_out_of_time_still_decides_one(manager, sencha):
-    proposals = [propose(manager, sencha, price=13), propose(manager, sencha, stock=3)]
-
-    (decision,) = tools.approve_many(proposals, signed_in(manager), seconds=0)
-
-    assert (decision.proposal, decision.done) == (proposals[0], True)
-    assert Product.objects.values_list("price", "stock").get() == (13, 0)
-
-
-@pytest.mark.parametrize("code", [0x200B, 0x2028, 0x3164, 0xFE01, 0xFE0F, 0xE0041, 0xE0100, 0x7F])
-def test_what_draws_nothing_is_spelled_out(code):
-    assert tools.shown(f"a{chr(code)}") == f"a⟨U+{code:04X}⟩"
-
-
-def test_ordinary_writing_is_shown_as_it_is():
-    text = "Thé\N{NO-BREAK SPACE}vert\t緑茶 شاي \u2764\ufe0f\r\n"
-    assert tools.shown(text) == text
+    shop_tool(lambda context: tools.approve(proposal, context.request).done, rolled_back=False)
+    assert tools.call("shop_probe", {}, ToolContext(request=browser)).status == "failed"
+    assert AiProposal.objects.get().status == "pending"

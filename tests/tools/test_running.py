@@ -48,6 +48,7 @@ class Line:
         (Line(Decimal("1.50")), {"price": "1.50"}),
         ({"on": date(2030, 1, 2), "a": gettext_lazy("Tea")}, {"on": "2030-01-02", "a": "Tea"}),
         ({"kinds": {"b", "a"}, "text": "a\0\ud800"}, {"kinds": ["a", "b"], "text": "a\ufffd?"}),
+        ({"\\\0": r"\u0000\\u0000"}, {"\\\ufffd": r"\u0000\\u0000"}),
     ],
 )
 def test_a_result_is_a_json_object_with_success(shop_tool, context, returned, data):
@@ -110,6 +111,25 @@ def test_invalid_arguments_are_named_by_path_and_logged(context, arguments, path
     logged = AiToolCallLog.objects.get().arguments
     assert "hunter2" in logged
     assert len(logged) < 17_000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "read"),
+    [
+        ({"tins": " 1 200", "grams": "2,5", "sku": "007"}, [1200, 2.5, "007"]),
+        *(({"tins": text}, None) for text in ("1.000", "1,000", "2.5", "some")),
+        ({"grams": "0.12345678901234567890123"}, None),
+    ],
+)
+def test_a_number_may_be_written_as_text_unless_that_is_ambiguous(context, arguments, read):
+    @tools.declare_tool(permission=VIEW)
+    def shop_weigh(tins: int = 0, grams: float | None = None, sku: int | str = ""):
+        """Weighs."""
+        return [tins, grams, sku]
+
+    result = tools.call("shop_weigh", arguments, context)
+    assert result.status == ("succeeded" if read else "invalid_arguments")
+    assert result.data.get("data") == read
 
 
 def test_a_name_that_no_database_takes_loses_no_row(context):
@@ -195,7 +215,7 @@ def test_maintenance_does_all_that_is_due(context, manager, sencha, configure, m
 
 
 def test_async_code_goes_through_sync_to_async(shop_tool, context):
-    shop_tool(permission=VIEW)
+    shop_tool()
 
     async def directly():
         probe(context)

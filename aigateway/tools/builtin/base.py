@@ -11,7 +11,7 @@ from aigateway.models import ToolChannel
 from aigateway.tools.base import ReadTool, ToolRisk
 from aigateway.tools.builtin.masking import Mask
 from aigateway.tools.context import SUPERUSER, ToolContext, ToolError
-from aigateway.tools.plain import cleaned, size_of
+from aigateway.tools.plain import plain, shortened, size_of
 
 T = TypeVar("T")
 Result = dict[str, Any]
@@ -49,9 +49,10 @@ class BuiltinTool(ReadTool):
 
 
 def fitted(result: Result) -> Result:
+    """Cut to the limits, with a note that says so."""
     notes = [result.get("note")]
     if rows := result.get("data"):
-        short = [{name: shortened(value) for name, value in row.items()} for row in rows]
+        short = [{k: shortened(v, MAX_VALUE_CHARACTERS) for k, v in row.items()} for row in rows]
         result["data"] = kept = list(while_they_fit(short))
         if not kept:
             raise ToolError("One row is already too large. Ask for fewer columns.")
@@ -60,7 +61,7 @@ def fitted(result: Result) -> Result:
         if len(kept) < len(rows):
             notes.append(f"Only the first {len(kept)} rows fit. Ask for fewer columns or rows.")
     if output := result.get("output"):
-        lines = [shortened(line) for line in output.split("\n")]
+        lines = [shortened(line, MAX_VALUE_CHARACTERS) for line in output.split("\n")]
         result["output"] = "\n".join(while_they_fit(lines))
         if result["output"] != output:
             notes.append("The output was too long, and is cut.")
@@ -68,16 +69,10 @@ def fitted(result: Result) -> Result:
     return {key: value for key, value in result.items() if value != ""}
 
 
-def shortened(value: T) -> T | str:
-    if isinstance(value, str) and len(value) > MAX_VALUE_CHARACTERS:
-        return value[: MAX_VALUE_CHARACTERS - 1] + "…"
-    return value
-
-
 def while_they_fit(items: Iterable[T]) -> Iterator[T]:
     room = MAX_BYTES
     for item in items:
-        room -= size_of(cleaned(item))
+        room -= size_of(plain(item))
         if room < 0:
             return
         yield item

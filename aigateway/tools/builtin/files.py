@@ -11,16 +11,17 @@ from typing import Annotated, Any
 
 from aigateway.tools.base import InvalidToolArguments
 from aigateway.tools.builtin.base import (
+    MAX_VALUE_CHARACTERS,
     BuiltinTool,
     Result,
     counted,
     require,
-    shortened,
     while_they_fit,
 )
 from aigateway.tools.builtin.masking import Mask
 from aigateway.tools.builtin.paths import Project, Unreadable
 from aigateway.tools.context import ToolContext
+from aigateway.tools.plain import shortened
 from aigateway.values import Keywords
 
 MAX_MATCHES = 50
@@ -55,7 +56,7 @@ class ReadFile(BuiltinTool):
             lines = [f"{n}: {line}" for n, line in enumerate(project.lines(path), 1)]
         name, first = project.name_of(path), arguments.start_line
         wanted = lines[first - 1 : first - 1 + arguments.max_lines]
-        page = list(while_they_fit(map(shortened, wanted)))
+        page = list(while_they_fit(shortened(line, MAX_VALUE_CHARACTERS) for line in wanted))
         if not page:
             return {"preview": f"{name} has {counted(len(lines), 'line')}"}
         last = first + len(page) - 1

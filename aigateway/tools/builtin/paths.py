@@ -1,24 +1,21 @@
 """Which files the agent may read."""
 
-import ast
 import os
 import re
 import stat
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from importlib.util import resolve_name
 from pathlib import Path
 
-from django.conf import ENVIRONMENT_VARIABLE, settings
+from django.conf import settings
 
 from aigateway.conf import options
 from aigateway.tools.builtin import base
 from aigateway.tools.builtin.masking import EMAIL, MASKED, Mask
 from aigateway.tools.builtin.names import mentions_person, mentions_secret, words_of
-from aigateway.tools.builtin.site_settings import all_settings, mailers
+from aigateway.tools.builtin.site_settings import lowered, settings_paths, stores
 from aigateway.tools.context import ToolContext, ToolError
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
@@ -199,40 +196,3 @@ def read(path: Path) -> str:
     if b"\0" in content:
         raise Unreadable("This is not a text file.")
     return content.decode("utf-8-sig", errors="replace")
-
-
-def stores() -> Iterator[Path]:
-    """Where the site itself keeps data in files."""
-    places = [settings.MEDIA_ROOT, all_settings().get("EMAIL_FILE_PATH")]
-    places += [mailer.get("OPTIONS", {}).get("file_path") for mailer in mailers().values()]
-    places += [db.get("NAME") for db in settings.DATABASES.values() if "sqlite" in db["ENGINE"]]
-    return (lowered(place) for place in places if place)
-
-
-def settings_paths(root: Path) -> Iterator[Path]:
-    """The settings module, the package that it is one part of, and the modules it draws on."""
-    name = settings.SETTINGS_MODULE or os.environ.get(ENVIRONMENT_VARIABLE, "")
-    for module, path in settings_modules(name, {}).items():
-        yield lowered(path)
-        # As config/production.py is. A project's own package holds urls.py and much else.
-        if module == name and path.stem != "settings" and path.parent.resolve() != root:
-            yield lowered(path.parent)
-
-
-def settings_modules(name: str, found: dict[str, Path]) -> dict[str, Path]:
-    module = sys.modules.get(name)
-    if name in found or not module or not (file := getattr(module, "__file__", None)):
-        return found
-    found[name] = Path(file)
-    with suppress(OSError, SyntaxError, ValueError, ImportError):
-        for node in ast.walk(ast.parse(found[name].read_bytes())):
-            if isinstance(node, ast.ImportFrom) and any(
-                n.name == n.name.upper() for n in node.names
-            ):
-                source = "." * node.level + (node.module or "")
-                settings_modules(resolve_name(source, module.__package__), found)
-    return found
-
-
-def lowered(path: str | Path) -> Path:
-    return Path(os.path.realpath(path).lower())

@@ -25,7 +25,11 @@ from aigateway.tools.builtin.sql.connections import connect
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.values import Keywords
 
-SHOW = re.compile(r"""(?:SHOW\s+TABLES|DESC(?:RIBE)?\s+([\w"`.]+))\s*;?""", re.IGNORECASE)
+SHOW = re.compile(
+    r"""(?:SHOW\s+TABLES
+    | (?:DESC|DESCRIBE|SHOW\s+(?:COLUMNS|INDEX|INDEXES)\s+FROM)\s+([\w"`.]+))\s*;?""",
+    re.IGNORECASE | re.VERBOSE,
+)
 EXPLAIN = re.compile(r"EXPLAIN\s+(QUERY\s+PLAN\s+)?", re.IGNORECASE)
 
 
