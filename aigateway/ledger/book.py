@@ -178,12 +178,12 @@ def conclude(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> Co
     changes |= dict.fromkeys(entry.counters, change)
     amended = replace(entry, **outcome.amendments) if outcome.amendments else entry  # type: ignore[arg-type]
     totals = [{**amended.total_key(outcome.status), **outcome.sums(), "count": 1}]
-    where = {"id": entry.id, "status": AiCallStatus.PENDING}
+    expected: dict[str, str] = {"status": AiCallStatus.PENDING}
     if after:
-        where |= {"status": after.status, "reason": after.reason}
+        expected = {"status": after.status, "reason": after.reason}
         undone = {name: -amount for name, amount in {**after.sums(), "count": 1}.items()}
         totals.append({**entry.total_key(after.status), **undone})
-    writes = [statements.update(AiUsageLog, outcome.row(), where)]
+    writes = [statements.update(AiUsageLog, entry.id, outcome.row(), only_if=expected)]
     if outcome.transcript:
         writes.append(statements.insert(AiStoredPrompt, outcome.transcript.row(entry.id)))
     # Every call waits for the counters, so they are locked last.

@@ -70,6 +70,14 @@ def run_aside(job: Callable[[], object]) -> None:
 
 async def arun(job: Callable[[], T]) -> T:
     """`job` runs once. A cancelled caller waits for it, to know what there is to settle."""
+    # Only sync code that called us through `async_to_sync` can have a transaction open.
+    if getattr(AsyncToSync.executors, "current", None):
+        return await arun_under_sync_caller(job)
+    return await uninterrupted(asyncio.wrap_future(workers.submit(job)))
+
+
+async def arun_under_sync_caller(job: Callable[[], T]) -> T:
+    """Offer `job` to that caller's thread, and give it to a worker unless it is taken there."""
     unclaimed = [job]
     outcome: Future[T] = Future()
 
@@ -89,10 +97,8 @@ async def arun(job: Callable[[], T]) -> T:
 
     outcome.set_running_or_notify_cancel()
     try:
-        # Only sync code that called us through `async_to_sync` can have a transaction open.
-        if getattr(AsyncToSync.executors, "current", None):
-            with suppress(RuntimeError):  # It has returned, and left this task running.
-                await uninterrupted(asyncio.ensure_future(sync_to_async(run_if_joining)()))
+        with suppress(RuntimeError):  # The caller has returned, and left this task running.
+            await uninterrupted(asyncio.ensure_future(sync_to_async(run_if_joining)()))
     finally:
         if unclaimed:
             workers.submit(run_once)
@@ -100,7 +106,7 @@ async def arun(job: Callable[[], T]) -> T:
     return outcome.result()
 
 
-async def uninterrupted(future: asyncio.Future[Any]) -> None:
+async def uninterrupted(future: asyncio.Future[T]) -> T:
     """Wait for `future`. A cancellation takes effect only then."""
     cancellation = None
     while not future.done():
@@ -111,6 +117,7 @@ async def uninterrupted(future: asyncio.Future[Any]) -> None:
     failure = None if future.cancelled() else future.exception()
     if raised := cancellation or failure:
         raise raised
+    return future.result()
 
 
 def retried(function: Callable[P, T]) -> Callable[P, T]:

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from aigateway.exceptions import AiBudgetExceededError, AiError, AiRateLimitExceededError
 from aigateway.ledger import clock
@@ -23,8 +24,7 @@ def spend_counter(day: date, scope: str) -> str:
     return f"spend:{clock.month_of(day)}:{scope}:"
 
 
-@dataclass(frozen=True, slots=True)
-class RateLimit:
+class RateLimit(NamedTuple):
     counter: str
     most: int
     expires: int
@@ -37,7 +37,7 @@ class RateLimit:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Budget:
     """Spend is counted in each provider's currency, and converted only to compare it.
 
@@ -66,6 +66,10 @@ class Budget:
         stem = f"person:{day}:{usage_id}:{person}:"
         return cls("person", stem, amount, rates, clock.end_of(day))
 
+    @cached_property
+    def units(self) -> int:
+        return to_units(self.amount or Decimal(0))
+
     def increments(self, hold: int, currency: str) -> dict[str, int]:
         """Adding zero to the other currencies' counters locks them and reads them."""
         others = () if self.amount is None else self.rates
@@ -76,9 +80,9 @@ class Budget:
             multiply(counts.get(self.stem + code, 0), rate) for code, rate in self.rates.items()
         )
 
-    def leaves(self, counts: Counts, units: int) -> bool:
-        """Whether `units` of the budget's currency are still left after `counts`."""
-        return self.amount is None or self.total(counts) + units <= to_units(self.amount)
+    def leaves(self, counts: Counts, needed: int) -> bool:
+        """Whether `needed` units of the budget's currency are still left after `counts`."""
+        return self.amount is None or self.total(counts) + needed <= self.units
 
     def refusal(self, usage_id: str) -> AiError:
         if self.kind == "person":

@@ -17,6 +17,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
 BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# A plan that was made while the log was short would go on reading all of it as it grows.
+BY_INDEX = "SET LOCAL enable_seqscan = off"
 # A connection that lasts for one request would prepare in vain.
 PREPARE_AT_USE = 3
 DIVISION_BY_ZERO = "22012"
@@ -45,8 +47,8 @@ def transact(
     """Begin, run `statements`, and return the last one's rows: none if any matched no row."""
     global sessions_last
     try:
-        sql = prepared(cursor, fused(statements, commit))
-        cursor.execute(f"{BEGIN}; {sql}; COMMIT" if commit else f"{BEGIN}; {sql}", params)
+        batch = f"{BEGIN}; {BY_INDEX}; {prepared(cursor, fused(statements, commit))}"
+        cursor.execute(f"{batch}; COMMIT" if commit else batch, params)
     except Error as error:
         state = getattr(error.__cause__, "sqlstate", None)
         if state == DIVISION_BY_ZERO:
@@ -56,7 +58,8 @@ def transact(
         sessions_last = False
         cursor.execute("ROLLBACK")
         return transact(cursor, statements, params, commit=commit)
-    cursor.nextset()
+    while cursor.rownumber is None:
+        cursor.nextset()
     return list(cursor.fetchall())
 
 

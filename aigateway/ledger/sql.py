@@ -20,6 +20,8 @@ Rows = Sequence[Sequence[Any]]
 Check = Callable[[Rows], None]
 
 BEGIN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": postgresql.BEGIN, "mysql": "BEGIN"}
+PLAIN = frozenset([int, str, bool, type(None)])
+to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class NoMatch(Exception):
@@ -75,7 +77,7 @@ def run_together(
 
 
 def adapt(db: BaseDatabaseWrapper, values: Sequence[Any]) -> list[Any]:
-    return [value if type(value) in (int, str) else adapt_value(db, value) for value in values]
+    return [value if type(value) in PLAIN else adapt_value(db, value) for value in values]
 
 
 def adapt_value(db: BaseDatabaseWrapper, value: Any) -> Any:
@@ -89,7 +91,7 @@ def adapt_value(db: BaseDatabaseWrapper, value: Any) -> Any:
         case date():
             return db.ops.adapt_datefield_value(value)
         case list():
-            return json.dumps(value, separators=(",", ":"))
+            return to_json(value)
     return value
 
 

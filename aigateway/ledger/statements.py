@@ -17,7 +17,8 @@ class Statement(NamedTuple):
 
 
 SETTINGS_ARE = (
-    f"SELECT 1 FROM (SELECT MAX(token) AS token FROM {AiSettingsVersion._meta.db_table}) AS latest "
+    "SELECT 1 FROM "
+    f"(SELECT MAX(token) AS token FROM {AiSettingsVersion._meta.db_table} WHERE id = 1) AS latest "
     "WHERE COALESCE(token, '') = %s"
 )
 
@@ -31,9 +32,9 @@ def insert(model: type[Model], row: Row) -> Statement:
     return Statement(insert_sql(model, tuple(row), 1), list(row.values()))
 
 
-def update(model: type[Model], values: Row, where: Row) -> Statement:
-    sql = update_sql(model, tuple(values), tuple(where))
-    return Statement(sql, [*values.values(), *where.values()])
+def update(model: type[Model], pk: object, values: Row, *, only_if: Row) -> Statement:
+    sql = update_sql(model, tuple(values), tuple(only_if))
+    return Statement(sql, [*values.values(), pk, *only_if.values()])
 
 
 def add_up(
@@ -57,10 +58,11 @@ def insert_sql(model: type[Model], columns: tuple[str, ...], rows: int) -> str:
 
 
 @cache
-def update_sql(model: type[Model], columns: tuple[str, ...], where: tuple[str, ...]) -> str:
+def update_sql(model: type[Model], columns: tuple[str, ...], only_if: tuple[str, ...]) -> str:
     changes = ", ".join(f"{column} = %s" for column in columns)
-    condition = " AND ".join(f"{column} = %s" for column in where)
-    return f"UPDATE {model._meta.db_table} SET {changes} WHERE {condition}"
+    condition = " AND ".join(f"{column} = %s" for column in only_if)
+    # IS TRUE keeps the planner from choosing the condition's index over the primary key.
+    return f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s AND ({condition}) IS TRUE"
 
 
 @cache

@@ -17,7 +17,7 @@ from aigateway.ledger.limits import Budget, Counts
 from aigateway.models import AiAlert, AiConnection, database_alias
 from aigateway.services.routing import Route
 from aigateway.signals import alert_raised
-from aigateway.values.money import from_units, to_units
+from aigateway.values.money import from_units
 
 logger = logging.getLogger("aigateway")
 
@@ -34,7 +34,7 @@ def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int 
     if not budget.amount:
         return
     is_cap, total = budget.kind == "shop", budget.total(spent)
-    nearly = total * 100 >= to_units(budget.amount) * WARNING_PERCENT
+    nearly = total * 100 >= budget.units * WARNING_PERCENT
     subject = "" if is_cap else route.usage.id
     # A cap that cannot pay one dear usage's answer may still have most of its money left.
     if route.has_spent(budget, spent) and (nearly or not is_cap):
@@ -47,7 +47,7 @@ def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int 
         return
     currency = route.shop.currency
     # With its amount, so that a budget that was raised warns again.
-    event = event_of(kind, subject, budget.stem, to_units(budget.amount), currency)
+    event = event_of(kind, subject, budget.stem, budget.units, currency)
     if event not in route.snapshot.alerted:
         figures = {"spent": from_units(total), "limit": budget.amount, "currency": currency}
         announce(route, AiAlert(event=event, kind=kind, subject=subject, **figures))

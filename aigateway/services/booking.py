@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
 from uuid import UUID
@@ -156,7 +156,7 @@ class Booking:
         for _ in range(MAX_ROUNDS):
             self.route = route_for(snapshot, self.usage)
             try:
-                return self.try_to_admit(now, quoter, enforce)
+                return self.try_to_admit(now, day, quoter, enforce)
             except book.StaleSettings:
                 snapshot = snapshots.load(day)
             except book.OverLimit as over:
@@ -171,8 +171,8 @@ class Booking:
                     raise
         raise AiLedgerUnavailableError("The AI settings keep changing. Try again.")
 
-    def try_to_admit(self, now: datetime, quoter: Quoter, enforce: bool) -> UUID:
-        route, day = self.route, clock.day_of(now)
+    def try_to_admit(self, now: datetime, day: date, quoter: Quoter, enforce: bool) -> UUID:
+        route = self.route
         self.verdicts.clear()
         self.quote = quote = quoter(route)
         if self.ceiling:

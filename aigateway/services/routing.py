@@ -75,6 +75,7 @@ class Route:
         self.setting = setting = snapshot.usages.get(usage.id) or AiUsageSetting(usage_id=usage.id)
         self.tier = AiTier(setting.tier or usage.tier)
         self.rates: Mapping[str, Decimal] = self.shop.rates
+        self.budgets: dict[tuple[date, str], Budget] = {}
         self.target, self.fallback = self.find_targets()
 
         defaults, public = options(), usage.faces_the_public
@@ -171,10 +172,15 @@ class Route:
         return min(cap, target.model.max_output_tokens or cap)
 
     def budget(self, day: date) -> Budget:
-        return Budget.monthly(day, self.usage.id, self.setting.monthly_budget, self.rates)
+        return self.monthly(day, self.usage.id, self.setting.monthly_budget)
 
     def cap(self, day: date) -> Budget:
-        return Budget.monthly(day, SHOP, self.shop.monthly_cap or None, self.rates)
+        return self.monthly(day, SHOP, self.shop.monthly_cap or None)
+
+    def monthly(self, day: date, scope: str, amount: Decimal | None) -> Budget:
+        if (day, scope) not in self.budgets:
+            self.budgets[day, scope] = Budget.monthly(day, scope, amount, self.rates)
+        return self.budgets[day, scope]
 
     def has_spent(self, budget: Budget, spent: Counts) -> bool:
         """Holds refuse calls short of 100%, so a budget is spent once it cannot pay an answer."""

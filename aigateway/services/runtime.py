@@ -82,9 +82,7 @@ class Async(Runtime):
 
     async def blocking(self, job: Callable[[], T]) -> T:
         # A thread cannot be stopped, and a job that is still queued may be owed: a signal is.
-        running = asyncio.ensure_future(sync_to_async(job)())
-        await database.uninterrupted(running)
-        return running.result()
+        return await database.uninterrupted(asyncio.ensure_future(sync_to_async(job)()))
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
