@@ -7,13 +7,14 @@ from functools import partial
 
 from django.http import HttpRequest
 
-from aigateway.exceptions import AiError, AiGuardrailBlockedError, AiProviderUnavailableError
-from aigateway.guardrails import html, limits, personal_data, structured, untrusted
+from aigateway.exceptions import AiError, AiProviderUnavailableError
+from aigateway.guardrails import limits, personal_data, structured, untrusted
 from aigateway.guardrails.base import Stage
 from aigateway.providers.base import Answer, Reader
 from aigateway.services import callers, fallback, outcomes, plans
 from aigateway.services.booking import Booking, Quote
 from aigateway.services.ceiling import CostCeiling
+from aigateway.services.delivery import Delivery
 from aigateway.services.exchange import Exchange
 from aigateway.services.lending import Lender
 from aigateway.services.routing import Route, Target
@@ -34,6 +35,7 @@ from aigateway.values import (
 class Call:
     booking: Booking
     plan: plans.Plan
+    delivery: Delivery
     # What a subclass can do without, in `make_plan()`, so that its usage need not declare it.
     optional_capabilities: tuple[AiCapability, ...] = ()
 
@@ -53,7 +55,6 @@ class Call:
         self.stream = self.live = stream
         self.on_behalf_of = on_behalf_of
         self.ceiling = ceiling
-        self.redaction: personal_data.Redaction | None = None
         self.exchange: Exchange | None = None
         self.reader: Reader | None = None
 
@@ -115,14 +116,15 @@ class Call:
         verdicts.append(
             limits.check_size(request, route.max_input_characters, route.max_request_characters)
         )
-        self.redaction = None
-        if personal_data.NAME in route.guardrails:
-            self.redaction = personal_data.Redaction()
-            request = self.redaction.redact(request)
-            verdicts.append(self.redaction.verdict)
+        redaction = personal_data.Redaction() if personal_data.NAME in route.guardrails else None
+        if redaction:
+            request = redaction.redact(request)
+            verdicts.append(redaction.verdict)
         text = untrusted.delimit(request, route.usage)
         verdicts.append(text.verdict)
+        echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None
         self.outgoing = request
+        self.delivery = Delivery(self.request, self.live, redaction, echoes)
         self.plan = self.make_plan(route, target, text)
         return Quote.of(target, self.plan.hold)
 
@@ -160,40 +162,15 @@ class Call:
         return True
 
     def deltas(self, texts: list[str], *, last: bool = False) -> list[TextDelta]:
-        if not self.live:
-            return []
-        if self.redaction:
-            texts = self.redaction.restore_pieces(texts, last=last)
-        return [TextDelta(text) for text in texts]
+        return self.delivery.deltas(texts, last=last)
 
     async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
         """The answer as the caller gets it, and its decoded data if it is structured."""
         if answer.finish_reason == AiFinishReason.CONTENT_FILTER:
             return answer, None
-        if answer.tool_calls and not self.request.allow_tool_calls:
-            # Not every server can be told not to call tools.
-            answer = replace(answer, tool_calls=[], state=None, finish_reason=AiFinishReason.OTHER)
-        if redaction := self.redaction:
-            calls = [redaction.restore_call(call) for call in answer.tool_calls]
-            answer = replace(answer, text=redaction.restore(answer.text), tool_calls=calls)
-        answer, data = self.check_structure(answer)
+        answer, data = self.delivery.whole(answer, self.booking.verdicts)
         await self.check("output", answer.text)
         return answer, data
-
-    def check_structure(self, answer: Answer) -> tuple[Answer, object]:
-        schema = self.request.output_schema
-        if schema is None:
-            return answer, None
-        if answer.tool_calls:
-            text = html.sanitize(answer.text) if structured.has_html(schema) else answer.text
-            return replace(answer, text=text), None
-        read = structured.read_answer(answer.text, schema, answer.finish_reason)
-        self.booking.verdicts += read.verdicts
-        if self.live:  # Its text has been sent, and can be neither blocked nor changed.
-            return answer, read.data
-        if not read.verdicts[-1].passed:
-            raise AiGuardrailBlockedError(read.verdicts[-1])
-        return replace(answer, text=read.text), read.data
 
     async def check(self, stage: Stage, text: str) -> None:
         if self.booking.route.guardrails:
