@@ -9,6 +9,7 @@ from functools import cached_property
 from django.utils import translation
 
 from aigateway.conf import options
+from aigateway.declarations import ExternalUsage
 from aigateway.exceptions import (
     AiJurisdictionRefusedError,
     AiKeyDecryptionError,
@@ -96,6 +97,8 @@ class Route:
         }
 
     def find_targets(self) -> tuple[Target | None, Target | None]:
+        if isinstance(self.usage, ExternalUsage):
+            return None, None
         if self.setting.connection and self.setting.model:
             return Target(self.setting.connection, self.setting.model), None
         row = self.snapshot.tiers.get(self.tier)
@@ -160,11 +163,13 @@ class Route:
 
     def inactive(self, reason: InactiveReason) -> InactiveAiUsageError:
         with translation.override(None):
-            return InactiveAiUsageError(
-                f"The usage {self.usage.id!r} is inactive. {reason.label} "
-                "Change that in the admin, under AI.",
-                reason=reason,
-            )
+            why = str(reason.label)
+        if reason == InactiveReason.NO_MODEL and AiCapability.EMBEDDINGS in self.usage.capabilities:
+            why = "No embedding model is pinned to it."
+        return InactiveAiUsageError(
+            f"The usage {self.usage.id!r} is inactive. {why} Change that in the admin, under AI.",
+            reason=reason,
+        )
 
     def output_cap(self, target: Target, asked: int | None = None) -> int:
         limits = [limit for limit in (asked, self.max_output_tokens) if limit]

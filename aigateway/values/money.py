@@ -41,22 +41,24 @@ def multiply(units: int, factor: Decimal) -> int:
 
 def parse_amount(value: object, field: str) -> Decimal:
     """Read a `Decimal`, an integer, or text such as "25", " 25.5 ", "25,50" or "1 250,50"."""
+    if isinstance(value, float):
+        raise InvalidAiArgumentError(
+            f'{field} cannot be a float, which is not exact. Write "{value}", in quotes.',
+            field=field,
+        )
     if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) < 20:
         text = f"{EXACT.normalize(value):f}"
     else:
-        # A float is refused: it is not the amount that was typed.
         text = str(value).strip() if isinstance(value, str | int) else ""
     if SPACED_THOUSANDS.fullmatch(text):
         text = "".join(text.split())
     if THOUSANDS_OR_DECIMALS.fullmatch(text):
-        raise InvalidAiArgumentError(
+        raise unacceptable(
+            field,
             gettext_noop("%(value)s can be read in two ways. Write %(whole)s or %(decimal)s."),
-            field=field,
-            params={
-                "value": text,
-                "whole": text.replace(",", ""),
-                "decimal": text.replace(",", "."),
-            },
+            value=text,
+            whole=text.replace(",", ""),
+            decimal=text.replace(",", "."),
         )
     if not AMOUNT.fullmatch(text):
         raise unacceptable(
