@@ -13,8 +13,7 @@ FOR_TESTS := $(VENV)/.has-extras $(VENV)/.has-group-test
 SAME_ON_ANY_DATABASE := $(addprefix tests/, \
 	builtin_tools/test_files.py builtin_tools/test_terminal.py \
 	gateway/test_personal_data_finds.py gateway/test_untrusted.py gateway/test_values.py \
-	oscar providers test_docs.py test_example_shop.py test_example_showcase.py test_html.py \
-	test_public_api.py test_structured_shapes.py test_testing_runners.py)
+	docs example oscar providers test_html.py test_structured_shapes.py testing/test_runners.py)
 
 .PHONY: help demo test test-postgresql test-mariadb test-local-models test-install lint messages \
 	benchmark soak fuzz
