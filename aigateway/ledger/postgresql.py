@@ -46,14 +46,17 @@ def transact(
 ) -> list[Any]:
     """Begin, run `statements`, and return the last one's rows: none if any matched no row."""
     global sessions_last
+    sql = fused(statements, commit)
+    # That setting is Django's own for those behind a pooler.
+    may_prepare = sessions_last and not cursor.db.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS")
     try:
-        batch = f"{BEGIN}; {BY_INDEX}; {prepared(cursor, fused(statements, commit))}"
+        batch = f"{BEGIN}; {BY_INDEX}; {prepared(cursor, sql) if may_prepare else sql}"
         cursor.execute(f"{batch}; COMMIT" if commit else batch, params)
     except Error as error:
         state = getattr(error.__cause__, "sqlstate", None)
         if state == DIVISION_BY_ZERO:
             return []
-        if state not in PREPARED_IN_VAIN or not sessions_last:
+        if state not in PREPARED_IN_VAIN or not may_prepare:
             raise
         sessions_last = False
         cursor.execute("ROLLBACK")
@@ -82,10 +85,7 @@ def fused(statements: tuple[str, ...], commit: bool) -> str:
 
 def prepared(cursor: CursorWrapper, sql: str) -> str:
     """What to send for `sql`: itself, until this connection has run it often enough."""
-    # Django's own setting for those behind a pooler.
-    if not sessions_last or cursor.db.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS"):
-        return sql
-    used = uses.get(cursor.db.connection) or uses.setdefault(cursor.db.connection, Counter())
+    used = uses.setdefault(cursor.db.connection, Counter())
     prepare, execute = preparation_of(sql)
     if used[sql] + 1 == PREPARE_AT_USE:
         cursor.execute(prepare)
