@@ -3,9 +3,21 @@
 import logging
 from typing import Any
 
+from django.apps import apps
 from django.contrib.auth import SESSION_KEY
 from django.core.exceptions import PermissionDenied
-from django.db.models import Q, QuerySet
+from django.db.models import (
+    BigIntegerField,
+    Case,
+    Exists,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    When,
+)
+from django.db.models.functions import Cast
+from django.db.models.lookups import In
 from django.http import HttpRequest
 
 from aigateway.ledger.upkeep import BATCH
@@ -60,15 +72,27 @@ def within_reach(action: Action, proposals: QuerySet[AiProposal], context: ToolC
 
 
 def among(targets: QuerySet[Any], proposals: QuerySet[AiProposal], context: ToolContext) -> Q:
-    ids = distinct(proposals.exclude(target_id=""), "target_id")
-    theirs = present(targets, ids)
-    others = [id for id in ids if id not in theirs]
-    gone = set(others) - present(targets.model._base_manager.using(targets.db), others)
+    everyones = targets.model._base_manager.using(targets.db).all()
+    theirs, gone = targeting(targets, proposals), ~targeting(everyones, proposals)
     # Nobody can tell any more whose a deleted row was, and its proposals still quote it.
     concerned = Q() if context.has_perm(SUPERUSER) else Q(proposed_by_id=str(context.user.pk))
-    return Q(target_id__in=["", *theirs]) | (Q(target_id__in=gone) & concerned)
+    return Q(target_id="") | theirs | (gone & concerned)
 
 
-def present(rows: QuerySet[Any], ids: list[str]) -> set[str]:
+def targeting(rows: QuerySet[Any], proposals: QuerySet[AiProposal]) -> Q:
+    """Those of `proposals` whose target is one of `rows`."""
+    if rows.db == proposals.db and isinstance(rows.model._meta.pk, IntegerField):
+        return Q(Exists(rows.filter(pk=target_key(rows.model))))
+    # No join reaches another database, and each spells other kinds of key in its own way.
+    ids = distinct(proposals.exclude(target_id=""), "target_id")
     batches = (rows.filter(pk__in=ids[at : at + BATCH]) for at in range(0, len(ids), BATCH))
-    return {str(pk) for batch in batches for pk in batch.values_list("pk", flat=True)}
+    found = [str(pk) for batch in batches for pk in batch.values_list("pk", flat=True)]
+    return Q(target_id__in=found)
+
+
+def target_key(model: Any) -> Case:
+    """The outer proposal's `target_id` as a number, or NULL if it targets another model."""
+    family = [m for m in apps.get_models() if issubclass(m, model._meta.concrete_model)]
+    is_of_model = In(OuterRef("target_type"), [m._meta.label_lower for m in family])
+    # Only inside CASE is PostgreSQL sure not to cast a key that is no number.
+    return Case(When(is_of_model, then=Cast(OuterRef("target_id"), BigIntegerField())))

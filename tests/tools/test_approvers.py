@@ -1,7 +1,9 @@
 import pytest
 from django.contrib.auth.models import AnonymousUser
+from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
 from django.test import RequestFactory
+from django.utils import timezone
 from rest_framework.request import Request
 
 from aigateway import tools
@@ -26,6 +28,27 @@ def test_deleting_a_row_does_not_show_its_proposals_to_strangers(manager, sencha
 
     people = [person("stranger", CHANGE), manager, admin_user]
     assert [list(tools.queue(signed_in(each))) for each in people] == [[], [proposal], [proposal]]
+
+
+def test_reach_is_judged_whatever_the_kind_of_key(manager, sencha):
+    class Tidy(tools.Action):
+        permission, apply = CHANGE, print
+
+        def __init__(self, rows):
+            self.name, self.rows = f"shop.tidy_{rows.model._meta.model_name}", rows
+
+        def targets(self, context):
+            return self.rows
+
+    def submit(own, *others):
+        action = tools.declare_action(Tidy(type(own).objects.filter(pk=own.pk)))
+        targets = (own, "Nothing in particular", *others)
+        return [tools.submit(action, tools.Change(each, "Tidy", {}, {})) for each in targets][:2]
+
+    sessions = [Session.objects.create(pk=key, expire_date=timezone.now()) for key in "ab"]
+    theirs = submit(sencha, Product.objects.create(name="Uji", price=9)) + submit(*sessions)
+
+    assert set(tools.queue(signed_in(manager))) == set(theirs)
 
 
 def test_a_queryset_that_fails_for_someone_hides_only_its_own_proposals(manager, sencha, caplog):
