@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, TypeVar
+from inspect import iscoroutinefunction
+from typing import Any, ClassVar, Literal, Protocol, TypeVar, get_args
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import AiProvider, AiRequest, AiResponse, AiUsage, AiVerdict
@@ -64,15 +65,19 @@ guardrails: dict[str, Guardrail] = {}
 def register_guardrail(guardrail: G) -> G:
     """A class decorator, for an app's `ai` module."""
     name = getattr(guardrail, "name", None)
-    guardrail_modes({name: "block"})
+    guardrail_modes({name: "block"})  # Refuses a name that no usage could list.
     known = type(guardrails[guardrail.name]) if name in guardrails else guardrail
     if (known.__module__, known.__qualname__) != (guardrail.__module__, guardrail.__qualname__):
         raise InvalidAiArgumentError(f"Two guardrails are named {name!r}.", field="name")
-    if guardrail.inspect is Guardrail.inspect and not any(
-        hasattr(guardrail, method) for method in ("check_input", "check_output")
-    ):
+    checks = [getattr(guardrail, f"check_{stage}", None) for stage in get_args(Stage)]
+    if not any(checks) and guardrail.applies is Guardrail.applies:
         raise InvalidAiArgumentError(
             f"The guardrail {name!r} checks nothing. Define check_input() or check_output()."
+        )
+    if any(map(iscoroutinefunction, checks)):
+        raise InvalidAiArgumentError(
+            f"The guardrail {name!r} has an async check. Make it a plain method: for an async "
+            "call, the gateway runs it in a thread."
         )
     guardrails[guardrail.name] = guardrail()
     return guardrail

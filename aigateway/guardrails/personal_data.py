@@ -17,7 +17,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.exceptions import AiGuardrailBlockedError
-from aigateway.guardrails.base import Guardrail, Stage, Subject, register_guardrail
+from aigateway.guardrails.base import Guardrail, Stage, register_guardrail
 from aigateway.guardrails.personal_detection import detect, value_of
 from aigateway.guardrails.personal_finds import (
     Effort,
@@ -61,9 +61,6 @@ class PersonalData(Guardrail):
     def applies(self, stage: Stage, usage: AiUsage) -> bool:
         return False
 
-    def check_input(self, subject: Subject) -> None:
-        """A find is replaced, so it is never a reason to fail."""
-
 
 def is_installed() -> bool:
     return all(map(find_spec, ("phonenumbers", "stdnum")))
@@ -81,6 +78,7 @@ class Redaction:
         self.placeholders: dict[str, str] = {}
         self.effort = Effort()
         self.known = KnownValues(self.effort)
+        # For a stream: how each placeholder may begin, and the text that ends in such a way.
         self.beginnings: set[str] = set()
         self.held = ""
 

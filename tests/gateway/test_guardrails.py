@@ -107,12 +107,22 @@ def test_a_check_that_cannot_run_blocks_or_annotates(provider, declare, name, re
     assert "crash now" not in str(list(AiUsageLog.objects.values()))
 
 
+async def later(self, subject):
+    return None
+
+
 @pytest.mark.parametrize(
-    "attributes",
-    [{}, {"name": "budget"}, {"name": "idle"}, {"name": "topic", "check_input": print}],
+    ("attributes", "said"),
+    [
+        ({}, "guardrails"),
+        ({"name": "budget"}, "always applies"),
+        ({"name": "idle"}, "checks nothing"),
+        ({"name": "topic", "check_input": print}, "Two guardrails"),
+        ({"name": "later", "check_output": later}, "plain method"),
+    ],
 )
-def test_a_badly_written_check_is_refused(attributes):
-    with pytest.raises(InvalidAiArgumentError):
+def test_a_badly_written_check_is_refused_with_its_cause(attributes, said):
+    with pytest.raises(InvalidAiArgumentError, match=said):
         register_guardrail(type("Mine", (Guardrail,), attributes))
 
 
