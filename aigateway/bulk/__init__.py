@@ -8,9 +8,10 @@ from aigateway.bulk.declaring import declare_bulk_job
 from aigateway.bulk.declaring import declared_jobs as declared_jobs
 from aigateway.bulk.declaring import get_job as get_job
 from aigateway.bulk.jobs import BulkJob, Prompt
-from aigateway.bulk.runs import Progress, create_run, progress, start, stop
+from aigateway.bulk.runs import create_run, start, stop
 from aigateway.bulk.runs import runs_open_to as runs_open_to
 from aigateway.bulk.store import proposals_of
+from aigateway.bulk.tally import Progress, progress
 from aigateway.bulk.worker import work
 
 # The names imported "as" themselves are for the rest of the package only.

@@ -14,7 +14,7 @@ def check_jobs(**kwargs: Any) -> list[checks.CheckMessage]:
     errors: list[checks.CheckMessage] = []
     for job in declared_jobs():
         try:
-            structured.has_html(job.output_schema)
+            structured.has_html(job.output_schema)  # Reads the whole schema, or raises.
         except InvalidAiArgumentError as error:
             message = f"The answers of the bulk job {job.name!r} cannot be checked. {error}"
             hint = "Correct its output_schema."

@@ -1,16 +1,14 @@
-"""Drawing up a run, starting and stopping it, and telling how far it is. Nothing here waits."""
+"""Drawing up a run, starting and stopping it. Nothing here waits."""
 
-from collections import Counter
-from dataclasses import dataclass
 from datetime import timedelta
 from decimal import ROUND_CEILING, Decimal
 from itertools import islice
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext, gettext_noop
+from django.utils.translation import gettext_noop
 
 from aigateway.bulk import money, store
 from aigateway.bulk.declaring import checked_concurrency, declared_jobs, get_job
@@ -149,68 +147,6 @@ def stop(run: AiBulkRun) -> None:
     """No new call is made. Those under way end, and their answers are kept."""
     store.halt(run, RunStatus.STOPPED)
     run.refresh_from_db(database_alias())
-
-
-@dataclass(frozen=True)
-class Progress:
-    """`likely` and `most` are what the items that are left will cost."""
-
-    run: AiBulkRun
-    done: int
-    failed: int
-    skipped: int
-    left: int
-
-    @property
-    def ended(self) -> int:
-        return self.done + self.failed + self.skipped
-
-    @property
-    def total(self) -> int:
-        return self.ended + self.left
-
-    @property
-    def percent(self) -> int:
-        return self.ended * 100 // self.total if self.total else 100
-
-    @property
-    def likely(self) -> Decimal:
-        each = EXACT.divide(self.run.spent, self.done) if self.done else self.run.likely_per_item
-        return min(EXACT.multiply(each, self.left), self.most)
-
-    @property
-    def most(self) -> Decimal:
-        return EXACT.multiply(self.run.most_per_item, self.left)
-
-    @property
-    def interrupted(self) -> bool:
-        """Its worker died."""
-        return self.run.status == RunStatus.RUNNING and not store.has_worker(self.run)
-
-    @property
-    def working(self) -> bool:
-        return self.run.is_active and not self.interrupted
-
-    @property
-    def status(self) -> str:
-        if self.interrupted:
-            return gettext("Interrupted")
-        if self.run.status == RunStatus.DRAFT and self.done + self.failed:
-            return gettext("Sample done")
-        return self.run.get_status_display()
-
-
-@database.retried
-def progress(run: AiBulkRun) -> Progress:
-    """Reads the run again: see the result's `run`."""
-    now = store.row_of(run).get()
-    counts = Counter(
-        dict(store.items_of(now).order_by().values_list("status").annotate(Count("pk")))
-    )
-    left = counts[ItemStatus.WAITING] + counts[ItemStatus.CLAIMED]
-    return Progress(
-        now, counts[ItemStatus.DONE], counts[ItemStatus.FAILED], counts[ItemStatus.SKIPPED], left
-    )
 
 
 def old_runs() -> QuerySet[AiBulkRun]:

@@ -42,12 +42,14 @@ class Shift:
             correlation_id=run.correlation_id,
             channel=ToolChannel.ADMIN if run.created_by_id else ToolChannel.CONSOLE,
         )
+        # An item is claimed, then sent; its answer is queued; and its ending is written down.
         self.claimed: deque[tuple[AiBulkItem, Model | None]] = deque()
         self.sent = 0
         self.unqueued: list[tuple[AiBulkItem, AiProposal]] = []
         self.unwritten: list[AiBulkItem] = []
+        # The items that count towards a sample.
         self.tried = 0
-        self.tries: Counter[int] = Counter()
+        self.retries: Counter[int] = Counter()
         self.failures_in_a_row = 0
         self.pause_reason = ""
 
@@ -113,14 +115,14 @@ class Shift:
     def collect(self, attempt: Attempt) -> None:
         self.sent -= 1
         item, error = attempt.item, attempt.error
-        tries = self.tries.pop(item.pk, 0) + (attempt.next == Next.RETRY)
+        tries = self.retries.pop(item.pk, 0) + (attempt.next == Next.RETRY)
         if error is None and attempt.response:
             self.keep(attempt)
         elif error and (attempt.next == Next.FAIL or tries >= MAX_TRIES):
             self.fail(item, error)
         else:
             if tries:
-                self.tries[item.pk] = tries
+                self.retries[item.pk] = tries
             if error and attempt.next == Next.PAUSE:
                 self.pause(self.explain(error, item))
             self.end(item, ItemStatus.WAITING)

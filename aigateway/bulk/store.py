@@ -22,6 +22,8 @@ from aigateway.tools.proposals import all_proposals
 
 # A worker that has been silent for this long is taken for dead.
 LEASE_SECONDS = 20
+# The items that a run has yet to end.
+LEFT = (ItemStatus.WAITING, ItemStatus.CLAIMED)
 
 
 def has_worker(run: AiBulkRun) -> bool:

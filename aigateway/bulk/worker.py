@@ -96,11 +96,7 @@ def conclude(shift: Shift) -> None:
         # It may have been taken over, or started anew, while the last calls ended.
         if now.worker != shift.lease.token or now.status == RunStatus.QUEUED:
             return
-        if (
-            not store.items_of(now)
-            .filter(status__in=[ItemStatus.WAITING, ItemStatus.CLAIMED])
-            .exists()
-        ):
+        if not store.items_of(now).filter(status__in=store.LEFT).exists():
             store.row_of(now).update(status=RunStatus.FINISHED, sample=0)
         elif shift.pause_reason or 0 < now.sample <= shift.tried:
             store.halt(now, RunStatus.PAUSED, shift.pause_reason)

@@ -233,15 +233,8 @@ def strict_policy(get_response):
     return middleware
 
 
-def test_from_the_action_to_a_finished_run_in_a_browser(
-    live_server, page, client, model, settings, tmp_path
-):
+def test_from_the_action_to_a_finished_run_in_a_browser(live_server, page, client, model, settings):
     from playwright.sync_api import expect
-
-    def look(name):
-        for scheme in ("dark", "light"):
-            page.emulate_media(color_scheme=scheme)
-            page.screenshot(path=tmp_path / f"{name}-{scheme}.png", full_page=True)
 
     settings.MIDDLEWARE = [*settings.MIDDLEWARE, f"{__name__}.strict_policy"]
     expect.set_options(timeout=30_000)
@@ -267,36 +260,29 @@ def test_from_the_action_to_a_finished_run_in_a_browser(
     expect(progress).to_contain_text("At most 0.24")
     page.get_by_label("Spending ceiling").fill("0,20")
     page.keyboard.press("Enter")
-    look("estimate")
     assert not model.asked
 
     page.get_by_role("button", name="Try a sample of 3").click()
     expect(page.locator("#ai-answers tbody tr")).to_have_count(3)
     expect(page.locator("#ai-answers")).to_contain_text("<p>Tea 0 is grassy and sweet.</p>")
     expect(progress).to_contain_text("Sample done")
-    look("sample")
 
     page.get_by_role("button", name="Run 21 items").click()
     arguments = page.locator("#ai-command").inner_text().split()[2:]
-    look("command")
     console = threading.Thread(target=in_threads, args=[lambda: call_command(*arguments), 1])
     console.start()
     try:
         expect(progress).to_contain_text("16 of 24 items")
         expect(page.get_by_role("progressbar")).to_have_attribute("value", "66")
-        look("running")
     finally:
         released.set()
         console.join(60)
     expect(progress).to_contain_text("Finished")
     expect(progress).to_contain_text("Ceiling: 0.2")
     expect(page.locator("#ai-failures")).to_contain_text("Tea 5")
-    look("finished")
     page.set_viewport_size({"width": 390, "height": 800})
-    look("phone")
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.set_viewport_size({"width": 1280, "height": 500})
     page.locator(".breadcrumbs").get_by_text("Bulk runs").click()
     expect(page.locator("#content-main tbody tr")).to_contain_text("Finished")
-    look("list")
     assert (model.asked.total(), AiProposal.objects.count()) == (24, 23)

@@ -16,15 +16,9 @@ from tests.bulk import child
 from tests.bulk.jobs import declare_job, go, stock
 from tests.calls import in_threads
 from tests.ledger.test_processes import start
+from tests.storefront.servers import eventually
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def wait_until(condition):
-    give_up = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < give_up
-        time.sleep(0.02)
 
 
 def after_the_lease():
@@ -40,7 +34,7 @@ def midway(model, job):
     bulk.start(run, concurrency=4)
     process = start(child.resume, run.pk)
     try:
-        wait_until(lambda: model.asked.total() == 14 and AiProposal.objects.count() == 10)
+        eventually(lambda: model.asked.total() == 14 and AiProposal.objects.count() == 10)
         yield run, process, released
     finally:
         released.set()
@@ -69,7 +63,7 @@ def test_after_a_kill_no_finished_item_is_paid_again_and_lost_calls_count(model,
 
 def test_lost_calls_count_even_once_the_log_is_pruned(model, midway, configure):
     run, process, released = midway
-    wait_until(lambda: bulk.progress(run).done == 10)
+    eventually(lambda: bulk.progress(run).done == 10)
     process.kill()
     process.join()
     released.set()
@@ -84,7 +78,7 @@ def test_lost_calls_count_even_once_the_log_is_pruned(model, midway, configure):
 def test_a_polite_signal_loses_no_call(model, midway, number):
     run, process, released = midway
     os.kill(process.pid, number)
-    wait_until(lambda: bulk.progress(run).run.status == "stopped")
+    eventually(lambda: bulk.progress(run).run.status == "stopped")
     released.set()
     process.join(60)
     assert (go(run).done, model.asked.total()) == (30, 30)

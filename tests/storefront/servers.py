@@ -55,7 +55,7 @@ def events_in(lines):
             yield name, json.loads(line.removeprefix("data: "))
 
 
-def eventually(condition, seconds=10):
+def eventually(condition, seconds=60):
     give_up = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < give_up, "It never happened."

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from decimal import ROUND_CEILING, Decimal
 from typing import Any
 
-from django.core.management.base import CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser, OutputWrapper
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
@@ -18,7 +18,6 @@ from aigateway.models import AiBulkRun, ItemStatus, RunStatus
 from aigateway.tools import diff
 from aigateway.values.money import EXACT
 
-BAR_WIDTH = 20
 LISTED = 10
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -91,35 +90,22 @@ class Command(ReportingCommand):
         )
         if store.all_runs().filter(leased=run.job).exists():
             self.stdout.write(_("Another worker has this job. Standing by until it ends or dies."))
-        self.drawn_at, self.drawn = 0.0, -1
+        bar = ProgressBar(run, self.stdout)
         with stop_requests() as asked:
 
             def watch() -> None:
                 if asked.is_set() and run.is_active:
                     bulk.stop(run)
                     self.stdout.write("\n" + _("Stopping once the calls under way have ended."))
-                if options["verbosity"] and time.monotonic() - self.drawn_at > 0.5:
-                    self.draw(bulk.progress(run))
+                if options["verbosity"] and bar.is_due():
+                    bar.draw()
 
             bulk.work(run, watch=watch)
         if options["verbosity"]:
-            self.draw(bulk.progress(run), last=True)
+            bar.draw(last=True)
         if options["sample"]:
             self.show_answers(run, options["sample"])
         self.conclude(run, sampled=bool(options["sample"]))
-
-    def draw(self, now: bulk.Progress, *, last: bool = False) -> None:
-        """In place on a terminal. A file gets a line for each tenth."""
-        self.drawn_at, live = time.monotonic(), self.stdout.isatty()
-        if live or last or now.percent // 10 > self.drawn:
-            self.drawn = now.percent // 10
-            bar = "#" * (now.percent * BAR_WIDTH // 100)
-            line = f"[{bar:-<{BAR_WIDTH}}] {now.percent:3}%  {now.ended}/{now.total}  "
-            line += about(now.run.spent, now.run)
-            self.stdout.write(
-                f"\r{line}\x1b[K" if live else line, ending="" if live and not last else "\n"
-            )
-            self.stdout.flush()
 
     def show_answers(self, run: AiBulkRun, count: int) -> None:
         for proposal in reversed(bulk.proposals_of(run)[:count]):
@@ -169,6 +155,31 @@ class Command(ReportingCommand):
                 _("Reason"),
             ]
             self.tabulate(header, rows, right=[0, 3])
+
+
+class ProgressBar:
+    """Redrawn in place on a terminal. A file gets a line for each tenth."""
+
+    WIDTH = 20
+    SECONDS = 0.5
+
+    def __init__(self, run: AiBulkRun, out: OutputWrapper) -> None:
+        self.run, self.out = run, out
+        self.drawn_at, self.tenth = 0.0, -1
+
+    def is_due(self) -> bool:
+        return time.monotonic() - self.drawn_at > self.SECONDS
+
+    def draw(self, *, last: bool = False) -> None:
+        now, self.drawn_at = bulk.progress(self.run), time.monotonic()
+        bar = ("#" * (now.percent * self.WIDTH // 100)).ljust(self.WIDTH, "-")
+        line = f"[{bar}] {now.percent:3}%  {now.ended}/{now.total}  {about(now.run.spent, now.run)}"
+        if self.out.isatty():
+            self.out.write(f"\r{line}\x1b[K", ending="\n" if last else "")
+        elif last or now.percent // 10 > self.tenth:
+            self.tenth = now.percent // 10
+            self.out.write(line)
+        self.out.flush()
 
 
 def find(number: int) -> AiBulkRun:

@@ -1,0 +1,77 @@
+"""How far a run is, and what the rest of it will cost."""
+
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.db.models import Count
+from django.utils.translation import gettext
+
+from aigateway.bulk import store
+from aigateway.ledger import database
+from aigateway.models import AiBulkRun, ItemStatus, RunStatus
+from aigateway.values.money import EXACT
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`likely` and `most` are what the items that are left will cost."""
+
+    run: AiBulkRun
+    done: int
+    failed: int
+    skipped: int
+    left: int
+
+    @property
+    def ended(self) -> int:
+        return self.done + self.failed + self.skipped
+
+    @property
+    def total(self) -> int:
+        return self.ended + self.left
+
+    @property
+    def percent(self) -> int:
+        return self.ended * 100 // self.total if self.total else 100
+
+    @property
+    def likely(self) -> Decimal:
+        each = EXACT.divide(self.run.spent, self.done) if self.done else self.run.likely_per_item
+        return min(EXACT.multiply(each, self.left), self.most)
+
+    @property
+    def most(self) -> Decimal:
+        return EXACT.multiply(self.run.most_per_item, self.left)
+
+    @property
+    def interrupted(self) -> bool:
+        """Its worker died."""
+        return self.run.status == RunStatus.RUNNING and not store.has_worker(self.run)
+
+    @property
+    def working(self) -> bool:
+        return self.run.is_active and not self.interrupted
+
+    @property
+    def status(self) -> str:
+        if self.interrupted:
+            return gettext("Interrupted")
+        if self.run.status == RunStatus.DRAFT and self.done + self.failed:
+            return gettext("Sample done")
+        return self.run.get_status_display()
+
+
+@database.retried
+def progress(run: AiBulkRun) -> Progress:
+    """Reads the run again: see the result's `run`."""
+    now = store.row_of(run).get()
+    by_status = store.items_of(now).order_by().values_list("status").annotate(Count("pk"))
+    counts = Counter(dict(by_status))
+    return Progress(
+        now,
+        done=counts[ItemStatus.DONE],
+        failed=counts[ItemStatus.FAILED],
+        skipped=counts[ItemStatus.SKIPPED],
+        left=sum(counts[status] for status in store.LEFT),
+    )
