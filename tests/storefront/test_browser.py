@@ -59,13 +59,13 @@ def test_a_streamed_chat_is_text_and_survives_a_reload(chat, provider, gate):
 
 
 def test_stop_ends_the_call_and_the_chat_goes_on(chat, provider, gate):
-    provider.sends(*chat_deltas("Black "), gate(), *chat_ending())
+    provider.sends(*chat_deltas("Black\n" * 30 + "tea"), gate(), *chat_ending())
     ask(chat)
     expect(answer(chat)).to_contain_text("Black")
 
     button(chat, "Stop").click()
 
-    expect(answer(chat)).to_contain_text("Stopped.")
+    expect(answer(chat).get_by_text("Stopped.")).to_be_in_viewport(ratio=1)
     eventually(AiUsageLog.objects.filter(status="aborted").exists)
     ask(chat, "And green?")
     expect(answer(chat)).to_contain_text("Green tea.")

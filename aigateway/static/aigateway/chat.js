@@ -90,7 +90,7 @@
 
       const details = this.querySelector("details");
       details?.addEventListener("toggle", () => {
-        this.log.scrollTop = this.log.scrollHeight;
+        this.scrollToEnd();
         if (details.open) this.input.focus();
       });
       details?.addEventListener("keydown", (event) => {
@@ -149,7 +149,7 @@
         return [this.question(question), answer.node];
       });
       this.log.replaceChildren(...this.greeting, ...nodes, ...(this.pending ?? []));
-      this.log.scrollTop = this.log.scrollHeight;
+      this.scrollToEnd();
       this.remember(nodes.length > 0);
     }
 
@@ -179,7 +179,7 @@
       this.input.value = this.error.textContent = "";
       answer.wait((this.spoken.textContent = this.dataset.thinking));
       this.setBusy(true);
-      this.log.scrollTop = this.log.scrollHeight;
+      this.scrollToEnd();
       try {
         const body = new URLSearchParams({ message });
         const response = await this.request({ method: "POST", body, signal });
@@ -187,8 +187,10 @@
         await this.receive(response, answer);
         answer.wait("");
       } catch (error) {
-        answer.wait(signal.aborted ? this.dataset.stopped : "");
-        if (!signal.aborted) this.fail(error);
+        this.follow(() => {
+          answer.wait(signal.aborted ? this.dataset.stopped : "");
+          if (!signal.aborted) this.fail(error);
+        });
         if (!signal.aborted && !answer.parts.length) {
           // The server has kept nothing of it, and the visitor should not have to type it again.
           this.pending.forEach((node) => node.remove());
@@ -203,12 +205,11 @@
 
     async receive(response, answer) {
       for await (const [name, data] of serverEvents(response)) {
-        const { scrollHeight, scrollTop, clientHeight } = this.log;
-        if (name === "delta") answer.write(data.text);
-        if (name === "tool") answer.wait(this.dataset.looking);
-        if (name === "note") answer.note(data);
-        // Follows the answer, unless the visitor has scrolled up to read.
-        if (scrollHeight - scrollTop - clientHeight < 48) this.log.scrollTop = this.log.scrollHeight;
+        this.follow(() => {
+          if (name === "delta") answer.write(data.text);
+          if (name === "tool") answer.wait(this.dataset.looking);
+          if (name === "note") answer.note(data);
+        });
         this.dispatchEvent(new CustomEvent(`ai-chat:${name}`, { bubbles: true, detail: data }));
         if (name === "error") throw new Refusal(data.error);
         if (name === "done") return;
@@ -229,6 +230,17 @@
         this.fail(error);
       }
       this.send.disabled = false;
+    }
+
+    // Makes a change and keeps the end in view, unless the visitor has scrolled up to read.
+    follow(change) {
+      const { scrollHeight, scrollTop, clientHeight } = this.log;
+      change();
+      if (scrollHeight - scrollTop - clientHeight < 48) this.scrollToEnd();
+    }
+
+    scrollToEnd() {
+      this.log.scrollTop = this.log.scrollHeight;
     }
 
     fail(error) {
