@@ -36,7 +36,8 @@ def blocked(ask):
     return blocked
 
 
-def test_the_manuals_examples_return_clean_answers(provider, ask):
+def test_the_manuals_examples_return_clean_answers(provider, route, ask):
+    route(tier="standard")
     answer, names = json.dumps({"title": "1 < 2", "body": DIRTY}), {"__name__": __name__}
     provider.answers(answer)
     exec(EXAMPLES[0] + EXAMPLES[1], names)
