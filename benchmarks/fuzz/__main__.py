@@ -15,7 +15,7 @@ from pathlib import Path
 import atheris
 
 from benchmarks.fuzz import guidance
-from benchmarks.fuzz.mutation import mutate_json
+from benchmarks.fuzz.mutation import mutate_json, variants_of
 from benchmarks.soak.shop import set_up
 
 # No seed has half of this. Longer inputs are slower, and only repeat what shorter ones reach.
@@ -37,9 +37,12 @@ def attempt(target, data):
 
 def fuzz(target, seeds, corpus, options):
     modules = guidance.modules_run_by(target, seeds)
+    words = guidance.words_of(modules)
+    for seed in seeds:
+        for variant in variants_of(seed, words):
+            attempt(target, variant)
     for function in guidance.functions_of(modules):
         atheris.instrument_func(function)
-    words = guidance.words_of(modules)
     dictionary = corpus.with_suffix(".dict")
     dictionary.write_text("".join(f'"{word}"\n' for word in words))
     flags = {

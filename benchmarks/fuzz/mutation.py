@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 
 ODD_VALUES = [
     *(None, True, False, 0, 1, -1, 0.5, 2**31 - 1, 2**31, 10**30, float("nan"), float("inf")),
@@ -19,6 +20,42 @@ def places_in(value):
             if isinstance(container[key], dict | list):
                 containers.append(container[key])
     return places
+
+
+def split(line):
+    """What comes before the line's JSON, such as a field's name, and its value."""
+    prefix, brace, rest = line.partition(b"{")
+    return prefix, json.loads(brace + rest)
+
+
+def joined(prefix, value):
+    return prefix + json.dumps(value, separators=(",", ":")).encode()
+
+
+def single_changes(value, words):
+    """Each (container, key, value): an odd value for a key it has, or a word as a new key."""
+    places = places_in(value)
+    yield from ((parent, key, odd) for parent, key in places for odd in ODD_VALUES)
+    for container in [value, *(parent[key] for parent, key in places)]:
+        if isinstance(container, dict):
+            # Half of an emoji is wrong as a count, as a text and as a container.
+            yield from ((container, word, "\ud83c") for word in words if word not in container)
+
+
+def variants_of(data, words):
+    """`data` with every single change. Chance alone can take minutes to make a given one."""
+    lines = data.split(b"\n")
+    for at, line in enumerate(lines):
+        with suppress(json.JSONDecodeError):
+            prefix, value = split(line)
+            for container, key, new in single_changes(value, words):
+                usual = container.copy()
+                container[key] = new
+                yield b"\n".join([*lines[:at], joined(prefix, value), *lines[at + 1 :]])
+                if len(container) > len(usual):
+                    del container[key]
+                else:
+                    container[key] = usual[key]
 
 
 def change_value(value, words, dice):
@@ -50,9 +87,9 @@ def mutate_json(data, words, seed):
             case 2:
                 del lines[at]
             case _:
-                prefix, brace, rest = lines[at].partition(b"{")
-                change_value(value := json.loads(brace + rest), words, dice)
-                lines[at] = prefix + json.dumps(value, separators=(",", ":")).encode()
+                prefix, value = split(lines[at])
+                change_value(value, words, dice)
+                lines[at] = joined(prefix, value)
     except (ValueError, IndexError, RecursionError):
         return None
     return b"\n".join(lines)

@@ -4,7 +4,7 @@ import json
 
 from aigateway.mcp.messages import META, STATELESS_VERSIONS
 from benchmarks.fuzz.targets import READERS
-from tests.loopback import chat_ending, sse
+from tests.loopback import chat_answer, chat_ending, sse
 from tests.providers import bodies
 
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
@@ -34,6 +34,7 @@ def chat():
     usage = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 12}
     usage["prompt_tokens_details"] = {"cached_tokens": 3, "cache_write_tokens": 4}
     yield {**bodies.chat_message("tool_calls", **turn), "usage": usage}
+    yield chat_answer(tokens=(0, 0))
     yield bodies.chat_message(refusal="No.")
     yield bodies.chat_message(content=[{"type": "refusal", "refusal": "No."}], reasoning="Hm.")
     pieces = [bodies.chat_call(piece, index=0) for piece in ('{"tea"', ":1}", "{}")]
@@ -45,10 +46,12 @@ def messages():
     usage = {"cache_read_input_tokens": 3, "cache_creation_input_tokens": 4}
     usage["iterations"] = [{"type": "compaction", "input_tokens": 5, "output_tokens": 6}]
     yield bodies.message(THINKING, bodies.tool_use("a", tea=1), stop_reason="max_tokens")
+    yield bodies.message(bodies.tool_use("a"), stop_reason="schema_enforcement_failed")
     yield bodies.message(stop_reason="refusal", stop_details={"category": "a", "explanation": "b"})
+    thought = {"type": "thinking_delta", "thinking": "So."}
     yield sse(
         bodies.message_start(**usage),
-        *bodies.block(0, THINKING, {"type": "thinking_delta", "thinking": "So."}),
+        *bodies.block(0, THINKING, thought, {"type": "signature_delta", "signature": "c2ln"}),
         *bodies.block(1, bodies.tool_use("a"), *bodies.input_json('{"tea"', ":1}")),
         *bodies.message_end("tool_use", container={"id": "c"}),
     )
@@ -59,6 +62,7 @@ def responses():
     usage = {"input_tokens": 9, "output_tokens": 2}
     usage["input_tokens_details"] = {"cached_tokens": 3, "cache_write_tokens": 4}
     yield bodies.response(*items, usage=usage, incomplete_details={"reason": "max_output_tokens"})
+    yield bodies.response(bodies.function_call("a", '{"te', status="incomplete"))
     done = ({"type": "response.output_item.done", "item": item} for item in items)
     yield bodies.deltas("openai", "Te") + sse(*done, bodies.closing(*items))
     refusal = bodies.output_message("", content=[{"type": "refusal", "refusal": "No."}])
@@ -92,6 +96,7 @@ def mcp():
         body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
         yield f"\n{body}"
         yield f"{version} {method} =?base64?dGVh?=\n{body}"
+    yield f"\n[{body}]"
 
 
 def answers(name, particular):
