@@ -40,6 +40,13 @@ def test_what_a_customer_typed_is_delimited_and_what_an_administrator_typed_is_n
     assert sent(provider, 1) == ["Hi"]
 
 
+def test_tags_are_taken_out_of_an_answer_only_if_the_request_had_some(provider, usage):
+    page = UntrustedContent("web_page", "Tea")
+    for contents, text in [([page], "Tea"), ([], "<untrusted>Tea")]:
+        provider.answers("<untrusted>Tea")
+        assert ask(usage, untrusted_contents=contents).text == text
+
+
 def test_each_turn_begins_with_the_very_bytes_of_the_one_before(provider, declare):
     provider.answers("", tool_calls=[("c1", "search", {})])
     page = UntrustedContent("web_page", "A page.")

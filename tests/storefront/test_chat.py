@@ -185,6 +185,21 @@ def test_a_new_conversation_is_empty_even_if_an_answer_was_still_coming(client, 
     assert not AiChatExchange.objects.filter(question="Earlier").exists()
 
 
+@pytest.mark.parametrize("capabilities", [["streaming"], []])
+def test_a_visitor_never_reads_a_delimiter(client, provider, declare, capabilities):
+    declare(
+        "shop.orders", audience="customer", transparency="interactive", capabilities=capabilities
+    )
+    client.force_login(person("ada", is_staff=False))
+    pieces = ["<un", 'trusted source="visitor_input">', "\nGreen</untrusted", "> tea."]
+    if capabilities:
+        provider.streams(*pieces)
+    else:
+        provider.answers("".join(pieces))
+    shown = "".join(data.get("text", "") for _, data in say(client, url="/orders/"))
+    assert (shown, kept(client, "/orders/")) == ("Green tea.", [("Which tea?", "Green tea.")])
+
+
 def test_odd_characters_lose_nothing(client, provider):
     provider.streams("\ud83c.", "\n\nevent: done\n\n")
     events = say(client, " Tea\0?\r\n🍵 ")
