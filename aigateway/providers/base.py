@@ -85,6 +85,8 @@ class Answer:
     output_is_final: bool = False
     # Text, reasoning and tool arguments alike: the basis of an estimate when no count comes.
     generated_bytes: int = 0
+    # Such reasoning is billed in full, and streamed as a summary or not at all.
+    has_hidden_reasoning: bool = False
     request_id: str | None = None
     refusal_category: str | None = None
     refusal_detail: str | None = None
@@ -118,6 +120,10 @@ class Adapter(ABC):
 
     @abstractmethod
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader: ...
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        """Whether hanging up on a stream stops the model, and its bill."""
+        return True
 
     def keeps_cache_long(self, options: Mapping[str, Any]) -> bool:
         """Whether `options` ask for a cache whose writes cost twice the input price."""

@@ -15,7 +15,7 @@ from aigateway.providers.base import (
 )
 from aigateway.providers.chat_reader import ChatReader
 from aigateway.providers.vendors import vendor_at
-from aigateway.values import AiMessage, AiRole
+from aigateway.values import AiMessage, AiProvider, AiRole
 
 CALL_ID = re.compile(r"[!-~]{1,40}")
 MISTRAL_CALL_ID = re.compile(r"[A-Za-z0-9]{9}")
@@ -49,6 +49,10 @@ class ChatAdapter(Adapter):
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return ChatReader(headers, stream=stream)
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        # vLLM and llama.cpp stop. Mistral, Google and Groq write on, and bill the whole answer.
+        return endpoint.provider == AiProvider.OPENAI_COMPATIBLE and endpoint.allow_private_network
 
 
 def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:

@@ -92,7 +92,8 @@ class MessagesReader(FormatReader):
         block, call = Block(start), None
         if start["type"] == "text":
             self.add_text(start.get("text"))
-        elif start["type"] == "thinking":
+        elif start["type"] in ("thinking", "redacted_thinking"):
+            self.answer.has_hidden_reasoning = True
             self.generated(start.get("thinking"))
         elif start["type"] == "tool_use":
             arguments = wire.optional(dict, start.get("input"))

@@ -37,6 +37,8 @@ class ResponsesReader(FormatReader):
             self.generated(event.get("delta"))
         elif kind == "response.refusal.delta":
             self.refusal.append(self.generated(event["delta"]))
+        elif kind == "response.output_item.added":
+            self.answer.has_hidden_reasoning |= wire.dig(event, "item", "type") == "reasoning"
         elif kind == "response.output_item.done":
             self.items.append(wire.typed(dict, event["item"]))
         elif kind in CLOSING_EVENTS:

@@ -27,7 +27,7 @@ from aigateway.values import (
 from aigateway.values.money import from_units
 
 INTERNAL_ERROR = "internal_error"
-# The endings that hide how much of a whole answer the model wrote.
+# The endings after which the model may have gone on writing.
 UNSEEN = (
     ABANDONED,
     INTERNAL_ERROR,
@@ -120,16 +120,25 @@ def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiToken
     if answer is None or hides_its_length(plan, answer, reason):
         return plan.hold, NO_TOKENS, True
     tokens, estimated = plan.tokens(answer)
+    if reason in UNSEEN and may_be_longer(plan, answer):
+        return plan.hold, tokens, True
     return plan.prices.cost(tokens), tokens, estimated
 
 
 def hides_its_length(plan: Plan, answer: Answer, reason: str) -> bool:
-    """Then the model may have written all that it could. A readable stream shows how far it got."""
+    """Then the model may have written all that it could."""
     if answer.output_is_final:
         return False
     return reason == ProviderFailure.MALFORMED_ANSWER or (
         reason in UNSEEN and not plan.prompt.stream
     )
+
+
+def may_be_longer(plan: Plan, answer: Answer) -> bool:
+    """Whether a stream that we stopped reading may be billed for more than it has shown."""
+    if answer.output_is_final:
+        return False
+    return answer.has_hidden_reasoning or not plan.adapter.stops_when_left(plan.wire.endpoint)
 
 
 def transcript_of(route: Route, plan: Plan, answer: Answer | None) -> Transcript:

@@ -72,8 +72,8 @@ class Audit:
         return self.crossed(lambda row: row.cost)
 
     def within_budgets_as_billed(self):
-        """No budget was crossed by the provider's bill, but for streams that were left unread"""
-        return self.crossed(lambda row: row.cost if row.reason == "abandoned" else self.bill(row))
+        """No budget was crossed by the provider's bill"""
+        return self.crossed(self.bill)
 
     def charged(self):
         """A billed call is billed once, within its hold, and costs its bill or is an estimate"""
@@ -166,6 +166,5 @@ class Audit:
             "charged": sum(row.cost for row in self.rows),
             "billed": sum(receipt.bill for receipt in receipts),
             "estimates below their bill": Counter(row.reason for row in short),
-            "budgets crossed with the unread tokens": self.crossed(self.bill),
             "their shortfall": sum(self.bill(row) - row.cost for row in short),
         }

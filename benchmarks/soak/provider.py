@@ -172,6 +172,8 @@ class Provider:
                 unsent = b""
                 await asyncio.sleep(dice.uniform(0, 0.01))
                 if reader.at_eof() or writer.is_closing():
+                    if spell is in_chat:  # As Mistral does, it writes on for nobody.
+                        receipt.output_tokens = written
                     return False
         while behaviour == "endless drip" and not (reader.at_eof() or writer.is_closing()):
             writer.write(chunk(b"\n"))

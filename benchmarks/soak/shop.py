@@ -14,7 +14,7 @@ from django.db import connection
 TIMEOUTS = {"READ_TIMEOUT": 2, "DEADLINE": 4}
 OUTPUT_CAP = 60
 INPUT_PRICE, OUTPUT_PRICE = Decimal("1.25"), Decimal(10)
-PROVIDERS = {"fast": "openai_compatible", "standard": "anthropic"}
+PROVIDERS = {"fast": "mistral", "standard": "anthropic"}
 
 # What a call is charged on average, faults included. Limits are shares of what a run would cost.
 USUAL_COST = Decimal("0.00042")
