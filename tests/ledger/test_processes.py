@@ -10,11 +10,12 @@ import time_machine
 from django.db import connection
 from django.utils import timezone
 
-from aigateway import AiRequest
+from aigateway import AiProviderUnavailableError, AiRequest
 from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, writer
 from tests import child
 from tests.calls import ask, attempt, counted, only_row
+from tests.loopback import chat_deltas
 
 pytestmark = pytest.mark.django_db(transaction=True)
 SPAWN = multiprocessing.get_context("spawn")
@@ -88,6 +89,21 @@ def test_a_late_settlement_corrects_the_estimate(provider, usage, declare):
         ("failed", 0, 0),
         ("succeeded", 1, cost),
     }
+
+
+def test_a_late_failure_replaces_the_estimate_in_the_same_total(provider, usage, declare):
+    provider.sends(*chat_deltas("Green "))
+    events = gateway.stream(AiRequest(usage, "Hi"))
+    next(events)
+    with time_machine.travel(timezone.now() + timedelta(seconds=301)):
+        ask(declare("shop.other"))
+
+    with pytest.raises(AiProviderUnavailableError):
+        list(events)
+
+    row, total = only_row(usage_id=usage.id), AiDailyTotal.objects.get(usage_id=usage.id)
+    assert (row.reason, counted(usage)) == ("answer_cut", (row.cost, 0))
+    assert (total.status, total.count, total.cost) == ("failed", 1, row.cost)
 
 
 def test_a_rollback_just_before_exit_loses_no_row(provider, usage):
