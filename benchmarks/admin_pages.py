@@ -1,11 +1,12 @@
-"""Times every page of the back office over a large log, in a throwaway database.
+"""Times every page of the back office over a large log and queue, in a throwaway database.
 
-    python -m benchmarks.admin_pages [--rows 1000000]
+    python -m benchmarks.admin_pages [--rows 1000000] [--proposals 55000]
 
 Set DATABASE_URL for PostgreSQL or MariaDB. Exits with 1 if a page's median is over the goal.
 """
 
 import argparse
+import random
 import statistics
 import sys
 import time
@@ -15,6 +16,8 @@ from benchmarks import harness
 
 GOAL_MILLISECONDS = 200
 RUNS = 7
+JOB = "shop.rewrite"
+WORDS_PER_TEXT = 300
 
 
 def set_up_shop():
@@ -40,6 +43,75 @@ def set_up_shop():
             declare_usage(usage, purpose="Made up.", audience="system", tier="fast")
         writer.save_usage_setting(usage, monthly_budget="500")
     return connection, model
+
+
+def fill_queue(count):
+    """What bulk runs of 5,000 items leave waiting: descriptions with a word in ten changed."""
+    from django.utils import timezone
+
+    from aigateway import tools
+    from aigateway.ledger.entries import new_id
+    from aigateway.models import AiProposal
+
+    class Rewrite(tools.Action):
+        name, permission = JOB, "shop.change_product"
+
+        def apply(self, proposal, context):
+            raise tools.ToolError("These proposals are made up.")
+
+    tools.declare_action(Rewrite())
+    dice, now = random.Random(0), timezone.now()
+    words = ["".join(dice.choices("etaoinshrdlué", k=dice.randint(2, 9))) for _ in range(2000)]
+
+    def rewriting():
+        old = dice.choices(words, k=WORDS_PER_TEXT)
+        new = [dice.choice(words) if dice.random() < 0.1 else word for word in old]
+        return {"before": {"description": " ".join(old)}, "after": {"description": " ".join(new)}}
+
+    changes = [rewriting() for _ in range(100)]
+
+    def proposal(number):
+        moment = now - timedelta(seconds=count - number)
+        return AiProposal(
+            id=new_id(moment),
+            created_at=moment,
+            action=JOB,
+            permission=Rewrite.permission,
+            summary=f"Rewrite the descriptions: Tea {number}",
+            target=f"Tea {number}",
+            target_type="shop.product",
+            target_id=str(number),
+            correlation_id=f"bulk:{number // 5000}",
+            **changes[number % len(changes)],
+        )
+
+    AiProposal.objects.bulk_create(map(proposal, range(count)), batch_size=500)
+    analyze(AiProposal)
+
+
+def analyze(model):
+    from django.db import connection
+
+    if command := {"postgresql": "VACUUM ANALYZE", "mysql": "ANALYZE TABLE"}.get(connection.vendor):
+        with connection.cursor() as cursor:
+            cursor.execute(f"{command} {model._meta.db_table}")
+
+
+def queue_pages():
+    from aigateway.models import AiProposal
+
+    queue, oldest = "/admin/aigateway/aiproposal/", AiProposal.objects.order_by("created_at")
+    old = oldest[min(200, oldest.count() - 1)]
+    for name, query in {
+        "the last pages": f"before={old.pk}",
+        "every status": "status=all",
+        "a job": f"action={JOB}",
+        "a bulk run": "q=bulk:0",
+        "search for a name": "q=tea+7",
+        "search that finds nothing": "q=nothing",
+    }.items():
+        yield f"Approvals: {name}", f"{queue}?{query}"
+    yield "Approvals: a proposal", f"{queue}{old.pk}/change/"
 
 
 def pages(client, connection, model, rows):
@@ -95,7 +167,7 @@ def milliseconds(client, url):
     return elapsed
 
 
-def measure(rows):
+def measure(rows, proposals):
     from django.contrib.auth import get_user_model
     from django.db import connection
     from django.test import Client
@@ -105,12 +177,14 @@ def measure(rows):
     shop = set_up_shop()
     start = time.perf_counter()
     seed.fill(rows)
-    print(f"{rows:,} rows on {connection.display_name}, in {time.perf_counter() - start:.0f} s")
+    fill_queue(proposals)
+    seconds = time.perf_counter() - start
+    print(f"{rows:,} rows, {proposals:,} proposals on {connection.display_name}: {seconds:.0f} s")
     client = Client()
     client.force_login(get_user_model().objects.create_superuser("benchmark"))
     print(f"{'Page':<46}{'first':>7}{'median':>8}  (ms, {RUNS} runs after the first)")
     medians = []
-    for name, url in pages(client, *shop, rows):
+    for name, url in [*pages(client, *shop, rows), *queue_pages()]:
         first, *others = (milliseconds(client, url) for _ in range(RUNS + 1))
         medians.append(statistics.median(others))
         verdict = "" if medians[-1] < GOAL_MILLISECONDS else "  over the goal"
@@ -121,9 +195,10 @@ def measure(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
+    parser.add_argument("--proposals", type=int, default=55_000)
+    sizes = parser.parse_args()
     with harness.site():
-        return measure(rows) >= GOAL_MILLISECONDS
+        return measure(sizes.rows, sizes.proposals) >= GOAL_MILLISECONDS
 
 
 if __name__ == "__main__":

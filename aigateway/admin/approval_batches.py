@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from django.contrib import messages
 from django.core import signing
-from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
@@ -15,7 +14,9 @@ from django.utils.translation import gettext_noop, ngettext
 
 from aigateway import tools
 from aigateway.admin import display
-from aigateway.admin.approval_forms import MAX_REASON_CHARACTERS, counts_by_action
+from aigateway.admin.approval_filter import counts_by_action
+from aigateway.admin.approval_forms import MAX_REASON_CHARACTERS
+from aigateway.admin.display import counted
 from aigateway.admin.links import Links
 from aigateway.admin.proposals import for_history, title_of
 from aigateway.ledger.upkeep import BATCH
@@ -77,11 +78,12 @@ class Batch:
         return batch
 
     @classmethod
-    def resumed(cls, request: HttpRequest) -> Self:
+    def resumed(cls, request: HttpRequest) -> Self | None:
+        """None if the page is too old, or was altered."""
         try:
             batch = cls(**signing.loads(request.POST["batch"], salt=SALT, max_age=LIFETIME))
         except signing.BadSignature:
-            raise BadRequest("This page is too old. Start again from the list.") from None
+            return None
         batch.reason = request.POST.get("reason", batch.reason).strip()[:MAX_REASON_CHARACTERS]
         return batch
 
@@ -158,7 +160,3 @@ class Batch:
             messages.warning(request, counted(text, left))
         elif not self.total:
             messages.warning(request, _("None of these is waiting any more."))
-
-
-def counted(text: str, count: int) -> str:
-    return text % {"count": display.number(count)}

@@ -1,72 +1,12 @@
-"""What the approval queue asks: which proposals to show, and what to do with them."""
+"""What an approver decides, and on which proposals."""
 
 from typing import Any
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
-from django.http import QueryDict
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
-from aigateway.admin import display
-from aigateway.admin.forms import choices_with
-from aigateway.admin.log import as_uuid
-from aigateway.admin.proposals import title_of
-from aigateway.models import AiProposal, ProposalStatus
-from aigateway.tools.registry import ACTION_NAME
+from aigateway.admin.filters import as_uuid
 
-ANY_STATUS = "all"
 MAX_REASON_CHARACTERS = 500
-
-
-def counts_by_action(proposals: QuerySet[AiProposal]) -> dict[str, int]:
-    return dict(proposals.order_by("action").values_list("action").annotate(Count("action")))
-
-
-class QueueFilter(forms.Form):
-    q = forms.CharField(
-        label=gettext_lazy("Name, summary or correlation id"),
-        max_length=255,
-        required=False,
-        widget=forms.SearchInput,
-    )
-    action = forms.ChoiceField(label=gettext_lazy("Job or tool"), required=False)
-    status = forms.ChoiceField(
-        label=gettext_lazy("Status"),
-        choices=[*ProposalStatus.choices, (ANY_STATUS, gettext_lazy("All"))],
-        required=False,
-    )
-
-    def __init__(self, data: QueryDict, queue: QuerySet[AiProposal]) -> None:
-        super().__init__(data)
-        status = data.get("status") or ProposalStatus.PENDING
-        if status != ANY_STATUS:
-            queue = queue.filter(status=status) if status in ProposalStatus.values else queue.none()
-        self.queue = queue
-        # The choice stays valid once its last proposal is decided.
-        asked = dict.fromkeys(filter(ACTION_NAME.fullmatch, data.getlist("action")), 0)
-        counts = asked | counts_by_action(queue)
-        self.fields["action"].choices = choices_with(  # type: ignore[attr-defined]
-            _("All"),
-            ((name, f"{title_of(name)} ({display.number(n)})") for name, n in counts.items()),
-        )
-
-    def is_narrowed(self) -> bool:
-        status = self.cleaned_data["status"]
-        return bool(self.cleaned_data["q"] or self.cleaned_data["action"]) or status not in (
-            "",
-            ProposalStatus.PENDING,
-        )
-
-    def matches(self) -> QuerySet[AiProposal]:
-        rows = self.queue
-        if action := self.cleaned_data["action"]:
-            rows = rows.filter(action=action)
-        if term := self.cleaned_data["q"]:
-            named = Q(correlation_id=term) | Q(target__icontains=term) | Q(summary__icontains=term)
-            key = as_uuid(term)
-            rows = rows.filter(named | Q(pk=key) | Q(token_id=key) if key else named)
-        return rows
 
 
 class DecisionForm(forms.Form):

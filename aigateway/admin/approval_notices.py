@@ -6,8 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext, pgettext
 
 from aigateway import tools
-from aigateway.admin.approval_batches import counted
-from aigateway.admin.display import Notice
+from aigateway.admin.display import Notice, counted
 from aigateway.admin.links import Links
 from aigateway.admin.proposals import TONES
 from aigateway.models import AiProposal, ProposalStatus

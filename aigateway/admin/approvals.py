@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.exceptions import BadRequest
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -16,13 +15,13 @@ from django.views.decorators.http import require_POST
 from aigateway import tools
 from aigateway.admin import approval_notices
 from aigateway.admin.approval_batches import Batch, decide
-from aigateway.admin.approval_forms import DecisionForm, QueueFilter, SelectionForm
-from aigateway.admin.log import as_uuid
-from aigateway.admin.proposals import Shown, for_history
+from aigateway.admin.approval_filter import QueueFilter
+from aigateway.admin.approval_forms import DecisionForm, SelectionForm
+from aigateway.admin.filters import cursor_of
+from aigateway.admin.proposals import Shown, for_history, listed
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog
-from aigateway.services import paging
-from aigateway.tools import ProposalStatus, ToolContext
+from aigateway.tools import ToolContext
 from aigateway.tools.registry import declared_actions
 
 
@@ -63,17 +62,16 @@ class Approvals(RecordScreen):
         form = QueueFilter(request.GET, queue)
         if not form.is_valid():
             return self.render(request, "approvals.html", form=form)
-        matches = form.matches().filter(created_at__lte=shown_at)
-        before = as_uuid(request.GET.get("before", ""))
-        found = paging.first_page(paging.older_than(matches, before).order_by(*paging.NEWEST_FIRST))
+        before = cursor_of(request)
+        found, waiting = listed(form.page(before, shown_at)), form.waiting()
         return self.render(
             request,
             "approvals.html",
             intro=_("Nothing that an assistant or a job proposes happens until a person approves."),
             notices=approval_notices.interrupted(queue, self.links(request)),
             form=form,
-            proposals=list(map(Shown, found.rows)),
-            waiting=matches.filter(status=ProposalStatus.PENDING).count(),
+            waiting=waiting,
+            may_decide=waiting or any(shown.is_waiting for shown in found.rows),
             shown_at=shown_at.isoformat(),
             found=found,
             before=before,
@@ -122,30 +120,41 @@ class Approvals(RecordScreen):
         return redirect(request.get_full_path())
 
     def decide_view(self, request: HttpRequest) -> HttpResponse:
-        """Works for a moment, then hands the browser a form with which to go on."""
         require(self.has_view_permission(request))
-        filters = QueueFilter(request.GET, self.get_queryset(request))
+        filters, back = QueueFilter(request.GET, self.get_queryset(request)), self.list_url(request)
         if not filters.is_valid():
-            raise BadRequest("The filters are not valid.")
-        matches, back = filters.matches(), self.list_url(request)
-        if "batch" in request.POST:
-            batch = Batch.resumed(request)
-        else:
-            selection = SelectionForm(request.POST)
-            if not selection.is_valid():
-                messages.warning(request, _("Tick the proposals first. Nothing was done."))
-                return redirect(back)
-            batch = Batch.begun(matches, **selection.cleaned_data)
-            if batch.total and not batch.selected:
-                return self.render(
-                    request,
-                    "approval_confirm.html",
-                    title=batch.question,
-                    batch=batch,
-                    actions=batch.actions(matches),
-                    form=DecisionForm(),
-                    list_url=back,
-                )
+            return redirect(back)  # The list says what is wrong with them.
+        if "batch" not in request.POST:
+            return self.begin(request, filters.matches())
+        if batch := Batch.resumed(request):
+            return self.advance(request, batch, filters.matches())
+        messages.warning(request, _("This page is too old. Start again from the list."))
+        return redirect(back)
+
+    def begin(self, request: HttpRequest, matches: QuerySet[AiProposal]) -> HttpResponse:
+        """Ticked proposals are decided at once, and all that match only after a confirmation."""
+        selection = SelectionForm(request.POST)
+        if not selection.is_valid():
+            messages.warning(request, _("Tick the proposals first. Nothing was done."))
+            return redirect(self.list_url(request))
+        batch = Batch.begun(matches, **selection.cleaned_data)
+        if batch.selected or not batch.total:
+            return self.advance(request, batch, matches)
+        return self.render(
+            request,
+            "approval_confirm.html",
+            title=batch.question,
+            batch=batch,
+            actions=batch.actions(matches),
+            form=DecisionForm(),
+            list_url=self.list_url(request),
+        )
+
+    def advance(
+        self, request: HttpRequest, batch: Batch, matches: QuerySet[AiProposal]
+    ) -> HttpResponse:
+        """Works for a moment, then hands the browser a form with which to go on."""
+        back = self.list_url(request)
         if batch.advance(request, matches):
             context = {"batch": batch, "list_url": back}
             return self.render(request, "approval_progress.html", title=batch.activity, **context)

@@ -30,7 +30,7 @@ class RunForm(SectionedForm):
     def __init__(self, data: QueryDict | None, run: AiBulkRun) -> None:
         super().__init__(data, initial={"ceiling": run.ceiling})
         self.run = run
-        self.fields["ceiling"].widget.unit = run.currency
+        self.set_unit(run.currency, "ceiling")
 
     def act(self) -> bool:
         """Do what the pressed button says. False if the form has errors to show."""

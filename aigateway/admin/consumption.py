@@ -17,7 +17,6 @@ from aigateway.admin.screens import RecordScreen, require
 from aigateway.models import AiDailyTotal
 from aigateway.services import exports, reports
 from aigateway.services.reports import ConsumptionRow, Grouping
-from aigateway.values import AiProvider
 from aigateway.values.periods import Period
 
 ROWS_PER_PAGE = 100
@@ -93,8 +92,7 @@ def key_of(row: ConsumptionRow, grouping: Grouping) -> str:
     if grouping == Grouping.DAY and row.day:
         return date_format(row.day)
     if grouping == Grouping.MODEL:
-        # An outside service is logged under a provider of its own.
-        provider = dict(AiProvider.choices).get(row.provider or "", row.provider)
+        provider = display.provider_name(row.provider)
         return f"{row.model} ({provider})" if row.model else _("None was called")
     return (row.usage_id if grouping == Grouping.USAGE else row.module) or ""
 

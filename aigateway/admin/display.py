@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from aigateway.services.alerts import WARNING_PERCENT
-from aigateway.values import AiCallStatus
+from aigateway.values import AiCallStatus, AiProvider
 from aigateway.values.money import EXACT
 
 Tone = Literal["good", "warning", "bad", "quiet"]
@@ -34,6 +34,10 @@ def number(value: Decimal | int) -> str:
     return number_format(digits(Decimal(value)), force_grouping=True)
 
 
+def counted(text: str, count: int) -> str:
+    return text % {"count": number(count)}
+
+
 def exact(amount: Decimal, currency: str) -> str:
     return f"{number(amount)}\N{NO-BREAK SPACE}{currency}"
 
@@ -54,6 +58,11 @@ def stacked(text: object, aside: object) -> SafeString:
 
 def call_badge(status: str) -> SafeString:
     return badge(AiCallStatus(status).label, CALL_TONES.get(status, "quiet"))
+
+
+def provider_name(code: str | None) -> str:
+    """An outside service is logged under a code of its own, which stands for its name."""
+    return str(AiProvider(code).label) if code in AiProvider.values else code or ""
 
 
 def link(text: object, url: str) -> SafeString:

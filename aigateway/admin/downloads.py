@@ -33,4 +33,4 @@ def requested(request: HttpRequest, table: Callable[[], exports.Table]) -> HttpR
     try:
         return exports.download(request, table(), request.GET["format"])
     except InvalidAiArgumentError as error:
-        raise BadRequest(error) from None
+        raise BadRequest(error.translated()) from None

@@ -1,9 +1,13 @@
-"""The part that the consumption's and the log's filters share."""
+"""What the screens of records read from their address: a usage, a period, a place in the list."""
 
+from contextlib import suppress
+from datetime import date
 from typing import Any
+from uuid import UUID
 
 from django import forms
-from django.http import QueryDict
+from django.db.models import QuerySet
+from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
@@ -11,7 +15,8 @@ from aigateway.admin.fields import DayField
 from aigateway.admin.forms import choices_with
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.services import registry, reports
-from aigateway.values.periods import Period
+from aigateway.services.exports.tables import within
+from aigateway.values.periods import YEARS, Period
 from aigateway.values.usage import USAGE_ID
 
 
@@ -43,3 +48,25 @@ class FilterForm(forms.Form):
 
     def read_period(self, start: str | None, end: str | None) -> Period:
         return reports.period(start, end)
+
+
+class LogFilterForm(FilterForm):
+    """A log goes back to its first entry, where a report starts with the month."""
+
+    def read_period(self, start: str | None, end: str | None) -> Period:
+        return reports.period(start or date(YEARS[0], 1, 1), end)
+
+    def in_period(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        is_bounded = self.cleaned_data["from"] or self.cleaned_data["to"]
+        return rows.filter(within(self.period)) if is_bounded else rows
+
+
+def as_uuid(text: str) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(text)
+    return None
+
+
+def cursor_of(request: HttpRequest) -> UUID | None:
+    """The row that the page before ended with. The "Older" link gives it."""
+    return as_uuid(request.GET.get("before", ""))

@@ -29,16 +29,23 @@ def choices_with(blank: object, choices: Iterable[Any]) -> list[Any]:
 
 
 class SectionedForm(forms.Form):
+    def offer(self, name: str, choices: Iterable[Any]) -> None:
+        self.fields[name].choices = choices  # type: ignore[attr-defined]
+
+    def set_unit(self, unit: object, *names: str) -> None:
+        for name in names:
+            self.fields[name].widget.unit = unit
+
     def layout(self) -> list[Section]:
         return [section(None, *self.fields)]
 
     def sections(self) -> AdminForm:
-        """The layout, less the fields that this form has dropped."""
+        """The layout, less the fields that this form has dropped and the sections left empty."""
         layout = [
             (title, {**options, "fields": [n for n in options["fields"] if n in self.fields]})
             for title, options in self.layout()
         ]
-        return AdminForm(self, layout, {})  # type: ignore[arg-type]
+        return AdminForm(self, [each for each in layout if each[1]["fields"]], {})  # type: ignore[arg-type]
 
 
 class WriterForm(SectionedForm, Generic[M]):
@@ -53,9 +60,14 @@ class WriterForm(SectionedForm, Generic[M]):
         super().__init__(data, initial=model_to_dict(row))
         self.row = row
         self.read_only = read_only
+        # The admin stores these in English and translates them when shown, so each must be a whole
+        # string of the catalogue.
+        self.history_labels: dict[str, object] = {}
         self.prepare()
         for name, field in self.fields.items():
-            field.label = field.label or capfirst(row._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+            label = field.label or self.verbose_name(name)
+            field.label = capfirst(label)
+            self.history_labels.setdefault(name, label)
             # The admin prints help as HTML, and ours quotes names that people chose.
             field.help_text = conditional_escape(field.help_text)
             field.required, field.disabled = False, read_only
@@ -71,12 +83,8 @@ class WriterForm(SectionedForm, Generic[M]):
     def save(self) -> M:
         raise NotImplementedError
 
-    def offer(self, name: str, choices: Iterable[Any]) -> None:
-        self.fields[name].choices = choices  # type: ignore[attr-defined]
-
-    def set_unit(self, unit: object, *names: str) -> None:
-        for name in names:
-            self.fields[name].widget.unit = unit
+    def verbose_name(self, column: str) -> Any:
+        return self.row._meta.get_field(column).verbose_name  # type: ignore[union-attr]
 
     def changes(self) -> dict[str, Any]:
         """The writer takes a value that is passed again for a confirmation, so pass no other."""
@@ -93,5 +101,5 @@ class WriterForm(SectionedForm, Generic[M]):
     def history(self, names: Iterable[str] | None = None) -> list[dict[str, Any]]:
         """Django's own format: the fields' labels in English, and never their values."""
         with translation.override(None):
-            labels = [str(self.fields[name].label) for name in names or self.changed_data]
-        return [{"changed": {"fields": labels}}]
+            labels = [str(self.history_labels[name]) for name in names or self.changed_data]
+        return [{"changed": {"fields": list(dict.fromkeys(labels))}}]

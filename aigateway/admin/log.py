@@ -2,11 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.db.models import Q, QuerySet
@@ -16,7 +13,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin import display, downloads
-from aigateway.admin.filters import FilterForm
+from aigateway.admin.filters import LogFilterForm, as_uuid, cursor_of
 from aigateway.admin.forms import choices_with
 from aigateway.admin.links import Links
 from aigateway.admin.screens import RecordScreen, require
@@ -24,10 +21,9 @@ from aigateway.models import AiStoredPrompt, AiUsageLog, database_alias
 from aigateway.services import explainer, exports, paging, reports
 from aigateway.values import AiCallStatus
 from aigateway.values.money import from_units, to_units
-from aigateway.values.periods import YEARS, Period
 
 
-class LogFilter(FilterForm):
+class LogFilter(LogFilterForm):
     q = forms.CharField(
         label=gettext_lazy("Correlation id or request id"),
         max_length=255,
@@ -38,15 +34,10 @@ class LogFilter(FilterForm):
         choices=choices_with(gettext_lazy("All"), AiCallStatus.choices),
     )
 
-    def read_period(self, start: str | None, end: str | None) -> Period:
-        return reports.period(start or date(YEARS[0], 1, 1), end)
-
-    def entries(self) -> QuerySet[AiUsageLog]:
+    def matches(self, entries: QuerySet[AiUsageLog]) -> QuerySet[AiUsageLog]:
         """Those of the period that match the search."""
-        values, entries = self.cleaned_data, AiUsageLog.objects.using(database_alias()).all()
-        if values["from"] or values["to"]:
-            entries = exports.log_entries(self.period)
-        if term := values["q"]:
+        entries = self.in_period(entries)
+        if term := self.cleaned_data["q"]:
             named = Q(correlation_id=term) | Q(provider_request_id=term)
             entries = entries.filter(named | Q(pk=key) if (key := as_uuid(term)) else named)
         return entries
@@ -54,12 +45,6 @@ class LogFilter(FilterForm):
     def equal(self) -> dict[str, str]:
         columns = {"usage_id": self.cleaned_data["usage"], "status": self.cleaned_data["status"]}
         return {column: value for column, value in columns.items() if value}
-
-
-def as_uuid(text: str) -> UUID | None:
-    with suppress(ValueError):
-        return UUID(text)
-    return None
 
 
 @dataclass(frozen=True)
@@ -102,10 +87,10 @@ class Log(RecordScreen):
         form = LogFilter(request.GET)
         if not form.is_valid():
             return self.render(request, "log.html", form=form)
-        entries, equal = form.entries(), form.equal()
+        entries, equal = form.matches(self.get_queryset(request)), form.equal()
         if file := downloads.requested(request, lambda: exports.log(entries.filter(**equal))):
             return file
-        before = as_uuid(request.GET.get("before", ""))
+        before = cursor_of(request)
         find = paging.search if form.cleaned_data["q"] else paging.browse
         found = find(paging.older_than(entries, before), equal)
         return self.render(
@@ -118,19 +103,15 @@ class Log(RecordScreen):
             before=before,
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        require(self.has_view_permission(request) and request.method != "POST")
-        entry, links = self.get_object(request, object_id), self.links(request)
-        if entry is None:
-            return self.missing(request)
+    def detail(self, request: HttpRequest, entry: AiUsageLog) -> HttpResponse:
+        links = self.links(request)
         return self.render(
             request,
             "log_entry.html",
             title=_("Call of %(usage)s") % {"usage": entry.usage_id},
             entry=entry,
             line=Line(entry, ""),
+            provider=display.provider_name(entry.provider),
             cost=display.exact(entry.cost, entry.currency),
             hold=display.exact(entry.hold, entry.currency),
             verdicts=verdicts_of(entry.verdicts),

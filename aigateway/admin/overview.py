@@ -18,7 +18,7 @@ from aigateway.admin.editing import EditScreen
 from aigateway.admin.links import Links
 from aigateway.admin.log import lines
 from aigateway.admin.shop_form import ShopForm
-from aigateway.admin.standing import Standing
+from aigateway.admin.standing import Standing, is_internal
 from aigateway.models import (
     AiAlert,
     AiDailyTotal,
@@ -116,7 +116,7 @@ def stopped(usages: list[Standing], *, capped: bool) -> Iterator[Notice]:
     said = [InactiveReason.SHOP_OFF, *([InactiveReason.CAP_SPENT] if capped else [])]
     for usage in usages:
         reason = usage.row.inactive_reason
-        wanted = usage.row.enabled and not setup.is_internal(usage.status.route.usage)
+        wanted = usage.row.enabled and not is_internal(usage.status.route.usage)
         if wanted and usage.url and reason and reason not in said:
             yield usage.notice()
 

@@ -10,6 +10,7 @@ from aigateway import tools
 from aigateway.admin import display
 from aigateway.admin.display import Tone
 from aigateway.models import AiProposal, ProposalStatus
+from aigateway.services.paging import Slice
 from aigateway.tools import FieldDiff, Segment
 from aigateway.tools.registry import get_action
 
@@ -28,6 +29,8 @@ FIELDS = 5
 SIDE_CHARACTERS = 800
 CONTEXT_CHARACTERS = 60
 HEADLINE_CHARACTERS = 160
+# Comparing two texts word by word is slow, so a page of the list ends once it has this much of it.
+COMPARED_CHARACTERS = 10_000
 
 
 def title_of(action: str) -> str:
@@ -118,12 +121,19 @@ class Shown:
         return list(map(Sides.of, tools.diff(self.proposal)))
 
     @cached_property
+    def changed(self) -> list[FieldDiff]:
+        return [field for field in tools.diff(self.proposal) if field.changed]
+
+    def compared_characters(self) -> int:
+        """Text that replaces nothing, or that nothing replaces, needs no comparing."""
+        return sum(min(len(f.before or ""), len(f.after or "")) for f in self.changed[:FIELDS])
+
+    @cached_property
     def excerpt(self) -> list[Sides]:
-        changed = [field for field in tools.diff(self.proposal) if field.changed]
-        self.is_cut = len(changed) > FIELDS
+        self.is_cut = len(self.changed) > FIELDS
         return [
             Sides(each.label, self.shortened(each.before), self.shortened(each.after))
-            for each in map(Sides.of, changed[:FIELDS])
+            for each in map(Sides.of, self.changed[:FIELDS])
         ]
 
     def shortened(self, runs: list[Segment] | None) -> list[Segment] | None:
@@ -137,3 +147,15 @@ class Shown:
                 self.is_cut = True
                 break
         return kept
+
+
+def listed(found: Slice) -> Slice:
+    """The rows as `Shown`. Long rewritten texts make the page shorter."""
+    page: list[Shown] = []
+    room = COMPARED_CHARACTERS
+    for proposal in found.rows:
+        if room <= 0:
+            return Slice(page, older=page[-1].proposal.pk)
+        page.append(Shown(proposal))
+        room -= page[-1].compared_characters()
+    return Slice(page, found.older)

@@ -1,5 +1,7 @@
 """Flags the usages and the tokens whose tools gather all three risks."""
 
+from collections.abc import Iterator
+
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
@@ -9,43 +11,31 @@ from aigateway.admin.links import Links
 from aigateway.models import AiToken, AiToolCallLog, AiUsageSetting
 
 
-def danger() -> str:
-    return _(
+def flag(text: str, url: str = "", **names: str) -> Notice:
+    """`text` has a place for %(danger)s, and for each of `names`."""
+    danger = _(
         "Together, its tools read private data, read what strangers wrote, and reach outside the "
         "shop: a planted text could talk the AI into sending that data away."
     )
+    return Notice(text % {**names, "danger": danger}, "bad", url, pgettext("verb", "Review"))
 
 
 def of_offer(offer: tools.Offer) -> list[Notice]:
-    text = _("This gathers all three risks. %(danger)s") % {"danger": danger()}
-    return [Notice(text, "bad")] if offer.is_risky else []
-
-
-def usage_notices(links: Links) -> list[Notice]:
-    text = _("The usage %(usage)s gathers all three risks. %(danger)s")
-    return [
-        Notice(
-            text % {"usage": usage, "danger": danger()},
-            "bad",
-            links.to(AiToolCallLog, usage=usage) or links.to(AiUsageSetting, usage),
-            pgettext("verb", "Review"),
-        )
-        for usage in tools.risky_usages()
-    ]
-
-
-def token_notices(links: Links) -> list[Notice]:
-    text = _("The MCP token “%(name)s” gathers all three risks. %(danger)s")
-    return [
-        Notice(
-            text % {"name": token.name, "danger": danger()},
-            "bad",
-            links.to(AiToken, token.pk),
-            pgettext("verb", "Review"),
-        )
-        for token in mcp.risky_tokens()
-    ]
+    return [flag(_("This gathers all three risks. %(danger)s"))] if offer.is_risky else []
 
 
 def notices(links: Links) -> list[Notice]:
     return [*usage_notices(links), *token_notices(links)]
+
+
+def usage_notices(links: Links) -> Iterator[Notice]:
+    text = _("The usage %(usage)s gathers all three risks. %(danger)s")
+    for usage in tools.risky_usages():
+        url = links.to(AiToolCallLog, usage=usage) or links.to(AiUsageSetting, usage)
+        yield flag(text, url, usage=usage)
+
+
+def token_notices(links: Links) -> Iterator[Notice]:
+    text = _("The MCP token “%(name)s” gathers all three risks. %(danger)s")
+    for token in mcp.risky_tokens():
+        yield flag(text, links.to(AiToken, token.pk), name=token.name)

@@ -102,7 +102,21 @@ class ModelScreen(Screen, ModelAdmin):
         return "delete" in self.views and super().has_delete_permission(request, obj)
 
 
-class RecordScreen(ModelScreen):
+class DetailScreen(ModelScreen):
+    """A row's page is `detail()`, which has no form."""
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        require(self.has_view_permission(request) and request.method != "POST")
+        row = self.get_object(request, object_id)
+        return self.missing(request) if row is None else self.detail(request, row)
+
+    def detail(self, request: HttpRequest, row: Any) -> HttpResponse:
+        raise NotImplementedError
+
+
+class RecordScreen(DetailScreen):
     """Rows that nobody may change, superusers included."""
 
     views: ClassVar[tuple[str, ...]] = ("changelist",)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from aigateway.admin.links import Links
 from aigateway.admin.offers import Offers
+from aigateway.admin.standing import Standing, all_statuses, is_internal
 from aigateway.models import (
     AiConnection,
     AiDailyTotal,
@@ -15,9 +16,8 @@ from aigateway.models import (
     AiUsageSetting,
     database_alias,
 )
-from aigateway.services import explainer, registry
-from aigateway.services.status import Status, statuses
-from aigateway.values import AiCallStatus, AiUsage, InactiveReason
+from aigateway.services.status import Status
+from aigateway.values import AiCallStatus, InactiveReason
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,6 @@ class Step:
     detail: str
     done: bool
     url: str
-
-
-def is_internal(usage: AiUsage) -> bool:
-    """The gateway's own usages are listed last, and never proposed."""
-    return usage.module == "core"
-
-
-def all_statuses() -> list[Status]:
-    return statuses(sorted(registry.all(), key=is_internal))
 
 
 def next_step(links: Links) -> Step | None:
@@ -107,7 +98,6 @@ def unblocking(links: Links, wanted: list[Status]) -> list[Step]:
     ready = [s for s in wanted if s.route.target and s.route.setting.monthly_budget]
     if not ready or not all(status.inactive_reason for status in ready):
         return []
-    route, reason = ready[0].route, ready[0].inactive_reason
-    assert reason
-    title = _("Get %(usage)s running") % {"usage": route.usage.id}
-    return [Step(title, explainer.explain_inactive(reason), False, links.to_fix(route, reason))]
+    first = Standing(ready[0], links)
+    title = _("Get %(usage)s running") % {"usage": first.row.usage_id}
+    return [Step(title, first.why(), False, first.fix_url)]

@@ -60,6 +60,8 @@ class ShopForm(WriterForm[AiShopSetting]):
             self.fields[name] = AmountField(label=gettext("1 %(code)s is worth") % {"code": code})
             self.initial[name] = shop.rates.get(code)
             self.set_unit(shop.currency, name)
+        for name in (*self.rate_fields, "other_currency", "other_rate"):
+            self.history_labels[name] = self.verbose_name("exchange_rates")
 
     def layout(self) -> list[Section]:
         return [

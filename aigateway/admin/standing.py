@@ -6,19 +6,28 @@ from django.utils.translation import gettext as _
 from aigateway.admin import display
 from aigateway.admin.display import Gauge, Notice, Tone
 from aigateway.admin.links import Links
-from aigateway.admin.setup import all_statuses
 from aigateway.guardrails import personal_data
 from aigateway.models import AiUsageSetting
-from aigateway.services import explainer, register
-from aigateway.services.status import Status
-from aigateway.values import AiCapability, GuardrailMode, InactiveReason
+from aigateway.services import explainer, register, registry
+from aigateway.services.status import Status, statuses
+from aigateway.values import AiCapability, AiUsage, GuardrailMode, InactiveReason
 from aigateway.values.compliance import AiComplianceState, AiComplianceStatus
+from aigateway.values.money import from_units
 
 DUTY_TONES: dict[AiComplianceState, Tone] = {
     AiComplianceState.MET: "good",
     AiComplianceState.NOT_MET: "bad",
     AiComplianceState.TO_REVIEW: "warning",
 }
+
+
+def is_internal(usage: AiUsage) -> bool:
+    """The gateway's own usages are listed last, and never proposed."""
+    return usage.module == "core"
+
+
+def all_statuses() -> list[Status]:
+    return statuses(sorted(registry.all(), key=is_internal))
 
 
 class Standing:
@@ -46,9 +55,20 @@ class Standing:
         return display.badge(_("Not running"), "bad")
 
     def why(self) -> str:
-        if self.embeds and self.row.inactive_reason == InactiveReason.NO_MODEL:
-            return _("It has no embedding model. Pin one to the usage.")
-        return self.row.inactive_message
+        route, currency = self.status.route, self.row.currency
+        limits = {
+            InactiveReason.BUDGET_SPENT: self.row.monthly_budget,
+            InactiveReason.CAP_SPENT: route.shop.monthly_cap,
+        }
+        limit = self.row.inactive_reason and limits.get(self.row.inactive_reason)
+        full_answer = from_units(route.full_answer_cost)
+        if self.row.external or not limit or limit >= full_answer:
+            return self.row.inactive_message
+        # Such a limit is not used up, and next month will not help.
+        return _(
+            "One full answer can cost %(cost)s, which is more than the monthly limit of %(limit)s. "
+            "Raise that limit, shorten the longest answer, or choose a cheaper model."
+        ) % {"cost": display.exact(full_answer, currency), "limit": display.exact(limit, currency)}
 
     def notice(self) -> Notice:
         text = _("%(usage)s is not running. %(why)s") % {

@@ -15,7 +15,8 @@ from aigateway.admin.display import Notice
 from aigateway.admin.editing import EditScreen
 from aigateway.admin.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.offers import TYPICAL_IN_WORDS, Offers, OfferSelect, key_of
-from aigateway.admin.standing import Standing
+from aigateway.admin.standing import Standing, all_statuses
+from aigateway.declarations import ExternalUsage
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiModel, AiTierAssignment, database_alias
 from aigateway.services import explainer, writer
@@ -41,7 +42,7 @@ class TiersForm(WriterForm[AiTierAssignment]):
     def prepare(self) -> None:
         self.offers = Offers()
         self.stored = {row.tier: row for row in AiTierAssignment.objects.using(database_alias())}
-        self.routes = [s.route for s in setup.all_statuses() if follows_tier(s.route)]
+        self.routes = [s.route for s in all_statuses() if follows_tier(s.route)]
         self.proposing = len(self.offers.connections) == 1 and not (self.stored or self.read_only)
         self.saved: dict[AiTier, list[str]] = {}
         for tier in AiTier:
@@ -117,7 +118,9 @@ class TiersForm(WriterForm[AiTierAssignment]):
 
 
 def follows_tier(route: Route) -> bool:
-    return not route.setting.model_id and AiCapability.EMBEDDINGS not in route.usage.capabilities
+    usage = route.usage
+    has_no_tier = isinstance(usage, ExternalUsage) or AiCapability.EMBEDDINGS in usage.capabilities
+    return not (has_no_tier or route.setting.model_id)
 
 
 class Tiers(EditScreen):

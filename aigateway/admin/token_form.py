@@ -36,10 +36,11 @@ class TokenForm(SectionedForm):
         self.owner = owner
         self.grantable = mcp.grantable_permissions(owner)
         labels = permission_labels(self.grantable)
-        self.fields["permissions"].choices = [  # type: ignore[attr-defined]
-            (name, f"{labels[name]} ({', '.join(opened_by(name))})") for name in self.grantable
-        ]
-        self.fields["days"].widget.unit = _("days")
+        self.offer(
+            "permissions",
+            [(name, f"{labels[name]} ({', '.join(opened_by(name))})") for name in self.grantable],
+        )
+        self.set_unit(_("days"), "days")
         self.fields["days"].help_text = _("At most %(most)s.") % {"most": MAX_DAYS}
 
     def clean_name(self) -> str:

@@ -19,11 +19,10 @@ from django.views.decorators.debug import sensitive_variables
 
 from aigateway import mcp
 from aigateway.admin import display, risks
-from aigateway.admin.approval_batches import counted
-from aigateway.admin.display import Notice
+from aigateway.admin.display import Notice, counted
+from aigateway.admin.filters import cursor_of
 from aigateway.admin.links import Links
-from aigateway.admin.log import as_uuid
-from aigateway.admin.screens import ModelScreen, require
+from aigateway.admin.screens import DetailScreen, require
 from aigateway.admin.token_form import TokenForm
 from aigateway.admin.tool_list import permission_labels, tool_lines
 from aigateway.mcp.tokens import valid_tokens
@@ -98,7 +97,7 @@ def server_notices(request: HttpRequest, links: Links) -> list[Notice]:
     return notices
 
 
-class Tokens(ModelScreen):
+class Tokens(DetailScreen):
     """With "add", a person makes, sees and revokes their own. "view" and "change" are for all."""
 
     model = AiToken
@@ -123,7 +122,7 @@ class Tokens(ModelScreen):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         require(self.has_view_permission(request))
         links, tokens = self.links(request), self.get_queryset(request)
-        before, valid = as_uuid(request.GET.get("before", "")), valid_tokens().values("pk")
+        before, valid = cursor_of(request), valid_tokens().values("pk")
         ended = paging.older_than(tokens.exclude(pk__in=valid), before)
         found = paging.first_page(ended.order_by(*paging.NEWEST_FIRST))
         return self.render(
@@ -165,13 +164,8 @@ class Tokens(ModelScreen):
             config=url and mcp.client_config(url, secret),
         ).render()
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        require(self.has_view_permission(request) and request.method != "POST")
-        token, links = self.get_object(request, object_id), self.links(request)
-        if token is None:
-            return self.missing(request)
+    def detail(self, request: HttpRequest, token: AiToken) -> HttpResponse:
+        links = self.links(request)
         offer = mcp.token_offer(token)
         return self.render(
             request,

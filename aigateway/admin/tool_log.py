@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django import forms
@@ -15,20 +15,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway import tools
-from aigateway.admin import display
-from aigateway.admin.display import Notice, Tone
-from aigateway.admin.filters import FilterForm
+from aigateway.admin import display, risks
+from aigateway.admin.display import Tone
+from aigateway.admin.filters import LogFilterForm, cursor_of
 from aigateway.admin.forms import choices_with
-from aigateway.admin.log import as_uuid
-from aigateway.admin.risks import danger
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.conf import options
 from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog, ToolChannel, ToolStatus
-from aigateway.services import paging, reports
-from aigateway.services.exports.tables import within
+from aigateway.services import paging
 from aigateway.tools import registry, upkeep
 from aigateway.values import AiAudience
-from aigateway.values.periods import YEARS, Period
 
 # Arguments quote what people typed, as prompts do.
 MAY_READ_ARGUMENTS = "aigateway.view_aistoredprompt"
@@ -53,7 +49,7 @@ REASONS = {
 }
 
 
-class CallFilter(FilterForm):
+class CallFilter(LogFilterForm):
     q = forms.CharField(
         label=gettext_lazy("Correlation id"), max_length=255, widget=forms.SearchInput
     )
@@ -76,13 +72,8 @@ class CallFilter(FilterForm):
         if not data.get("token"):  # It comes from the link on a token's page.
             del self.fields["token"]
 
-    def read_period(self, start: str | None, end: str | None) -> Period:
-        return reports.period(start or date(YEARS[0], 1, 1), end)
-
     def page(self, calls: QuerySet[AiToolCallLog]) -> paging.Slice:
-        values = self.cleaned_data
-        if values["from"] or values["to"]:
-            calls = calls.filter(within(self.period))
+        values, calls = self.cleaned_data, self.in_period(calls)
         columns = {"tool": "tool", "status": "status", "channel": "channel"}
         columns |= {"usage": "usage_id", "token": "token_id"}
         equal = {column: values[name] for name, column in columns.items() if values.get(name)}
@@ -138,20 +129,15 @@ class ToolCalls(RecordScreen):
         form = CallFilter(request.GET)
         if not form.is_valid():
             return self.render(request, "tool_calls.html", form=form)
-        before = as_uuid(request.GET.get("before", ""))
+        before = cursor_of(request)
         found = form.page(paging.older_than(self.get_queryset(request), before))
         lines = list(map(CallLine, found.rows))
         return self.render(
             request, "tool_calls.html", form=form, lines=lines, found=found, before=before
         )
 
-    def change_view(
-        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        require(self.has_view_permission(request) and request.method != "POST")
-        call, links = self.get_object(request, object_id), self.links(request)
-        if call is None:
-            return self.missing(request)
+    def detail(self, request: HttpRequest, call: AiToolCallLog) -> HttpResponse:
+        links = self.links(request)
         line = CallLine(call)
         risk = _("This call came from an offer that gathers all three risks. %(danger)s")
         return self.render(
@@ -161,7 +147,7 @@ class ToolCalls(RecordScreen):
             call=call,
             line=line,
             may_read=may_read_arguments(request, call),
-            notices=[Notice(risk % {"danger": danger()}, "bad")] if call.risky_offer else [],
+            notices=[risks.flag(risk)] if call.risky_offer else [],
             tools=[
                 (_("Proposal"), call.proposal_id and links.to(AiProposal, call.proposal_id)),
                 (_("Token"), call.token_id and links.to(AiToken, call.token_id)),

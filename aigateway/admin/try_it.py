@@ -37,17 +37,15 @@ class TryIt(Page):
 
     def view(self, request: HttpRequest) -> HttpResponse:
         links = self.links(request)
-        usages = {usage.row.usage_id: usage for usage in Standing.of_all(links)}
+        usages = {u.row.usage_id: u for u in Standing.of_all(links) if not u.row.external}
         running = [name for name, usage in usages.items() if usage.row.active]
         budgeted = [name for name in running if usages[name].row.monthly_budget]
         form = TryForm(
             request.POST if request.method == "POST" else None,
             initial={"usage": request.GET.get("usage") or [*budgeted, *running, *usages][0]},
         )
-        form.fields["usage"].choices = [  # type: ignore[attr-defined]
-            (name, name if name in running else _("%(usage)s (not running)") % {"usage": name})
-            for name in usages
-        ]
+        stopped = _("%(usage)s (not running)")
+        form.offer("usage", [(n, n if n in running else stopped % {"usage": n}) for n in usages])
         result = {}
         if form.is_valid():
             usage = usages[form.cleaned_data["usage"]]

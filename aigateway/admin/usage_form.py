@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.utils.functional import lazy
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -12,6 +13,7 @@ from aigateway.admin.fields import AmountField, CountField
 from aigateway.admin.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.standing import mode_label
 from aigateway.conf import options
+from aigateway.declarations import ExternalUsage
 from aigateway.guardrails import personal_data
 from aigateway.guardrails.base import guardrails
 from aigateway.models import AiUsageSetting
@@ -21,7 +23,9 @@ from aigateway.services.status import statuses
 from aigateway.values import AiAudience, AiCapability, AiTier, AiTransparency, GuardrailMode
 
 CHECK = "check_"
-LIMITS = ("requests_per_minute", "requests_per_day", "max_input_characters", "max_output_tokens")
+SPENDING = ("enabled", "monthly_budget", "daily_budget_per_person")
+RATE_LIMITS = ("requests_per_minute", "requests_per_day")
+LIMITS = (*RATE_LIMITS, "max_input_characters", "max_output_tokens")
 CHECK_HELP = {
     "topic": _("A fast model judges whether a message is on the subject. That call is paid too."),
     "mistral_moderation": _("Looks for harmful messages. It needs a connection to Mistral."),
@@ -64,6 +68,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
         self.usage = usage = registry.get(self.row.usage_id)
         self.status = statuses([usage])[0]
         self.embeds = AiCapability.EMBEDDINGS in usage.capabilities
+        self.external = isinstance(usage, ExternalUsage)
         # The route of a usage that the merchant has not touched.
         untouched = Route(replace(self.status.route.snapshot, usages={}), usage)
         self.prepare_budget(self.status.route)
@@ -72,13 +77,17 @@ class UsageForm(WriterForm[AiUsageSetting]):
         self.checks = sorted({*guardrails, *usage.guardrails, *self.row.guardrails})
         for name in self.checks:
             self.add_check(name)
-        shown = {
+        self.fields = {name: field for name, field in self.fields.items() if self.applies(name)}
+
+    def applies(self, name: str) -> bool:
+        if self.external:
+            return name in SPENDING + RATE_LIMITS
+        return {
             "tier": not self.embeds,
             "max_output_tokens": not self.embeds,
-            "show_notice": usage.transparency == AiTransparency.INTERACTIVE,
-            "mark_content": usage.transparency == AiTransparency.GENERATIVE,
-        }
-        self.fields = {name: field for name, field in self.fields.items() if shown.get(name, True)}
+            "show_notice": self.usage.transparency == AiTransparency.INTERACTIVE,
+            "mark_content": self.usage.transparency == AiTransparency.GENERATIVE,
+        }.get(name, True)
 
     def prepare_budget(self, route: Route) -> None:
         self.set_unit(route.shop.currency, "monthly_budget", "daily_budget_per_person")
@@ -86,7 +95,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
             words = [gettext("Anyone can use this, so it runs only with a budget.")]
         else:
             words = [gettext("Empty for no budget of its own.")]
-        if route.target and (cost := offers.cost_of(route.target)):
+        if not self.external and route.target and (cost := offers.cost_of(route.target)):
             currency = route.target.model.currency
             words.append(
                 gettext("A typical call costs about %(one)s, and a thousand about %(thousand)s.")
@@ -113,7 +122,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
             )
 
     def prepare_limits(self, untouched: Route) -> None:
-        self.set_unit(gettext("per person"), "requests_per_minute", "requests_per_day")
+        self.set_unit(gettext("per person"), *RATE_LIMITS)
         self.set_unit(gettext("characters"), "max_input_characters")
         self.set_unit(gettext("tokens, each about three quarters of a word"), "max_output_tokens")
         defaults = {name: getattr(untouched, name) for name in LIMITS}
@@ -140,7 +149,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
         declared = mode_label(name, self.usage.guardrails.get(name, GuardrailMode.OFF))
         self.initial[CHECK + name] = chosen
         self.fields[CHECK + name] = forms.ChoiceField(
-            label=explainer.check_label(name),
+            label=lazy(explainer.check_label, str)(name),
             help_text=help_text,
             choices=choices_with(
                 gettext("As declared (%(value)s)") % {"value": declared},
@@ -151,7 +160,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
     def layout(self) -> list[Section]:
         records = ("show_notice", "mark_content", "store_prompts", "prompt_retention_days")
         return [
-            section(None, "enabled", "monthly_budget", "daily_budget_per_person"),
+            section(None, *SPENDING),
             section(_("Model"), "tier", "model"),
             section(_("Safety checks"), *(CHECK + name for name in self.checks), folded=True),
             section(_("Limits"), *LIMITS, folded=True),

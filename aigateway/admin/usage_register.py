@@ -16,6 +16,7 @@ class Register(Page):
     permissions = ("aigateway.view_aiusagesetting", "aigateway.change_aiusagesetting")
 
     def view(self, request: HttpRequest) -> HttpResponseBase:
+        links = self.links(request)
         return downloads.requested(request, exports.register) or self.render(
             request,
             "register.html",
@@ -23,7 +24,7 @@ class Register(Page):
                 "What the shop uses AI for, where the data goes, and how each usage stands under "
                 "Article 50 of the EU AI Act. This is not legal advice."
             ),
-            notices=list(risks.notices(self.links(request))),
+            notices=risks.notices(links),
             tools=downloads.tools(request),
-            usages=Standing.of_all(self.links(request)),
+            usages=Standing.of_all(links),
         )

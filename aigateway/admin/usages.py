@@ -75,7 +75,7 @@ class Usages(EditScreen):
             "notices": [] if usage.row.active else [usage.notice()],
             "delete_url": has_row and links.to(self.model, usage_id, "delete"),
             "tools": [
-                (_("Try it"), links.to_try(usage_id)),
+                (_("Try it"), "" if usage.row.external else links.to_try(usage_id)),
                 (_("Log"), links.to(AiUsageLog, usage=usage_id)),
                 self.history_tool(request, usage_id),
             ],

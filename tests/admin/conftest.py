@@ -2,7 +2,6 @@ from functools import partial
 
 import pytest
 from django.contrib.auth.models import Permission
-from django.test import Client
 
 from aigateway.models import AiConnection
 from aigateway.services import writer
@@ -30,9 +29,7 @@ def staff(db, django_user_model):
         permissions = Permission.objects.filter(codename__in=codenames)
         assert len(permissions) == len(codenames)
         user.user_permissions.set(permissions)
-        client = Client()
-        client.force_login(user)
-        return client
+        return pages.client_of(user)
 
     return staff
 

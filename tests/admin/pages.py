@@ -3,6 +3,8 @@
 import re
 from html.parser import HTMLParser
 
+from django.test import Client
+
 ROOT = "/admin/aigateway"
 OVERVIEW = f"{ROOT}/aishopsetting/"
 CONNECTIONS = f"{ROOT}/aiconnection/"
@@ -81,6 +83,12 @@ class Shown(HTMLParser):
         (href,) = set(re.findall(rf'<a href="([^"]*)">{re.escape(text)}</a>', self.html))
         href = href.replace("&amp;", "&")
         return visit(self.client, self.url.partition("?")[0] + href if href[0] == "?" else href)
+
+
+def client_of(user, **options):
+    client = Client(**options)
+    client.force_login(user)
+    return client
 
 
 def visit(client, url, **query):

@@ -1,4 +1,3 @@
-import html
 import re
 from datetime import timedelta
 from functools import partial
@@ -7,59 +6,18 @@ import pytest
 import time_machine
 from django.contrib.admin.models import LogEntry
 from django.db import connection
-from django.test import Client
 from django.utils import timezone
 
-from aigateway import tools
 from aigateway.admin import approval_batches
 from aigateway.models import AiProposal
+from aigateway.services import paging
 from aigateway.tools import registry
 from tests.admin import pages
+from tests.admin.pages import client_of
+from tests.admin.proposals import DECIDE, QUEUE, Describe, address, describe, send, statuses
 from tests.shop.models import Product
 from tests.tools.fixtures import *  # noqa: F403
-from tests.tools.fixtures import CHANGE, UPDATE, person, price_of, propose
-
-QUEUE = f"{pages.ROOT}/aiproposal/"
-DECIDE = f"{QUEUE}decide/"
-
-
-class Describe(tools.Action):
-    name, title, permission = "shop.describe", "Write descriptions", CHANGE
-
-    def apply(self, proposal, context):
-        Product.objects.filter(pk=proposal.target_id).update(**proposal.after)
-
-
-def describe(count, before="", after="Grassy.", task="bulk:1"):
-    """What a bulk job leaves in the queue."""
-    action = registry.get_action(Describe.name) or tools.declare_action(Describe())
-    first = Product.objects.count()
-    for number in range(first, first + count):
-        tea = Product.objects.create(name=f"Tea {number}", price=5, description=before)
-        change = tools.Change(tea, action.title, {"description": before}, {"description": after})
-        tools.submit(action, change, tools.ToolContext(correlation_id=task))
-
-
-def client_of(user, **options):
-    client = Client(**options)
-    client.force_login(user)
-    return client
-
-
-def address(proposal):
-    return f"{QUEUE}{proposal.pk}/change/"
-
-
-def send(page, **data):
-    """Submit the page's form, with its hidden fields."""
-    main = page.html[page.html.index("<main") :]
-    action = re.search(r'<form method="post" action="([^"]*)"', main)
-    hidden = dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', main))
-    return pages.post(page.client, html.unescape(action[1]) if action else page.url, hidden | data)
-
-
-def statuses():
-    return sorted(AiProposal.objects.values_list("status", flat=True))
+from tests.tools.fixtures import UPDATE, person, price_of, propose
 
 
 @pytest.fixture
@@ -192,8 +150,35 @@ def test_the_list_is_filtered_by_job_run_or_name_and_paged(visit, proposal):
     assert first.follow("Older").html.count('name="selected"') == 4
     assert "1 waiting" in visit(QUEUE, action=UPDATE)
     assert "2 waiting" in visit(QUEUE, q="bulk:2")
-    assert "1 waiting" in visit(QUEUE, q=" SENCHA ")
+    assert visit(QUEUE, q=" SENCHA ").html.count('name="selected"') == 1
     assert "No proposal matches." in visit(QUEUE, action="shop.gone")
+
+
+def targets_by_page(page):
+    found = [[shown.target() for shown in page.response.context["found"].rows]]
+    return found + targets_by_page(page.follow("Older")) if ">Older</a>" in page.html else found
+
+
+@pytest.mark.parametrize("query", [{"status": "all"}, {"status": "all", "q": "bulk:1"}])
+def test_pages_of_every_status_give_each_proposal_once_in_order(visit, monkeypatch, query):
+    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    describe(7)
+    AiProposal.objects.filter(target__in=["Tea 1", "Tea 5"]).update(status="rejected")
+
+    assert targets_by_page(visit(QUEUE, **query)) == [
+        *(["Tea 6", "Tea 5"], ["Tea 4", "Tea 3"], ["Tea 2", "Tea 1"], ["Tea 0"])
+    ]
+
+
+def test_long_rewritten_texts_make_a_page_shorter_and_none_is_lost(visit):
+    text = "Leaves and water. " * 300
+    describe(3, before=text, after=f"{text}Bold.")
+    describe(3, after=text)
+
+    page = visit(QUEUE)
+
+    assert "6 waiting" in page
+    assert targets_by_page(page) == [["Tea 5", "Tea 4", "Tea 3", "Tea 2", "Tea 1"], ["Tea 0"]]
 
 
 @pytest.mark.parametrize("name", ["q", "status", "action", "before"])
@@ -272,8 +257,39 @@ def test_a_batch_stops_when_its_approver_loses_the_right(visit, manager, hurried
     assert statuses() == ["applied", "pending"]
 
 
-def test_an_altered_batch_is_refused(admin_client):
-    assert admin_client.post(DECIDE, {"batch": "approve:all"}).status_code == 400
+def test_an_old_or_altered_batch_goes_back_to_the_list(visit):
+    describe(1)
+    asking = send(visit(QUEUE), verb="approve_all")
+
+    assert "Start again from the list." in send(asking, batch="approve:all")
+    with time_machine.travel(timezone.now() + timedelta(hours=13)):
+        assert "Start again from the list." in send(asking)
+    assert statuses() == ["pending"]
+
+
+def test_nothing_is_decided_under_a_filter_that_cannot_be_read(visit, proposal):
+    ticked = {"verb": "approve", "selected": proposal.pk, "shown_at": timezone.now()}
+
+    page = pages.post(visit(QUEUE).client, f"{DECIDE}?status=late", ticked)
+
+    assert (list(page.errors), statuses()) == (["status"], ["pending"])
+
+
+def test_approving_a_run_spares_a_proposal_that_only_mentions_it(visit, proposal, hurried):
+    describe(2, task="bulk:1")
+    AiProposal.objects.filter(pk=proposal.pk).update(summary="As in bulk:1")
+
+    page = send(send(send(visit(QUEUE, q="bulk:1"), verb="approve_all")))
+
+    assert "2 proposals were applied." in page
+    assert "No proposal matches." in page
+    assert statuses() == ["applied", "applied", "pending"]
+
+
+def test_a_run_is_found_only_by_those_who_may_decide_on_it(staff):
+    describe(1, task="bulk:1")
+
+    assert "No proposal matches." in pages.visit(staff("view_aiproposal"), QUEUE, q="bulk:1")
 
 
 @pytest.mark.django_db(transaction=True)

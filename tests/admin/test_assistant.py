@@ -9,21 +9,14 @@ from aigateway.agent import shop
 from aigateway.models import AiProposal, AiToolCallLog, AiUsageLog
 from aigateway.services import writer
 from tests.admin import pages
-from tests.admin.test_approvals import address, client_of
-from tests.loopback import chat_ending, sse
+from tests.admin.pages import client_of
+from tests.admin.proposals import address, calls
 from tests.tools.fixtures import *  # noqa: F403
 from tests.tools.fixtures import CHANGE, GET, SEARCH, UPDATE, VIEW, person, price_of
 
 ASSISTANT = f"{pages.ROOT}/assistant/"
 CHAT = f"{ASSISTANT}chat/"
 USE = "aigateway.use_assistant"
-
-
-def calls(server, name, **arguments):
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    call = {"index": 0, "id": f"call-{len(server.replies)}", "function": function}
-    delta = {"choices": [{"delta": {"tool_calls": [call]}}]}
-    server.sends(*sse(delta), *chat_ending(finish="tool_calls"))
 
 
 def ask(client, url=CHAT):

@@ -191,7 +191,7 @@ def test_deleting_what_is_in_use_is_explained(admin_client, connection, connect,
         act(admin_client, CONNECTIONS, "delete_selected", unused, connection, **confirmed),
     ):
         assert "“Loopback” cannot be deleted" in page
-        assert "Move these first: fast" in page
+        assert "move these first: fast" in page.text.lower()
     assert AiConnection.objects.count() == 2
     assert not LogEntry.objects.exists()
 

@@ -97,7 +97,19 @@ def test_the_switches_the_cap_and_the_recipients(visit):
     assert shop.monthly_cap == Decimal("100.5")
     assert page["alert_emails"] == "ana@example.com, bo@example.com"
     assert "AI is turned off for the whole shop." in page
-    assert "Changed AI is on, EU only, Monthly cap and Send alerts to." in page.follow("History")
+    assert "Changed AI is on, EU only, monthly cap and send alerts to." in page.follow("History")
+
+
+def test_the_history_is_in_its_readers_language(visit, admin_client, settings):
+    writer.set_exchange_rate("GBP", "1.2")
+    admin_client.cookies[settings.LANGUAGE_COOKIE_NAME] = "fr"
+    visit(OVERVIEW).submit(monthly_cap="5", rate_GBP="1,3", other_currency="CHF", other_rate="1")
+    visit(ASSISTANT).submit(check_personal_data="block")
+
+    assert "plafond mensuel et taux de change." in visit(OVERVIEW).follow("Historique")
+    del admin_client.cookies[settings.LANGUAGE_COOKIE_NAME]
+    assert "Changed monthly cap and exchange rates." in visit(OVERVIEW).follow("History")
+    assert "Changed Hide personal data." in visit(ASSISTANT).follow("History")
 
 
 def test_a_rate_is_not_taken_for_one_in_the_new_currency(visit):

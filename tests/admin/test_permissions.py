@@ -1,7 +1,6 @@
 import pytest
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Permission
-from django.test import Client
 
 from aigateway.models import AiModel, AiSettingsVersion
 from aigateway.services import writer
@@ -87,8 +86,7 @@ def test_visitors_are_sent_to_the_login_page(client, urls):
 
 def test_every_change_needs_the_csrf_token(admin_user, urls, settings):
     settings.MIDDLEWARE = [name for name in settings.MIDDLEWARE if "csrf" not in name]
-    client = Client(enforce_csrf_checks=True)
-    client.force_login(admin_user)
+    client = pages.client_of(admin_user, enforce_csrf_checks=True)
 
     for url in urls[1]:
         assert client.post(url).status_code == 403, url

@@ -2,21 +2,34 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from django.contrib import admin
 from django.core.management import call_command
+from django.db import connections
+from django.utils import timezone
 
+from aigateway import bulk, mcp
 from aigateway.services import writer
 from tests.admin import pages
+from tests.bulk.jobs import declare_job
 from tests.calls import ask, attempt
+from tests.tools.fixtures import *  # noqa: F403
+from tests.tools.fixtures import VIEW, propose
+
+ROW_ID = re.compile(r"/(\d+|[0-9a-f-]{36})/")
 
 
 @pytest.fixture
-def busy_shop(penny_provider, usage):
+def busy_shop(penny_provider, usage, manager, sencha):
+    """Has a row behind every screen."""
     writer.save_usage_setting(usage, monthly_budget="0.01", store_prompts=True)
     ask(usage, correlation_id="order.7")
     attempt(usage, correlation_id="order.7")
+    propose(manager, sencha, price="13")
+    mcp.create_token(manager, "Desk", [VIEW])
+    bulk.create_run(declare_job())
 
 
 def crawl(client, start):
@@ -24,12 +37,33 @@ def crawl(client, start):
     seen, waiting = {}, [start]
     while waiting:
         url = waiting.pop()
-        kind = re.sub(r"/[0-9a-f-]+/", "/", url)
+        kind = ROW_ID.sub("/<id>/", url)
         if kind not in seen:
             seen[kind] = page = pages.visit(client, url)
             links = (re.split("[?#]", link)[0] for link in page.links)
             waiting += [link for link in links if "/aigateway/" in link]
     return list(seen.values())
+
+
+def test_links_lead_to_every_form_and_to_a_row_of_every_list(admin_client, busy_shop):
+    kinds = {ROW_ID.sub("/<id>/", page.url) for page in crawl(admin_client, "/admin/")}
+
+    forms = ("aiconnection", "aimodel", "aitoken")
+    lists = (*forms, "aiproposal", "aitoolcalllog", "aiusagelog")
+    assert kinds >= {
+        *pages.SCREENS,
+        *(f"{pages.ROOT}/{name}/add/" for name in forms),
+        *(f"{pages.ROOT}/{name}/<id>/change/" for name in lists),
+        f"{pages.ROOT}/bulk/<id>/",
+    }
+
+
+def test_french_pages_write_dates_and_providers_in_french(admin_client, in_french, busy_shop):
+    texts = {page.url: page.text for page in crawl(admin_client, "/admin/")}
+
+    as_stored = re.compile(r"\b\d{4}-\d\d-\d\d |openai_compatible")
+    assert [url for url, text in texts.items() if as_stored.search(text)] == []
+    assert f"{timezone.localdate():%d/%m/%Y}" in texts[pages.LOG]
 
 
 def test_the_menu_starts_with_the_overview(admin_client):
@@ -77,16 +111,22 @@ def test_pages_work_in_french_on_unusual_hosts(admin_client, in_french, settings
     assert len(crawl(admin_client, "/admin/")) > 20
 
 
-class AbsentReplica:
-    """Any read of the gateway's tables that is left to the router fails."""
-
+class ToReplica:
     def db_for_read(self, model, **hints):
         return "replica" if model._meta.app_label == "aigateway" else None
 
 
-def test_no_page_reads_from_a_replica(admin_client, visit, busy_shop, settings):
-    settings.DATABASE_ROUTERS = [AbsentReplica()]
+@pytest.fixture
+def absent_replica(busy_shop, settings):
+    """Any read of the gateway's tables that is left to the router fails."""
+    settings.DATABASE_ROUTERS = [ToReplica()]
+    # A related manager looks at the features even when it is then told to read elsewhere.
+    connections["replica"] = SimpleNamespace(features=connections["default"].features)
+    yield
+    del connections["replica"]
 
+
+def test_no_page_reads_from_a_replica(admin_client, visit, absent_replica):
     assert len(crawl(admin_client, "/admin/")) > 20
     assert "was saved" in visit(pages.ASSISTANT).submit(monthly_budget="5")
     assert "was saved" in visit(f"{pages.MODELS}add/").submit(name="large")

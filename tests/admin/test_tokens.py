@@ -13,7 +13,7 @@ from aigateway import mcp
 from aigateway.models import AiProposal, AiToken
 from aigateway.services import writer
 from tests.admin import pages
-from tests.admin.test_approvals import client_of
+from tests.admin.pages import client_of
 from tests.mcp.peers import Peer
 from tests.tools.fixtures import *  # noqa: F403
 from tests.tools.fixtures import CHANGE, GET, SEARCH, UPDATE, VIEW, person

@@ -3,10 +3,20 @@ from decimal import Decimal
 import pytest
 from django.contrib.admin.models import LogEntry
 
-from aigateway import declarations
+from aigateway import declarations, declare_external_usage
 from aigateway.models import AiConnection, AiModel, AiUsageSetting
 from aigateway.services import registry, writer
-from tests.admin.pages import ASSISTANT, CONNECTIONS, MODELS, OVERVIEW, TIERS, USAGES, post
+from tests.admin.pages import (
+    ASSISTANT,
+    CONNECTIONS,
+    MODELS,
+    OVERVIEW,
+    REGISTER,
+    TIERS,
+    TRY,
+    USAGES,
+    post,
+)
 from tests.calls import ask
 
 
@@ -24,14 +34,14 @@ def test_a_usage_is_listed_and_shown_without_a_row(visit, declare):
 
     page.follow("shop.order_22_help").submit(enabled=False)
     assert (setting().usage_id, setting().enabled) == ("shop.order_22_help", False)
-    assert "Changed Turned on." in visit(LogEntry.objects.get().get_admin_url()).follow("History")
+    assert "Changed turned on." in visit(LogEntry.objects.get().get_admin_url()).follow("History")
 
 
 @pytest.mark.parametrize(
     ("spoil", "why", "where"),
     [
         (lambda: writer.set_enabled(False), "whole shop", OVERVIEW),
-        (lambda: writer.set_monthly_cap("0.000001"), "monthly cap", OVERVIEW),
+        (lambda: writer.set_monthly_cap("0.000001"), "monthly limit of", OVERVIEW),
         (lambda: writer.set_currency("EUR"), "exchange rate", OVERVIEW),
         (lambda: AiUsageSetting.objects.update(monthly_budget=None), "above zero", ASSISTANT),
         (lambda: writer.delete_tier_assignment("fast"), "No model", TIERS),
@@ -163,6 +173,29 @@ def test_an_embeddings_usage_takes_only_an_embedding_model(visit, declare, conne
     assert "model changed" not in page.submit(model=offered[0])
     assert registry.is_active(usage)
     assert "model changed" in visit(url).submit(model=offered[1])
+
+
+def test_a_budget_below_one_answer_is_not_called_used_up(visit, penny_provider):
+    writer.save_usage_setting("shop.assistant", monthly_budget="0.005")
+
+    for page in (visit(USAGES), visit(OVERVIEW)):
+        assert "can cost 0.01 USD, which is more than the monthly limit of 0.005 USD." in page
+        assert "used up" not in page
+
+
+def test_a_usage_that_pays_an_outside_service_has_a_budget_and_no_model(visit, route):
+    route(tier="standard")
+    usage = declare_external_usage("shop.scoring", purpose="Scores offers.")
+
+    page = visit(f"{USAGES}shop.scoring/change/")
+
+    assert not page.options
+    assert "typical call" not in page
+    assert f"{TRY}?usage=" not in page.html
+    assert "5 USD Jobs and commands Outside service" in page.submit(monthly_budget="5")
+    assert "Data goes to Outside service" in visit(REGISTER)
+    assert usage.id not in visit(TIERS)
+    assert usage.id not in visit(TRY)
 
 
 def test_a_tiny_spend_is_not_shown_as_zero(visit, provider):
