@@ -16,7 +16,6 @@ from rest_framework.views import APIView
 from aigateway.api import access, bodies, errors, parameters
 from aigateway.api.pages import NumberedPages, Pages
 from aigateway.api.parameters import Parameter
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.services import exports
 
 M = TypeVar("M", bound=Model)
@@ -71,7 +70,7 @@ class Endpoint(APIView):
     def path_id(self) -> Any:
         try:
             return self.id_parameter.read(self.kwargs["id"], "id")
-        except InvalidAiArgumentError:
+        except ValueError:
             raise not_found() from None
 
     def row_among(self, candidates: QuerySet[M]) -> M:

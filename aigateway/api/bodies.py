@@ -29,6 +29,8 @@ class Body(dict[str, Any]):
 
 
 class Number(Decimal):
+    """A refusal quotes it as it was sent, and not as Decimal('…')."""
+
     def __repr__(self) -> str:
         return str(self)
 
@@ -66,7 +68,10 @@ class Parser(parsers.BaseParser):
             raise TooLarge(_("The body may have %(most)s bytes at most.") % {"most": MAX_BYTES})
         try:
             data = json.loads(
-                raw, parse_float=exact, parse_constant=no_constant, object_pairs_hook=no_duplicates
+                raw,
+                parse_float=exact,
+                parse_constant=no_constant,
+                object_pairs_hook=no_duplicates,
             )
         except json.JSONDecodeError as error:
             raise exceptions.ParseError(

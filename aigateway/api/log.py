@@ -5,7 +5,6 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from django.utils.translation import gettext_noop
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,7 +19,7 @@ from aigateway.ledger import clock
 from aigateway.models import AiStoredPrompt, AiUsageLog
 from aigateway.services import explainer, exports, paging
 from aigateway.services.exports.tables import LOG_COLUMNS
-from aigateway.services.writer import inputs, rows
+from aigateway.services.writer import rows
 from aigateway.values import AiActorType, AiCallStatus
 from aigateway.values.periods import YEARS, Period, parse_span
 
@@ -59,14 +58,9 @@ def entries(query: Mapping[str, Any]) -> tuple[QuerySet[AiUsageLog], dict[str, A
     return found.filter(**{name: equal.pop(name) for name in IDS if name in equal}), equal
 
 
-def read_id(value: str, field: str) -> UUID:
-    try:
-        return UUID(value)
-    except ValueError:
-        raise inputs.refusal(field, gettext_noop("This is not the id of a log entry.")) from None
-
-
-ENTRY_ID = Parameter("A response's `log_id`.", read_id, {"type": "string", "format": "uuid"})
+ENTRY_ID = Parameter(
+    "A response's `log_id`.", lambda value, field: UUID(value), {"type": "string", "format": "uuid"}
+)
 
 
 class VerdictSerializer(serializers.Serializer[Any]):

@@ -23,7 +23,7 @@ def visit():
     seen = {"imported_early": "rest_framework.views" in sys.modules}
 
     from aigateway.models import AiAlert, AiDailyTotal
-    from tests.api.conftest import Api, staff
+    from tests.api.client import Api, staff
 
     call_command("migrate", verbosity=0)
     time_machine.travel(1_780_000_000.0, tick=False).start()

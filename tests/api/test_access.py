@@ -6,7 +6,7 @@ from rest_framework.authentication import SessionAuthentication
 
 from aigateway.api.urls import ROUTES, view_class
 from aigateway.models import AiSettingsVersion
-from tests.api.conftest import Api, staff
+from tests.api.client import Api, staff
 
 BASIC = "rest_framework.authentication.BasicAuthentication"
 NO_ENTRY = "00000000-0000-0000-0000-000000000000"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from aigateway.models import AiShopSetting
-from tests.api.conftest import KEY
+from tests.api.client import KEY
 
 NASTY = [
     *map(json.dumps, ["\0", "a\0@b.example", "\ud800", "%(x)s %s", "9" * 5000, "²", "", None]),

@@ -5,7 +5,7 @@ from django.db import connections
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import keys, writer
-from tests.api.conftest import KEY, Api, staff
+from tests.api.client import KEY, Api, staff
 
 NEW = {"code": "main", "title": "Main", "provider": "mistral", "api_key": KEY}
 MOVED = {"base_url": "https://ohio.example/v1"}
@@ -110,7 +110,7 @@ def test_what_is_in_use_cannot_be_deleted(api, connection, model):
 
     for path in (f"connections/{connection.pk}/", f"models/{model.pk}/"):
         error = api.delete(path, status=409)
-        assert (error["code"], "fast" in error["detail"]) == ("in_use", True)
+        assert (error["code"], "fast" in error["detail"].lower()) == ("in_use", True)
 
     api.delete("tiers/fast/")
     api.delete(f"connections/{connection.pk}/")

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from aigateway.models import AiStoredPrompt, AiUsageLog
 from aigateway.services import writer
-from tests.api.conftest import ROOT, Api, staff
+from tests.api.client import ROOT, Api, staff
 from tests.calls import ask, attempt, wait_for_alerts
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)

@@ -20,7 +20,7 @@ from aigateway.api.urls import ROUTES
 from aigateway.models import AiAlert, AiModel, AiUsageLog
 from aigateway.providers import transport
 from aigateway.services import writer
-from tests.api.conftest import KEY, ROOT
+from tests.api.client import KEY, ROOT
 from tests.calls import ask, attempt
 from tests.loopback import chat_answer
 
@@ -136,6 +136,5 @@ def test_generated_requests_get_the_answers_that_the_schema_describes(api, schem
         if mode.is_positive or operation.query or operation.body:
             fuzz(operation)
 
-    print(mode, sorted(statuses.items()))
     assert 403 not in statuses
     assert statuses[200 if mode.is_positive else 422] > 20

@@ -6,9 +6,9 @@ import pytest
 from django.contrib.admin.models import LogEntry
 
 from aigateway import declarations
-from aigateway.models import AiModel, AiShopSetting, AiUsageSetting
-from aigateway.services import catalogue, writer
-from tests.api.conftest import KEY
+from aigateway.models import AiShopSetting, AiUsageSetting
+from aigateway.services import writer
+from tests.api.client import KEY
 from tests.calls import ask, attempt
 
 ASSISTANT = "usage-settings/shop.assistant/"
@@ -69,8 +69,6 @@ def test_an_unknown_or_read_only_field_is_refused_and_nothing_is_saved(api, fiel
 
 
 def test_a_shipped_model_stays_shipped_until_it_is_changed(api):
-    if not AiModel.objects.exists():
-        catalogue.sync()
     shipped = api.results("models/", origin="shipped", provider="mistral")[0]
     path = f"models/{shipped['id']}/"
 
