@@ -73,21 +73,23 @@ def within_reach(action: Action, proposals: QuerySet[AiProposal], context: ToolC
 
 def among(targets: QuerySet[Any], proposals: QuerySet[AiProposal], context: ToolContext) -> Q:
     everyones = targets.model._base_manager.using(targets.db).all()
-    theirs, gone = targeting(targets, proposals), ~targeting(everyones, proposals)
+    if targets.db == proposals.db and isinstance(targets.model._meta.pk, IntegerField):
+        key = target_key(targets.model)
+        theirs, gone = Q(Exists(targets.filter(pk=key))), ~Q(Exists(everyones.filter(pk=key)))
+    else:
+        # No join reaches another database, and each spells other kinds of key in its own way.
+        ids = set(distinct(proposals.exclude(target_id=""), "target_id"))
+        own = present(targets, list(ids))
+        theirs = Q(target_id__in=own)
+        gone = Q(target_id__in=ids - own - present(everyones, list(ids - own)))
     # Nobody can tell any more whose a deleted row was, and its proposals still quote it.
     concerned = Q() if context.has_perm(SUPERUSER) else Q(proposed_by_id=str(context.user.pk))
     return Q(target_id="") | theirs | (gone & concerned)
 
 
-def targeting(rows: QuerySet[Any], proposals: QuerySet[AiProposal]) -> Q:
-    """Those of `proposals` whose target is one of `rows`."""
-    if rows.db == proposals.db and isinstance(rows.model._meta.pk, IntegerField):
-        return Q(Exists(rows.filter(pk=target_key(rows.model))))
-    # No join reaches another database, and each spells other kinds of key in its own way.
-    ids = distinct(proposals.exclude(target_id=""), "target_id")
+def present(rows: QuerySet[Any], ids: list[str]) -> set[str]:
     batches = (rows.filter(pk__in=ids[at : at + BATCH]) for at in range(0, len(ids), BATCH))
-    found = [str(pk) for batch in batches for pk in batch.values_list("pk", flat=True)]
-    return Q(target_id__in=found)
+    return {str(pk) for batch in batches for pk in batch.values_list("pk", flat=True)}
 
 
 def target_key(model: Any) -> Case:
