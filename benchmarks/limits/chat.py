@@ -12,7 +12,7 @@ from benchmarks.limits.checks import HUGE, Growth, Limit
 from benchmarks.limits.shop import until_refused, usage
 from tests.loopback import Reply, chat_deltas, chat_ending
 
-public = usage("shop.chat", audience="public", transparency="interactive")
+public = usage("shop.visitors", audience="public", transparency="interactive")
 urlpatterns = [path("chat/", ChatView.as_view(usage=public))]
 addresses = (f"192.0.2.{number}" for number in count(1))
 

@@ -33,6 +33,7 @@ def outcome_of(send):
 
 
 def traced(send):
+    """The outcome, and the peak of Python's memory."""
     tracemalloc.start()
     try:
         return outcome_of(send), tracemalloc.get_traced_memory()[1]
@@ -40,14 +41,14 @@ def traced(send):
         tracemalloc.stop()
 
 
-def measured(send):
-    """The outcome, the least CPU time of up to three tries, and the peak of Python's memory."""
+def timed(send):
+    """The outcome, and the least CPU time of up to three tries."""
     times = []
     while len(times) < 3 and sum(times) < MOST_SECONDS:
         began = time.process_time()
         outcome = outcome_of(send)
         times.append(time.process_time() - began)
-    return outcome, min(times), traced(send)[1]
+    return outcome, min(times)
 
 
 def judged(case, outcome, seconds, peak):
@@ -67,7 +68,10 @@ class Limit:
     seconds: float = MOST_SECONDS
 
     def check(self):
-        return judged(self, *measured(self.send))
+        outcome, seconds = timed(self.send)
+        if seconds > self.seconds:  # Tracing it would take ten times as long.
+            return False, f"{seconds:.1f} s, instead of {self.seconds} at most"
+        return judged(self, outcome, seconds, traced(self.send)[1])
 
 
 class Deadline(Limit):
@@ -88,11 +92,13 @@ class Growth:
     sender: Callable
 
     def check(self):
-        outcomes, times, peaks = zip(
-            *(measured(self.sender(size)) for size in (self.usual, self.usual * 10)), strict=True
-        )
-        if refusals := [outcome for outcome in outcomes if not outcome.startswith(ACCEPTED)]:
-            return False, refusals[0][:300]
+        times, peaks = [], []
+        for size in (self.usual, self.usual * 10):
+            outcome, seconds = timed(send := self.sender(size))
+            if not outcome.startswith(ACCEPTED):
+                return False, outcome[:300]
+            times.append(seconds)
+            peaks.append(traced(send)[1])
         slower, larger = times[1] / times[0], peaks[1] / peaks[0]
         figures = (
             f"{self.usual} in {times[0] * 1000:.1f} ms; time x{slower:.1f}, memory x{larger:.1f}"

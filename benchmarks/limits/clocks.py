@@ -27,6 +27,7 @@ def providers(shop):
     def ask(reply, usage=shop.usage):
         return shop.replying(reply, partial(gateway.complete, AiRequest(usage, "Tea?")))
 
+    shop.ask()()  # So that loading libraries is not timed.
     probe = shop.replying(DRIP, lambda: probes.test_connection(shop.connection).test_failure)
     yield Deadline("a connection's test that drips", "timeout", probe, seconds=12)
     with with_options(CONNECT_TIMEOUT=1, READ_TIMEOUT=1, DEADLINE=5):
@@ -44,11 +45,12 @@ def providers(shop):
             connection, model = add_model("busy", "openai_compatible", url, [])
             writer.save_usage_setting(unheard, connection=connection, model=model)
             name = "no connection, for a CONNECT_TIMEOUT of 1 s and its retry"
-            yield Deadline(name, "unreachable", ask(None, unheard), seconds=4)
+            yield Deadline(name, "reached in time", ask(None, unheard), seconds=4)
 
 
 def built_in_tools(shop):
     stocked(1000)
+    console(shop, "execute_sql_query", query="SELECT 1")()  # Loads the parser.
     query = f"SELECT max(a.id + b.id + c.id + d.id) {PAIRS}, shop_product c, shop_product d"
     sql = console(shop, "execute_sql_query", query=query)
     yield Deadline("a query over a trillion rows", "after 10 seconds", sql, seconds=12)

@@ -7,9 +7,10 @@ from functools import partial
 from django.test import Client
 
 from aigateway import mcp
+from aigateway.models import AiUsageLog
 from aigateway.services import writer
 from benchmarks.limits.checks import ACCEPTED, DEEP, HUGE, Growth, Limit
-from benchmarks.limits.shop import until_refused, with_options
+from benchmarks.limits.shop import lengthen_log, until_refused, with_options
 from benchmarks.limits.tools import shop_count
 
 
@@ -54,3 +55,11 @@ def api(shop):
     yield Limit("an API body of 20 MB", "HTTP 413", send(HUGE))
     yield Limit("an API body 30,000 deep", "too deep", send(DEEP))
     yield Limit("a page of a billion rows", "1 to 500", page)
+
+    def filtered_log():
+        found = shop.client.get("/ai/api/log/", {"reason": "none_such"}).json()
+        return f"{len(found['results'])} rows, {'more to search' if found['next'] else 'the end'}"
+
+    shop.ask()()
+    lengthen_log(AiUsageLog.objects.all())
+    yield Limit("25,000 log rows to filter", "0 rows, more to search", filtered_log)

@@ -9,8 +9,10 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.test import Client, override_settings
+from django.utils import timezone
 
 from aigateway import AiRequest, declare_usage, tools
+from aigateway.ledger.entries import new_id
 from aigateway.services import gateway, writer
 from benchmarks.soak.shop import add_model
 from tests.loopback import LoopbackProvider, Reply, chat_answer
@@ -37,6 +39,14 @@ def stocked(count, description=""):
     Product.objects.all().delete()
     teas = (Product(name=f"Tea {n}", price=5, description=description) for n in range(count))
     return Product.objects.bulk_create(teas)
+
+
+def lengthen_log(rows):
+    """Add 25,000 new copies of one of `rows`."""
+    now = timezone.now()
+    fields = rows.values().first() | {"created_at": now}
+    copies = (rows.model(**fields | {"id": new_id(now)}) for _ in range(25_000))
+    rows.bulk_create(copies, batch_size=500)
 
 
 class Shop:
@@ -90,7 +100,7 @@ def opened():
 
 
 def until_refused(send, limit):
-    """For a rate limit. Twice the limit, since the minute may turn meanwhile."""
+    """Use up a rate limit. The sender that is returned does so again if the minute has turned."""
 
     def insist():
         for _ in range(2 * limit + 1):
@@ -98,4 +108,5 @@ def until_refused(send, limit):
                 break
         return response
 
+    insist()
     return insist

@@ -3,13 +3,10 @@
 import json
 from functools import partial
 
-from django.utils import timezone
-
 from aigateway import AiToolCall, tools
-from aigateway.ledger.entries import new_id
 from aigateway.models import AiToolCallLog
 from benchmarks.limits.checks import HUGE, Growth, Limit
-from benchmarks.limits.shop import stocked
+from benchmarks.limits.shop import lengthen_log, stocked
 
 
 @tools.declare_tool(permission="shop.view_product", mcp=True)
@@ -93,7 +90,5 @@ def log(shop):
         return page.content.decode()
 
     yield Limit("200 kB of arguments to log", "16385 characters", kept)
-    row, now = AiToolCallLog.objects.filter(status="succeeded").values().first(), timezone.now()
-    copies = (AiToolCallLog(**row | {"id": new_id(now), "created_at": now}) for _ in range(25_000))
-    AiToolCallLog.objects.bulk_create(copies, batch_size=500)
+    lengthen_log(AiToolCallLog.objects.filter(status="succeeded"))
     yield Limit("25,000 logged calls to filter", "searched back to", filtered_page)
