@@ -125,8 +125,9 @@ class Shown:
         return [field for field in tools.diff(self.proposal) if field.changed]
 
     def compared_characters(self) -> int:
-        """Text that replaces nothing, or that nothing replaces, needs no comparing."""
-        return sum(min(len(f.before or ""), len(f.after or "")) for f in self.changed[:FIELDS])
+        """Text with nothing to be compared to is only split into words, which counts for less."""
+        sizes = ((len(f.before or ""), len(f.after or "")) for f in self.changed[:FIELDS])
+        return sum(min(pair) + max(pair) // 20 for pair in sizes)
 
     @cached_property
     def excerpt(self) -> list[Sides]:
