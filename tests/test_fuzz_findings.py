@@ -4,8 +4,10 @@ import tracemalloc
 
 import pytest
 
+from aigateway.providers import wire
 from aigateway.providers.adapters import adapter_for
 from benchmarks.fuzz import targets
+from benchmarks.fuzz.mutation import variants_of
 from benchmarks.fuzz.seeds import seeds_for
 
 
@@ -15,6 +17,17 @@ def test_each_target_holds_for_its_seeds(name):
     assert seeds
     for seed in seeds:
         targets.TARGETS[name](seed)
+
+
+def test_the_variants_of_a_seed_bring_out_a_planted_fault(monkeypatch):
+    def try_variants():
+        for variant in variants_of(seeds_for("ollama")[0], words=["thinking"]):
+            targets.TARGETS["ollama"](variant)
+
+    try_variants()
+    monkeypatch.setattr(wire, "mended", lambda text: text)
+    with pytest.raises(UnicodeEncodeError):
+        try_variants()
 
 
 @pytest.mark.parametrize("line", [b"tea\n", b"data: tea\n"])

@@ -16,7 +16,7 @@ from benchmarks import harness
 from benchmarks.limits.checks import MB
 
 MEMORY_CAP = 1024 * MB
-# Each is a module with `cases(shop)`. The last one spends two minutes waiting.
+# Each is a module with `cases(shop)`. The last one waits for a minute and a half.
 PARTS = [
     *("requests", "answers", "settings", "tools", "approvals", "agent", "console", "endpoints"),
     *("chat", "bulk", "clocks"),
