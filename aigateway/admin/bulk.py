@@ -19,7 +19,6 @@ from aigateway import bulk
 from aigateway.admin.bulk_run import RunForm, RunView
 from aigateway.admin.links import Links
 from aigateway.admin.screens import Page, require
-from aigateway.bulk import store
 from aigateway.exceptions import AiError
 from aigateway.models import AiBulkRun
 from aigateway.services import explainer
@@ -74,19 +73,16 @@ def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase | None]:
 
 
 class BulkRuns(Page):
-    """Whoever has a job's permission sees its runs, and may start and stop them."""
+    """Whoever has a job's permission sees, starts and stops the runs within their reach."""
 
     slug = "bulk"
     label = _("Bulk runs")
 
     def has_permission(self, request: HttpRequest) -> bool:
-        return bool(self.job_names(request))
-
-    def job_names(self, request: HttpRequest) -> list[str]:
-        return [job.name for job in bulk.declared_jobs() if may_run(request, job)]
+        return any(may_run(request, job) for job in bulk.declared_jobs())
 
     def runs(self, request: HttpRequest) -> QuerySet[AiBulkRun]:
-        return store.all_runs().filter(job__in=self.job_names(request))
+        return bulk.runs_open_to(request.user)
 
     def get_urls(self) -> list[URLPattern]:
         return [

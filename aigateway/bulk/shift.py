@@ -142,9 +142,9 @@ class Shift:
             return
         summary = gettext("%(job)s: %(item)s") % {"job": self.job.title, "item": item.label}
         change = Change(attempt.row, summary, self.job.replaced(attempt.before, after), after)
-        proposal = proposals.draft(self.job, change, self.context, lifetime=None)
-        proposal.key, proposal.key_digest = item.key, proposals.digest(self.job, item.key)
-        proposal.provenance = response.provenance and response.provenance.to_dict()
+        proposal = proposals.draft(
+            self.job, change, self.context, None, key=item.key, provenance=response.provenance
+        )
         self.unqueued.append((item, proposal))
 
     def fail(self, item: AiBulkItem, error: Exception) -> None:

@@ -48,15 +48,7 @@ def submit(
             "Call declare_action() in an app's ai.py.",
             field="action",
         )
-    proposal = draft(action, change, context, lifetime)
-    if key is not None:
-        if not 0 < len(validation.instance(str, key, "key")) <= MAX_KEY_CHARACTERS:
-            message = f"key holds 1 to {MAX_KEY_CHARACTERS} characters."
-            raise InvalidAiArgumentError(message, field="key")
-        proposal.key, proposal.key_digest = storable(key), digest(action, key)
-    if provenance:
-        proposal.provenance = provenance.to_dict()
-        proposal.usage_id = provenance.usage
+    proposal = draft(action, change, context, lifetime, key=key, provenance=provenance)
     proposal.extra = plain(extra or {}, "extra")
     return store(proposal)
 
@@ -70,7 +62,13 @@ def digest(action: Action, key: str) -> UUID:
 
 
 def draft(
-    action: Action, change: Change, context: ToolContext | None, lifetime: timedelta | None
+    action: Action,
+    change: Change,
+    context: ToolContext | None,
+    lifetime: timedelta | None,
+    *,
+    key: str | None = None,
+    provenance: AiProvenance | None = None,
 ) -> AiProposal:
     now = timezone.now()
     target_type, target_id = validation.instance(Change, change, "The change").row
@@ -93,6 +91,14 @@ def draft(
         proposal.correlation_id = str(context.correlation_id)
         proposal.token_id = context.token.pk if context.token else None
         proposal.proposed_by_id, proposal.proposed_by = identity_of(context.user)
+    if key is not None:
+        if not 0 < len(validation.instance(str, key, "key")) <= MAX_KEY_CHARACTERS:
+            message = f"key holds 1 to {MAX_KEY_CHARACTERS} characters."
+            raise InvalidAiArgumentError(message, field="key")
+        proposal.key, proposal.key_digest = storable(key), digest(action, key)
+    if provenance:
+        proposal.provenance = provenance.to_dict()
+        proposal.usage_id = provenance.usage
     return proposal
 
 

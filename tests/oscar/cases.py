@@ -265,7 +265,8 @@ def test_a_partners_staff_describe_and_approve_only_its_products(shop):
 
     for user, theirs in ((west, False), (east, True)):
         assert ("Sencha" in browser(user).get("/admin/aigateway/aiproposal/").text) == theirs
-        assert bulk.runs_open_to(user).exists() == theirs
+        page = browser(user).get(f"/admin/aigateway/bulk/{run.pk}/")
+        assert page.status_code == (200 if theirs else 404)
         approve(user, proposals[shop.sencha.pk])
         assert products.filter(description="<p>Grassy.</p>").exists() == theirs
     assert bulk.runs_open_to(person("editor", "catalogue.change_product", is_staff=True)).exists()
