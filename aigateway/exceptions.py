@@ -98,7 +98,7 @@ class AiGuardrailBlockedError(AiError):
     """A check refused the request or the answer. Its `verdict` is not for visitors' eyes."""
 
     def __init__(self, verdict: AiVerdict) -> None:
-        super().__init__(f"The guardrail {verdict.guardrail!r} blocked the call: {verdict.reason}.")
+        super().__init__(f"The guardrail '{verdict.guardrail}' blocked the call: {verdict.reason}.")
         self.verdict = verdict
 
     def __reduce__(self) -> tuple[object, ...]:

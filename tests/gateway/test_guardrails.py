@@ -228,3 +228,8 @@ def test_the_judge_cannot_call_itself(provider, focused):
 def test_a_judge_that_is_off_is_unavailable(provider, focused):
     writer.save_usage_setting("core.guardrail_topic", enabled=False)
     assert blocked(ask, focused).reason == "unavailable"
+
+
+def test_a_refusal_names_a_core_guardrail_as_the_manual_does(provider, declare):
+    with pytest.raises(AiGuardrailBlockedError, match="The guardrail 'limits' blocked"):
+        ask(declare(), "tea " * 200_000)
