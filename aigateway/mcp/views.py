@@ -18,6 +18,7 @@ from aigateway.mcp.messages import RpcError
 from aigateway.models import AiShopSetting, AiToken
 from aigateway.services.http import never_atomic
 from aigateway.tools import ToolContext, upkeep
+from aigateway.tools.context import active_user
 
 logger = logging.getLogger("aigateway")
 
@@ -82,8 +83,8 @@ def authenticate(request: HttpRequest) -> ToolContext:
     scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
     if scheme.lower() != "bearer":
         raise refusal("Send a bearer token.", 401, headers={"WWW-Authenticate": "Bearer"})
-    if token := tokens.find_token(secret):
-        context = ToolContext(token=token, request=request).refreshed()
+    if (token := tokens.find_token(secret)) and token.is_valid:
+        context = ToolContext(token=token, user=active_user(token.user_id), request=request)
         if context.is_staff:
             return context
     challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'}
