@@ -1,6 +1,8 @@
 """Texts to vectors, in OpenAI's format or in Ollama's."""
 
+import base64
 import math
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from aigateway.exceptions import InvalidAiArgumentError
@@ -46,6 +48,9 @@ def build(
     body: Json = {"model": model_name, "input": list(texts)}
     if dimensions:
         body[vendor.dimensions_field] = dimensions
+    if vendor.packs_vectors:
+        # A third of the bytes, and no digits to parse.
+        body["encoding_format"] = "base64"
     if vendor.wire_format == "ollama":
         # Otherwise the vector of a long text would stand for its beginning alone.
         return wire.post(ollama.native(endpoint), "/api/embed", {**body, "truncate": False})
@@ -73,11 +78,16 @@ def in_order(entries: list[Json]) -> list[object]:
 
 
 def vector_of(row: object) -> list[float]:
-    numbers = wire.typed(list, row)
-    if (
-        not numbers
-        or set(map(type, numbers)) - {float, int}
-        or not all(map(math.isfinite, numbers))
-    ):
+    if isinstance(row, str):
+        packed = base64.b64decode(row, validate=True)
+        if len(packed) % 4:
+            raise wire.malformed()
+        vector = list(struct.unpack(f"<{len(packed) // 4}f", packed))
+    elif set(map(type, numbers := wire.typed(list, row))) <= {float, int}:
+        vector = list(map(float, numbers))
+    else:
         raise wire.malformed()
-    return list(map(float, numbers))
+    # One number that is not finite spoils the sum.
+    if not vector or not math.isfinite(sum(vector)):
+        raise wire.malformed()
+    return vector

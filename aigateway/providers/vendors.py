@@ -28,6 +28,7 @@ class Vendor:
     mistral_rules: bool = False
     # Embeddings. The default batch is the most that Hugging Face's embedding server takes.
     dimensions_field: str = "dimensions"
+    packs_vectors: bool = False
     batch_texts: int = 32
     batch_tokens: int = 16_384
 
@@ -58,6 +59,7 @@ VENDORS = {
         key_variable="OPENAI_API_KEY",
         output_cap_field="max_completion_tokens",
         stores_answers=True,
+        packs_vectors=True,
         # OpenAI takes 2048 texts, but their vectors would pass our limit on an answer's size.
         batch_texts=128,
         batch_tokens=300_000,

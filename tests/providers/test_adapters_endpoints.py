@@ -178,6 +178,8 @@ def test_vectors_come_in_the_order_of_their_texts(provider, body, tokens):
         [(0, [1]), (1, [float("nan")])],
         [(0, [1]), (1, ["1"])],
         [(0, [1]), (1, [10**400])],
+        [(0, [1]), (1, "AAA=")],
+        [(0, [1]), (1, "AADAfw==")],  # NaN.
     ],
 )
 def test_missing_or_unusable_vectors_are_malformed(rows):
@@ -202,3 +204,11 @@ def test_texts_are_batched_in_order_within_the_providers_limits(provider, texts,
 
     assert list(map(len, batches)) == sizes
     assert [text for batch in batches for text in batch] == texts
+
+
+def test_openai_is_asked_for_packed_vectors():
+    request = json.loads(embeddings.build(endpoint("openai"), "m", ["a"]).body)
+    answer = encoded({"data": [{"embedding": "AAAAPwAAAMA="}]})
+
+    assert request["encoding_format"] == "base64"
+    assert embeddings.parse(AiProvider.OPENAI, answer, 1) == ([[0.5, -2.0]], None)
