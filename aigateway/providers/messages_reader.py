@@ -54,7 +54,7 @@ class MessagesReader(FormatReader):
         self.blocks: list[Block] = []
         self.open_blocks: dict[object, tuple[Block, DraftCall | None]] = {}
         self.counts: dict[str, int] = {}
-        self.steps: list[Json] = []
+        self.apart = dict.fromkeys(COUNTS, 0)
         self.container: object = None
 
     def read_body(self, body: Json) -> None:
@@ -139,11 +139,11 @@ class MessagesReader(FormatReader):
             if (tokens := wire.count(wire.dig(usage, name))) is not None
         }
         self.counts |= reported
-        self.steps = wire.objects(wire.dig(usage, "iterations")) or self.steps
-        billed = [self.counts, *(step for step in self.steps if step.get("type") in BILLED_APART)]
-        fresh, read, written, output = (
-            sum(wire.count(step.get(name)) or 0 for step in billed) for name in COUNTS
-        )
+        if steps := wire.objects(wire.dig(usage, "iterations")):
+            billed = [step for step in steps if step.get("type") in BILLED_APART]
+            for name in COUNTS:
+                self.apart[name] = sum(wire.count(step.get(name)) or 0 for step in billed)
+        fresh, read, written, output = (self.counts.get(n, 0) + self.apart[n] for n in COUNTS)
         if "input_tokens" in self.counts:
             self.count_input(fresh + read + written, read, written)
         if "output_tokens" in reported:

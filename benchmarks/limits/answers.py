@@ -7,7 +7,7 @@ from itertools import repeat
 from aigateway import AiOutputSchema, AiRequest
 from aigateway.services import gateway
 from benchmarks.limits.checks import DEEP, Growth, Limit
-from tests.loopback import Reply, chat_answer
+from tests.loopback import Reply, chat_answer, sse
 from tests.providers import bodies
 
 FORMATS = {"chat": "mistral", "messages": "anthropic", "responses": "openai", "ollama": "ollama"}
@@ -52,6 +52,13 @@ def streams(shop):
     yield Limit("an endless line in a stream", TOO_LARGE, stream(repeat(b"x" * 65536)))
     yield Limit("endless short lines", TOO_LARGE, stream(lines), FLOOD_SECONDS)
     yield Limit("an endless event", TOO_LARGE, stream(event), FLOOD_SECONDS)
+
+    def steps(usage, size):
+        start = bodies.message_start(iterations=[{"type": "compaction"}] * size)
+        updates = [{"type": "message_delta", "delta": {}}] * size
+        return stream(["".join(sse(start, *updates, *bodies.message_end()))], usage)
+
+    yield Growth("billed steps", 100, partial(steps, shop.pinned("steps", "anthropic")))
     for name, provider in FORMATS.items():
         usage = shop.pinned(name, provider)
         yield Growth(f"deltas in {name}", 1000, partial(deltas, usage, provider))
