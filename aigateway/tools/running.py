@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -177,12 +178,15 @@ def explain(error: Exception, name: str) -> Refused:
 
 def checked(tool: Tool, arguments: object) -> tuple[dict[str, Any], Any]:
     """The arguments as JSON, and as the tool takes them. It cannot change the first."""
+    # Weighed first, since the schema takes seconds over a long list. It refuses what is no JSON.
+    with suppress(TypeError, ValueError, RecursionError):
+        if size_of(arguments) > MAX_ARGUMENT_BYTES:
+            message = f"The arguments may have {MAX_ARGUMENT_BYTES} bytes at most."
+            raise Refused(ToolStatus.INVALID_ARGUMENTS, message)
     schema = tool.definition.input_schema
     arguments = with_numbers_read(arguments, schema)
     if found := structured.problems(schema, arguments):
         raise InvalidToolArguments(f"The arguments break the schema at {'; '.join(found)}.")
-    if size_of(arguments) > MAX_ARGUMENT_BYTES:
-        raise InvalidToolArguments(f"The arguments may have {MAX_ARGUMENT_BYTES} bytes at most.")
     if (copy := plain(arguments)) != arguments:
         raise InvalidToolArguments("The arguments must be plain JSON, with no NUL character.")
     try:

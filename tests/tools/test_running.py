@@ -223,3 +223,9 @@ def test_async_code_goes_through_sync_to_async(shop_tool, context):
     assert async_to_sync(sync_to_async(probe))(context).success
     with pytest.raises(SynchronousOnlyOperation):
         asyncio.run(directly())
+
+
+def test_oversized_arguments_are_refused_before_the_schema_reads_them(admin_user):
+    result = tools.call(SEARCH, {"filters": [1] * 100_000}, ToolContext(user=admin_user))
+
+    assert (result.status, "bytes at most" in result.error) == ("invalid_arguments", True)
