@@ -11,9 +11,10 @@ FOR_TESTS := $(VENV)/.has-extras $(VENV)/.has-group-test
 
 # What these try does not depend on the database, so only `make test` runs them.
 SAME_ON_ANY_DATABASE := $(addprefix tests/, \
-	builtin_tools/test_files.py builtin_tools/test_terminal.py \
-	gateway/test_personal_data_finds.py gateway/test_untrusted.py gateway/test_values.py \
-	docs example oscar providers test_html.py test_structured_shapes.py testing/test_runners.py)
+	builtin_tools/test_files.py builtin_tools/test_terminal.py gateway/test_values.py \
+	guardrails/test_html.py guardrails/test_personal_data_finds.py \
+	guardrails/test_structured_shapes.py guardrails/test_untrusted.py \
+	docs example oscar providers testing/test_runners.py)
 
 .PHONY: help demo test test-postgresql test-mariadb test-local-models test-install lint messages \
 	benchmark soak fuzz

@@ -86,15 +86,7 @@ def fill_queue(count):
         )
 
     AiProposal.objects.bulk_create(map(proposal, range(count)), batch_size=500)
-    analyze(AiProposal)
-
-
-def analyze(model):
-    from django.db import connection
-
-    if command := {"postgresql": "VACUUM ANALYZE", "mysql": "ANALYZE TABLE"}.get(connection.vendor):
-        with connection.cursor() as cursor:
-            cursor.execute(f"{command} {model._meta.db_table}")
+    harness.analyze(AiProposal)
 
 
 def queue_pages():

@@ -1,14 +1,19 @@
 """What the benchmarks share: a throwaway site, a usage with every limit on, and a fair clock."""
 
 import os
+import socket
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
+from decimal import Decimal
 
 import django
 
 USAGE = "benchmark.calls"
 CAPABILITIES = ["streaming", "tools", "structured_output"]
+INPUT_PRICE, OUTPUT_PRICE = Decimal("1.25"), Decimal(10)
 
 
 def set_up():
@@ -37,32 +42,66 @@ def site():
         teardown_databases(databases, verbosity=0)
 
 
-def route(url, provider="openai_compatible", usage=USAGE):
-    """Serve `usage` from `url`, under a budget, a cap and both rate limits."""
+def add_model(name, provider, url, capabilities=CAPABILITIES, **model):
+    """Returns a connection to `url`, and a model on it."""
     from aigateway.services import writer
 
     connection = writer.save_connection(
-        code=f"loopback-{time.monotonic_ns()}",
-        title="Loopback",
+        code=f"{name}-{time.monotonic_ns()}",
+        title=name,
         provider=provider,
         base_url=url,
         api_key="unused",
         jurisdiction="eu",
         allow_private_network=True,
     )
-    model = writer.save_model(
+    return connection, writer.save_model(
         provider=provider,
         connection=connection,
-        name="m",
-        input_price="0.15",
-        output_price="0.60",
-        capabilities=CAPABILITIES,
+        name=name,
+        capabilities=capabilities,
+        input_price=INPUT_PRICE,
+        output_price=OUTPUT_PRICE,
+        **model,
     )
-    writer.assign_tier("fast", connection, model)
+
+
+def route(url, provider="openai_compatible", usage=USAGE):
+    """Serve `usage` from `url`, under a budget, a cap and both rate limits."""
+    from aigateway.services import writer
+
+    writer.assign_tier("fast", *add_model("m", provider, url))
     writer.set_monthly_cap("1000000")
     writer.save_usage_setting(
         usage, monthly_budget="100000", requests_per_minute=10**7, requests_per_day=10**8
     )
+
+
+def analyze(*models):
+    """What a server does by itself after a while. SQLite never does, so it is left without."""
+    from django.db import connection
+
+    command = {"postgresql": "VACUUM ANALYZE", "mysql": "ANALYZE TABLE"}.get(connection.vendor)
+    if command and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for model in models:
+                cursor.execute(f"{command} {model._meta.db_table}")
+
+
+@contextmanager
+def uvicorn(*arguments, **environment):
+    """Serves an application from a process of its own. Yields its URL."""
+    with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        descriptor = listener.fileno()
+        command = [sys.executable, "-m", "uvicorn", *arguments]
+        command += ["--fd", str(descriptor), "--log-level", "warning"]
+        variables = os.environ | environment
+        with subprocess.Popen(command, pass_fds=[descriptor], env=variables) as server:
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            finally:
+                server.kill()
 
 
 def in_turns(contenders, *, repeats, rounds=9):

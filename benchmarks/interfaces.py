@@ -11,9 +11,7 @@ import base64
 import json
 import os
 import random
-import socket
 import struct
-import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,20 +68,12 @@ def sdk_site():
 @contextmanager
 def served(site, tools=1):
     """A client of `site`, which runs in a process of its own."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        command = [sys.executable, "-m", "uvicorn", f"{__spec__.name}:{site.__name__}", "--factory"]
-        command += ["--fd", str(listener.fileno()), "--log-level", "warning"]
-        environment = {**os.environ, "BENCHMARK_TOOLS": str(tools)}
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        with (
-            subprocess.Popen(command, pass_fds=[listener.fileno()], env=environment) as server,
-            httpx.Client(base_url=url, timeout=30, trust_env=False) as client,
-        ):
-            try:
-                yield client
-            finally:
-                server.kill()
+    factory = f"{__spec__.name}:{site.__name__}"
+    with (
+        harness.uvicorn(factory, "--factory", BENCHMARK_TOOLS=str(tools)) as url,
+        httpx.Client(base_url=url, timeout=30, trust_env=False) as client,
+    ):
+        yield client
 
 
 @cache
@@ -150,7 +140,6 @@ def embedding(size):
     import litellm
 
     from aigateway.services import gateway, writer
-    from benchmarks.soak.shop import add_model
 
     # Nine digits spell a 32-bit float, as providers do.
     packed = struct.pack(f"<{DIMENSIONS}f", *map(random.Random(1).gauss, [0] * DIMENSIONS))
@@ -176,7 +165,7 @@ def embedding(size):
             len(sent.json["input"]), sent.json.get("encoding_format")
         )
         usage = routed("benchmark.search", server.url, capabilities=["embeddings"])
-        connection, model = add_model(f"vectors-{size}", "openai", server.url, ["embeddings"])
+        connection, model = harness.add_model("vectors", "openai", server.url, ["embeddings"])
         writer.save_usage_setting(usage, connection=connection, model=model)
         yield {"aigateway": lambda: check(gateway.embed(usage, texts).vectors), "LiteLLM": theirs}
 

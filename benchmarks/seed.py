@@ -18,6 +18,7 @@ from aigateway.models import AiDailyTotal, AiUsageLog, database_alias
 from aigateway.models.records import TOTAL_KEY
 from aigateway.services import maintenance
 from aigateway.values.money import from_units
+from benchmarks import harness
 
 BATCH = 10_000
 # Each usage's share of the calls, its actor, and its model with prices in 1e-8 USD per token.
@@ -65,7 +66,7 @@ def fill(rows, *, days=365, seed=0):
         (total_of(key, sums) for key, sums in totals.items()), batch_size=500
     )
     maintenance.rebuild_counters()
-    analyze(db)
+    harness.analyze(AiUsageLog, AiDailyTotal)
 
 
 def calls(db, rows, days, dice):
@@ -106,12 +107,3 @@ def insert(db, batch):
 def total_of(key, sums):
     values = dict(zip((*TOTAL_KEY, *SUMS), (*key, *sums), strict=True))
     return AiDailyTotal(**values | {"cost": from_units(values["cost"])})
-
-
-def analyze(db):
-    """What a server does by itself after a while. SQLite never does, so it is left without."""
-    command = {"postgresql": "VACUUM ANALYZE", "mysql": "ANALYZE TABLE"}.get(db.vendor)
-    if command and not db.in_atomic_block:
-        with db.cursor() as cursor:
-            for model in (AiUsageLog, AiDailyTotal):
-                cursor.execute(f"{command} {model._meta.db_table}")

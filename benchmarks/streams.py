@@ -1,12 +1,9 @@
 """500 chats at once under uvicorn, on PostgreSQL: python -m benchmarks.streams"""
 
 import asyncio
-import socket
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import httpx
 
@@ -19,19 +16,6 @@ SESSIONS = """
     WHERE datname = current_database() AND pid <> pg_backend_pid()
         AND backend_type = 'client backend'
 """
-
-
-@contextmanager
-def uvicorn():
-    with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
-        descriptor = listener.fileno()
-        command = [sys.executable, "-m", "uvicorn", "benchmarks.chat_site:application"]
-        command += ["--fd", str(descriptor), "--log-level", "warning", "--lifespan", "off"]
-        with subprocess.Popen(command, pass_fds=[descriptor]) as server:
-            try:
-                yield f"http://127.0.0.1:{listener.getsockname()[1]}/chat/"
-            finally:
-                server.terminate()
 
 
 async def crowd(url):
@@ -60,8 +44,11 @@ def main():
         harness.route(server.url, usage="shop.assistant")
         server.gate.clear()
         seen, waiting, give_up = [], None, time.monotonic() + 100
-        with uvicorn() as url, ThreadPoolExecutor(1) as pool:
-            answers = pool.submit(asyncio.run, crowd(url))
+        with (
+            harness.uvicorn("benchmarks.chat_site:application") as url,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            answers = pool.submit(asyncio.run, crowd(f"{url}/chat/"))
             while not answers.done():
                 seen.append(sessions(db))
                 all_waiting = server.calls.value == STREAMS or time.monotonic() > give_up

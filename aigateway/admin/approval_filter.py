@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin import display
-from aigateway.admin.filters import as_uuid
 from aigateway.admin.forms import choices_with
 from aigateway.admin.proposals import title_of
 from aigateway.models import AiProposal, ProposalStatus
 from aigateway.services import paging
 from aigateway.tools.proposals import all_proposals
 from aigateway.tools.registry import ACTION_NAME
+from aigateway.values.validation import as_uuid
 
 ANY_STATUS = "all"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from django import forms
 
-from aigateway.admin.filters import as_uuid
+from aigateway.values.validation import as_uuid
 
 MAX_REASON_CHARACTERS = 500
 

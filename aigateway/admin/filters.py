@@ -1,6 +1,5 @@
 """What the screens of records read from their address: a usage, a period, a place in the list."""
 
-from contextlib import suppress
 from datetime import date
 from typing import Any
 from uuid import UUID
@@ -18,6 +17,7 @@ from aigateway.services import registry, reports
 from aigateway.services.exports.tables import within
 from aigateway.values.periods import YEARS, Period
 from aigateway.values.usage import USAGE_ID
+from aigateway.values.validation import as_uuid
 
 
 class FilterForm(forms.Form):
@@ -59,12 +59,6 @@ class LogFilterForm(FilterForm):
     def in_period(self, rows: QuerySet[Any]) -> QuerySet[Any]:
         is_bounded = self.cleaned_data["from"] or self.cleaned_data["to"]
         return rows.filter(within(self.period)) if is_bounded else rows
-
-
-def as_uuid(text: str) -> UUID | None:
-    with suppress(ValueError):
-        return UUID(text)
-    return None
 
 
 def cursor_of(request: HttpRequest) -> UUID | None:

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin import display, downloads
-from aigateway.admin.filters import LogFilterForm, as_uuid, cursor_of
+from aigateway.admin.filters import LogFilterForm, cursor_of
 from aigateway.admin.forms import choices_with
 from aigateway.admin.links import Links
 from aigateway.admin.screens import RecordScreen, require
-from aigateway.models import AiStoredPrompt, AiUsageLog, database_alias
-from aigateway.services import explainer, exports, paging, reports
+from aigateway.models import AiUsageLog
+from aigateway.services import explainer, exports, log, paging, reports
 from aigateway.values import AiCallStatus
 from aigateway.values.money import from_units, to_units
 
@@ -37,10 +36,8 @@ class LogFilter(LogFilterForm):
     def matches(self, entries: QuerySet[AiUsageLog]) -> QuerySet[AiUsageLog]:
         """Those of the period that match the search."""
         entries = self.in_period(entries)
-        if term := self.cleaned_data["q"]:
-            named = Q(correlation_id=term) | Q(provider_request_id=term)
-            entries = entries.filter(named | Q(pk=key) if (key := as_uuid(term)) else named)
-        return entries
+        term = self.cleaned_data["q"]
+        return entries.filter(log.known_as(term)) if term else entries
 
     def equal(self) -> dict[str, str]:
         columns = {"usage_id": self.cleaned_data["usage"], "status": self.cleaned_data["status"]}
@@ -136,10 +133,7 @@ class Log(RecordScreen):
         }
 
     def prompt_of(self, request: HttpRequest, entry: AiUsageLog) -> dict[str, Any]:
-        # An expired prompt may not have been purged yet.
-        kept = AiStoredPrompt.objects.using(database_alias()).filter(
-            log_id=entry.pk, expires_at__gt=timezone.now()
-        )
+        kept = log.kept_prompts().filter(log_id=entry.pk)
         if request.user.has_perm("aigateway.view_aistoredprompt"):
             return {"stored": kept.first()}
         return {"withheld": kept.exists()}

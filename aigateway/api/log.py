@@ -3,8 +3,7 @@ from datetime import date
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,7 +16,7 @@ from aigateway.api.pages import DEFAULT_SIZE, CursorPages
 from aigateway.api.parameters import Parameter, lower_case, one_of
 from aigateway.ledger import clock
 from aigateway.models import AiStoredPrompt, AiUsageLog
-from aigateway.services import explainer, exports, paging
+from aigateway.services import explainer, exports, log, paging
 from aigateway.services.exports.tables import LOG_COLUMNS
 from aigateway.services.writer import rows
 from aigateway.values import AiActorType, AiCallStatus
@@ -40,7 +39,7 @@ COLUMNS = {"usage": "usage_id", "connection": "connection_code"}
 IDS = ("correlation_id", "provider_request_id")
 FILTERS = {
     **parameters.PERIOD,
-    "search": Parameter("A whole correlation id, or a whole provider request id."),
+    "search": Parameter("A whole log id, correlation id or provider request id."),
     **EXACT,
 }
 
@@ -53,7 +52,7 @@ def entries(query: Mapping[str, Any]) -> tuple[QuerySet[AiUsageLog], dict[str, A
         start = first.start if first else date(YEARS[0], 1, 1)
         found = exports.log_entries(Period(start, last.end if last else date(YEARS[-1], 12, 31)))
     if search := query.get("search"):
-        found = found.filter(Q(correlation_id=search) | Q(provider_request_id=search))
+        found = found.filter(log.known_as(search))
     equal = {COLUMNS.get(name, name): query[name] for name in EXACT if name in query}
     return found.filter(**{name: equal.pop(name) for name in IDS if name in equal}), equal
 
@@ -135,6 +134,4 @@ class Prompt(Endpoint):
     id_parameter = ENTRY_ID
 
     def get(self, request: Request, id: str) -> Response:
-        # An expired prompt may wait a while to be purged.
-        kept = rows.stored(AiStoredPrompt).filter(expires_at__gte=timezone.now())
-        return self.show(self.row_among(kept))
+        return self.show(self.row_among(log.kept_prompts()))

@@ -68,6 +68,7 @@ class AiProposal(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["status", "created_at"], name="aigateway_proposal_status"),
+            models.Index(fields=["status", "expires_at"], name="aigateway_proposal_expiry"),
             models.Index(fields=["action", "status"], name="aigateway_proposal_action"),
             models.Index(fields=["correlation_id"], name="aigateway_proposal_correlation"),
         ]

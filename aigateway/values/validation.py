@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.utils.functional import Promise
 from django.utils.translation import gettext_noop
@@ -94,6 +96,12 @@ def correlation_id(value: object) -> str | None:
         return None
     rule = "holds 1 to 64 letters, digits and . _ : -"
     return matching(CORRELATION_ID, value, "correlation_id", rule)
+
+
+def as_uuid(text: str) -> UUID | None:
+    with suppress(ValueError):
+        return UUID(text)
+    return None
 
 
 def json_text(value: object, field: str, encoder: type[json.JSONEncoder] | None = None) -> str:

@@ -9,10 +9,10 @@ from unittest.mock import patch
 
 from aigateway import AiRequest
 from aigateway.services import gateway, probes, writer
+from benchmarks.harness import add_model
 from benchmarks.limits.checks import Deadline
 from benchmarks.limits.console import PAIRS, console
 from benchmarks.limits.shop import stocked, usage, with_options
-from benchmarks.soak.shop import add_model
 from tests.loopback import Reply
 
 DRIP = Reply(cycle([b" ", 0.2]))

@@ -14,7 +14,7 @@ from django.utils import timezone
 from aigateway import AiRequest, declare_usage, tools
 from aigateway.ledger.entries import new_id
 from aigateway.services import gateway, writer
-from benchmarks.soak.shop import add_model
+from benchmarks.harness import add_model
 from tests.loopback import LoopbackProvider, Reply, chat_answer
 from tests.shop.models import Product
 

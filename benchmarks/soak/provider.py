@@ -11,7 +11,8 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from benchmarks.soak.shop import INPUT_PRICE, OUTPUT_PRICE, TIMEOUTS
+from benchmarks.harness import INPUT_PRICE, OUTPUT_PRICE
+from benchmarks.soak.shop import TIMEOUTS
 
 # In a thousand requests.
 BEHAVIOURS = {

@@ -10,10 +10,11 @@ import environ
 from django.conf import settings
 from django.db import connection
 
+from benchmarks.harness import add_model
+
 # Short, so that a run sees many of them pass.
 TIMEOUTS = {"READ_TIMEOUT": 2, "DEADLINE": 4}
 OUTPUT_CAP = 60
-INPUT_PRICE, OUTPUT_PRICE = Decimal("1.25"), Decimal(10)
 PROVIDERS = {"fast": "mistral", "standard": "anthropic"}
 
 # What a call is charged on average, faults included. Limits are shares of what a run would cost.
@@ -63,30 +64,6 @@ def own_database(options=None, **more):
             yield folder
         finally:
             connection.creation.destroy_test_db(usual_name, verbosity=0)
-
-
-def add_model(name, provider, url, capabilities, **model):
-    from aigateway.services import writer
-
-    server = writer.save_connection(
-        code=name,
-        title=name,
-        provider=provider,
-        base_url=url,
-        api_key="none",
-        jurisdiction="eu",
-        allow_private_network=True,
-    )
-    prices = {"input_price": INPUT_PRICE, "output_price": OUTPUT_PRICE}
-    model = writer.save_model(
-        provider=provider,
-        connection=server,
-        name=name,
-        capabilities=capabilities,
-        **prices,
-        **model,
-    )
-    return server, model
 
 
 def declare_usages():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from aigateway.guardrails import html
 
-MANUAL = Path(__file__).parent.parent / "docs" / "structured-answers.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "structured-answers.md"
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
 documented = {}
 exec(EXAMPLES[-1], documented)
@@ -19,7 +19,7 @@ sanitize_with_nh3 = documented["sanitize_with_nh3"]
 @pytest.fixture(params=["bleach", "nh3"])
 def sanitize(request, configure):
     if request.param == "nh3":
-        configure(HTML_SANITIZER="tests.test_html.sanitize_with_nh3")
+        configure(HTML_SANITIZER="tests.guardrails.test_html.sanitize_with_nh3")
     return html.sanitize
 
 

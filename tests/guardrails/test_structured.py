@@ -11,8 +11,8 @@ from aigateway import AiGuardrailBlockedError, AiOutputSchema, AiRequest, Invali
 from aigateway.guardrails import structured
 from aigateway.services import gateway
 from aigateway.values.shapes import Html
-from tests.test_html import EXAMPLES
-from tests.test_html_fields import CLEAN, DIRTY, DRAFT_7, HTML, TEXT, fields
+from tests.guardrails.test_html import EXAMPLES
+from tests.guardrails.test_html_fields import CLEAN, DIRTY, DRAFT_7, HTML, TEXT, fields
 
 
 @pytest.fixture

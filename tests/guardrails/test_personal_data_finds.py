@@ -12,7 +12,7 @@ from stdnum import ean, luhn
 from aigateway import AiGuardrailBlockedError, AiMessage, AiRequest, AiToolCall, UntrustedContent
 from aigateway.guardrails import personal_data
 from aigateway.guardrails.personal_data import PLACEHOLDER, Redaction
-from tests.gateway import personal_data_cases as cases
+from tests.guardrails import personal_data_cases as cases
 
 VALUES = ["ada@example.com", "06 12 34 56 78", "0698765432", "4111111111111111", "BE68539007547034"]
 ADA = Redaction().redact_text(VALUES[0])
