@@ -280,6 +280,7 @@ def test_from_the_action_to_a_finished_run_in_a_browser(live_server, page, clien
     expect(progress).to_contain_text("Finished")
     expect(progress).to_contain_text("Ceiling: 0.2")
     expect(page.locator("#ai-failures")).to_contain_text("Tea 5")
+    page.wait_for_load_state()  # The page reloaded when the run finished.
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.set_viewport_size({"width": 1280, "height": 500})
