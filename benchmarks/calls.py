@@ -100,9 +100,9 @@ def main():
     report = harness.Report()
     # LiteLLM causes one per Ollama tool call, and should not be timed printing them.
     warnings.filterwarnings("ignore", "Pydantic serializer warnings")
-    # One loop for all, since Pydantic AI's sync calls use the thread's.
-    asyncio.set_event_loop(loop := asyncio.new_event_loop())
-    with harness.site() as db, provider.running() as server:
+    with harness.site() as db, provider.running() as server, asyncio.Runner() as runner:
+        # One loop for all, since Pydantic AI's sync calls use the thread's.
+        loop = runner.get_loop()
         harness.route(server.url)
         added_time(report, server, db.vendor)
         stream(report, server, db.vendor)

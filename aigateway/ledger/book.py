@@ -10,6 +10,7 @@ from functools import partial
 from django.db import Error, IntegrityError
 
 from aigateway.ledger import backlog, counters, database, sql, statements
+from aigateway.ledger.claims import Claim
 from aigateway.ledger.counters import Change
 from aigateway.ledger.entries import Entry, Outcome, shared_id
 from aigateway.ledger.limits import Budget, Counts, RateLimit
@@ -24,14 +25,6 @@ EXPIRED = "expired"
 
 class StaleSettings(Exception):
     """The settings changed after the call was routed. Nothing was written."""
-
-
-class OverLimit(Exception):
-    """Nothing was written. `spent` is what a budget's counters have settled."""
-
-    def __init__(self, limit: RateLimit | Budget, spent: Counts | None = None) -> None:
-        self.limit = limit
-        self.spent = spent
 
 
 def admit(
@@ -51,26 +44,14 @@ def admit(
         OverLimit: A rate or a budget would be crossed.
     """
     entry.counters = [budget.stem + entry.currency for budget in budgets]
-    changes = {limit.counter: Change(1, 0, limit.expires) for limit in rate_limits}
-    for budget in budgets:
-        for name, amount in budget.increments(entry.hold, entry.currency).items():
-            changes[name] = Change(amount, amount, budget.expires)
-            entry.watched.append(name)
-
     # Add first and compare after: SQLite cannot wait to turn a read into a write.
-    def check(rows: sql.Rows) -> None:
-        check_rates(rate_limits, rows)
-        used = counters.used(rows)
-        for budget in budgets:
-            # A call that holds nothing still needs a budget that is not yet reached.
-            if not budget.leaves(used, 0 if entry.hold else 1):
-                raise OverLimit(budget, counters.settled(rows))
-
+    claim = Claim(rate_limits, budgets, entry.hold, entry.currency)
+    entry.watched = list(claim.spending)
     if not enforce:
-        write_entry(entry, changes)
+        write_entry(entry, claim.changes)
         return
     try:
-        write_entry(entry, changes, [statements.settings_are(version)], check)
+        write_entry(entry, claim.changes, [statements.settings_are(version)], claim)
     except sql.NoMatch:
         raise StaleSettings from None
 
@@ -80,13 +61,13 @@ def write_entry(
     entry: Entry,
     changes: dict[str, Change],
     conditions: Sequence[Statement] = (),
-    check: sql.Check | None = None,
+    claim: Claim | None = None,
 ) -> None:
     db = database.connection()
     backlog.require_hooks(db)
     row = statements.insert(AiUsageLog, entry.row(AiCallStatus.PENDING))
     try:
-        sql.transact(db, [row, *conditions, counters.add(db, changes)], check)
+        sql.transact(db, [row, *conditions, counters.add(db, changes)], claim)
     except IntegrityError:
         # An earlier try went through, although we never heard so.
         if not AiUsageLog.objects.using(db.alias).filter(pk=entry.id).exists():
@@ -96,19 +77,11 @@ def write_entry(
         entry.rewrite = rewrite
 
 
-def check_rates(limits: Sequence[RateLimit], rows: sql.Rows) -> None:
-    used = counters.used(rows)
-    for limit in limits:
-        if used[limit.counter] > limit.most:
-            raise OverLimit(limit)
-
-
 @database.retried
 def count(limits: Sequence[RateLimit]) -> None:
     """Count something that is not a call to a model, or raise `OverLimit` and count nothing."""
-    db = database.connection()
-    changes = {limit.counter: Change(1, 0, limit.expires) for limit in limits}
-    sql.transact(db, [counters.add(db, changes)], partial(check_rates, limits))
+    db, claim = database.connection(), Claim(limits)
+    sql.transact(db, [counters.add(db, claim.changes)], claim)
 
 
 @database.retried

@@ -44,6 +44,11 @@ def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> Statement:
     )
 
 
+def at_most(ceilings: Mapping[str, int]) -> Statement:
+    """A condition on the rows that `add()` returns, in PostgreSQL's dialect."""
+    return Statement("(used > (%s::jsonb ->> name)::numeric) IS NOT TRUE", [ceilings])
+
+
 def add_to_totals(db: BaseDatabaseWrapper, *rows: Row) -> Statement:
     # PostgreSQL lets a statement change a row only once.
     totals: dict[tuple[object, ...], Row] = {}

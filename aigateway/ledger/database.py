@@ -149,9 +149,14 @@ def is_contention(error: Exception) -> bool:
     cause = error.__cause__
     return (
         getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
-        or getattr(cause, "sqlstate", getattr(cause, "pgcode", None)) in ("40001", "40P01")
+        or sqlstate_of(error) in ("40001", "40P01")
         or error.args[:1] in ((1205,), (1213,))
     )
+
+
+def sqlstate_of(error: Exception) -> str | None:
+    """PostgreSQL's code for the error, from psycopg 3 or 2."""
+    return getattr(error.__cause__, "sqlstate", getattr(error.__cause__, "pgcode", None))
 
 
 def leave_parent_connections() -> None:

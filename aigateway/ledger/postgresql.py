@@ -1,6 +1,7 @@
-"""Sends PostgreSQL a whole transaction as one prepared statement.
+"""A shortcut for PostgreSQL: a whole transaction as one prepared statement, in autocommit.
 
-Round trips and planning would otherwise take longer than the writes themselves.
+Round trips and planning take longer than the writes themselves. The shortcut only ever commits
+what the long way would. When in doubt it writes nothing, and the long way finds out why.
 """
 
 import hashlib
@@ -13,61 +14,56 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from django.db import Error
-from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
-# A plan that was made while the log was short would go on reading all of it as it grows.
-BY_INDEX = "SET LOCAL enable_seqscan = off"
-# A connection that lasts for one request would prepare in vain.
-PREPARE_AT_USE = 3
-DIVISION_BY_ZERO = "22012"
+from aigateway.ledger import database
+from aigateway.ledger.statements import Statement, to_json
+
+# Only an error undoes a statement. This one explains itself in the server's log.
+OR_GIVE_UP = "CASE WHEN {} THEN '1' ELSE 'harmless: aigateway will look again' END::integer = 1"
+# That error, and the one of a server that defaults to a stricter isolation level.
+GAVE_UP = ("22P02", "40001")
 # The server does not know the statement, knows it already, or finds that a migration changed it.
 PREPARED_IN_VAIN = ("26000", "42P05", "0A000")
+# A connection that lasts for one request would prepare in vain.
+PREPARE_AT_USE = 3
+# A plan that was made while the log was short would go on reading all of it.
+USES_PER_PLAN = 500
 
 # How often each of the driver's connections has run each statement.
 uses: WeakKeyDictionary[Any, Counter[str]] = WeakKeyDictionary()
-# Behind a pooler, the next transaction may run in another session.
+# Behind a pooler, the next statement may run in another session.
 sessions_last = True
 
 
-def takes_batches(db: BaseDatabaseWrapper) -> bool:
-    """psycopg 3 runs several statements in one round trip, unless the server binds or prepares."""
-    chosen = db.settings_dict["OPTIONS"]
-    return (
-        getattr(db, "Database").__name__ == "psycopg"  # noqa: B009
-        and not chosen.get("server_side_binding")
-        and chosen.get("prepare_threshold") is None
-    )
+def commit_at_once(
+    cursor: CursorWrapper, statements: Sequence[Statement], condition: Statement
+) -> Sequence[Any]:
+    """Return the last statement's rows, or none if nothing was written.
 
-
-def transact(
-    cursor: CursorWrapper, statements: tuple[str, ...], params: Sequence[Any], *, commit: bool
-) -> list[Any]:
-    """Begin, run `statements`, and return the last one's rows: none if any matched no row."""
+    Each statement must match a row, and each of the last one's rows must meet `condition`.
+    """
     global sessions_last
-    sql = fused(statements, commit)
-    # That setting is Django's own for those behind a pooler.
-    may_prepare = sessions_last and not cursor.db.settings_dict.get("DISABLE_SERVER_SIDE_CURSORS")
+    sql = fused(tuple([statement.sql for statement in statements]), condition.sql)
+    # The server knows each value's type, and the driver is quickest with text.
+    params = [
+        value if value is None else to_json(value) if type(value) in (list, dict) else str(value)
+        for statement in (*statements, condition)
+        for value in statement.params
+    ]
     try:
-        batch = f"{BEGIN}; {BY_INDEX}; {prepared(cursor, sql) if may_prepare else sql}"
-        cursor.execute(f"{batch}; COMMIT" if commit else batch, params)
+        cursor.execute(prepared(cursor, sql) if may_prepare(cursor) else sql, params)
     except Error as error:
-        state = getattr(error.__cause__, "sqlstate", None)
-        if state == DIVISION_BY_ZERO:
-            return []
-        if state not in PREPARED_IN_VAIN or not may_prepare:
+        if database.sqlstate_of(error) in PREPARED_IN_VAIN:
+            sessions_last = False
+        elif database.sqlstate_of(error) not in GAVE_UP:
             raise
-        sessions_last = False
-        cursor.execute("ROLLBACK")
-        return transact(cursor, statements, params, commit=commit)
-    while cursor.rownumber is None:
-        cursor.nextset()
+        return []
     return list(cursor.fetchall())
 
 
 @cache
-def fused(statements: tuple[str, ...], commit: bool) -> str:
+def fused(statements: tuple[str, ...], condition: str) -> str:
     steps = [
         f"step{n} AS ({sql})"
         if re.search("^SELECT | RETURNING ", sql)
@@ -77,26 +73,34 @@ def fused(statements: tuple[str, ...], commit: bool) -> str:
     last = len(statements) - 1
     # Asking for each step's row also runs the steps in their order.
     matched = " AND ".join(["true", *(f"EXISTS (SELECT FROM step{n})" for n in range(last))])
-    if commit:
-        # Only an error stops a COMMIT that is already on its way.
-        matched = f"1 / ({matched})::integer = 1"
-    return f"WITH {', '.join(steps)} SELECT * FROM step{last} WHERE {matched}"
+    where = f"{OR_GIVE_UP.format(matched)} AND {OR_GIVE_UP.format(condition)}"
+    return f"WITH {', '.join(steps)} SELECT * FROM step{last} WHERE {where}"
+
+
+def may_prepare(cursor: CursorWrapper) -> bool:
+    chosen = cursor.db.settings_dict
+    # The first is Django's own setting for those behind a pooler.
+    return sessions_last and not (
+        chosen.get("DISABLE_SERVER_SIDE_CURSORS") or chosen["OPTIONS"].get("server_side_binding")
+    )
 
 
 def prepared(cursor: CursorWrapper, sql: str) -> str:
     """What to send for `sql`: itself, until this connection has run it often enough."""
-    used = uses.setdefault(cursor.db.connection, Counter())
-    prepare, execute = preparation_of(sql)
-    if used[sql] + 1 == PREPARE_AT_USE:
-        cursor.execute(prepare)
-    used[sql] += 1
-    return sql if used[sql] < PREPARE_AT_USE else execute
+    if (used := uses.get(cursor.db.connection)) is None:
+        used = uses[cursor.db.connection] = Counter()
+    name, prepare, execute = preparation_of(sql)
+    use = used[sql] + 1
+    if use % USES_PER_PLAN == PREPARE_AT_USE:
+        cursor.execute(prepare if use == PREPARE_AT_USE else f"DEALLOCATE {name}; {prepare}")
+    used[sql] = use
+    return sql if use < PREPARE_AT_USE else execute
 
 
 @cache
-def preparation_of(sql: str) -> tuple[str, str]:
+def preparation_of(sql: str) -> tuple[str, str, str]:
     # Named after its text, so that a session that others share cannot hold another by that name.
     name = f"aigateway_{hashlib.sha256(sql.encode()).hexdigest()[:16]}"
     numbers = count(1)
     numbered, places = re.subn("%s", lambda _: f"${next(numbers)}", sql)
-    return f"PREPARE {name} AS {numbered}", f"EXECUTE {name} ({', '.join(['%s'] * places)})"
+    return name, f"PREPARE {name} AS {numbered}", f"EXECUTE {name} ({', '.join(['%s'] * places)})"

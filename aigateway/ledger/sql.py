@@ -1,9 +1,8 @@
 """Runs the ledger's statements as one short transaction."""
 
-import json
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import date, datetime
 from typing import Any
@@ -14,14 +13,16 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
 from aigateway.ledger import database, postgresql
-from aigateway.ledger.statements import Statement
+from aigateway.ledger.claims import Claim
+from aigateway.ledger.statements import Rows, Statement, to_json
 
-Rows = Sequence[Sequence[Any]]
-Check = Callable[[Rows], None]
-
-BEGIN = {"sqlite": "BEGIN IMMEDIATE", "postgresql": postgresql.BEGIN, "mysql": "BEGIN"}
+BEGIN = {
+    "sqlite": "BEGIN IMMEDIATE",
+    "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED",
+    "mysql": "BEGIN",
+}
+ALWAYS = Statement("true")
 PLAIN = frozenset([int, str, bool, type(None)])
-to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class NoMatch(Exception):
@@ -29,50 +30,47 @@ class NoMatch(Exception):
 
 
 def transact(
-    db: BaseDatabaseWrapper, statements: Sequence[Statement], check: Check | None = None
+    db: BaseDatabaseWrapper, statements: Sequence[Statement], claim: Claim | None = None
 ) -> Rows:
     """Run all of `statements` or none, and return the last one's rows.
 
-    Nothing is written if one of them matches no row, or if `check(rows)` raises.
+    Nothing is written if one of them matches no row, or if `claim.check(rows)` raises.
     """
     if database.in_transaction(db):
         with writing(), transaction.atomic(db.alias), db.cursor() as cursor:
-            return run_each(cursor, statements, check)
+            return run_each(cursor, statements, claim)
     with writing(), turn(db), db.cursor() as cursor:
-        try:
-            if postgresql.takes_batches(db):
-                return run_together(cursor, statements, check)
-            cursor.execute(BEGIN[db.vendor])
-            rows = run_each(cursor, statements, check)
-            cursor.execute("COMMIT")
+        if db.vendor == "postgresql" and (rows := run_together(cursor, statements, claim)):
             return rows
+        try:
+            cursor.execute(BEGIN[db.vendor])
+            rows = run_each(cursor, statements, claim)
+            cursor.execute("COMMIT")
         except BaseException:
             with suppress(Error):
                 cursor.execute("ROLLBACK")
             raise
+        return rows
 
 
-def run_each(cursor: CursorWrapper, statements: Sequence[Statement], check: Check | None) -> Rows:
+def run_each(cursor: CursorWrapper, statements: Sequence[Statement], claim: Claim | None) -> Rows:
     for sql, params in statements:
         cursor.execute(sql, adapt(cursor.db, params))
         rows = cursor.fetchall() if cursor.description else []
         if not rows and cursor.rowcount < 1:
             raise NoMatch
-    if check:
-        check(rows)
+    if claim:
+        claim.check(rows)
     return rows
 
 
 def run_together(
-    cursor: CursorWrapper, statements: Sequence[Statement], check: Check | None
+    cursor: CursorWrapper, statements: Sequence[Statement], claim: Claim | None
 ) -> Rows:
-    texts, params = zip(*statements, strict=True)
-    values = adapt(cursor.db, [value for values in params for value in values])
-    if not (rows := postgresql.transact(cursor, texts, values, commit=not check)):
-        raise NoMatch
-    if check:
-        check(rows)
-        cursor.execute("COMMIT")
+    condition = claim.sure_if() if claim else ALWAYS
+    rows = postgresql.commit_at_once(cursor, statements, condition) if condition else []
+    if rows and claim:
+        claim.remember(rows)
     return rows
 
 

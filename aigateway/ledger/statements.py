@@ -1,5 +1,6 @@
 """The ledger's SQL. The ORM has no upsert that adds, and would take several times the queries."""
 
+import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,6 +10,9 @@ from django.db.models import Model
 from aigateway.models import AiSettingsVersion
 
 Row = Mapping[str, Any]
+Rows = Sequence[Sequence[Any]]
+
+to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Statement(NamedTuple):
@@ -17,8 +21,7 @@ class Statement(NamedTuple):
 
 
 SETTINGS_ARE = (
-    "SELECT 1 FROM "
-    f"(SELECT MAX(token) AS token FROM {AiSettingsVersion._meta.db_table} WHERE id = 1) AS latest "
+    f"SELECT 1 FROM (SELECT MAX(token) AS token FROM {AiSettingsVersion._meta.db_table}) AS latest "
     "WHERE COALESCE(token, '') = %s"
 )
 

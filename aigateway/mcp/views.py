@@ -12,6 +12,7 @@ from django.views.decorators.debug import sensitive_variables
 
 from aigateway.conf import options
 from aigateway.ledger import book, database
+from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import rate_limits, seconds_until
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
@@ -95,7 +96,7 @@ def count(token: AiToken) -> None:
     most = options().MCP_REQUESTS_PER_MINUTE, options().MCP_REQUESTS_PER_DAY
     try:
         book.count(rate_limits(timezone.now(), "mcp", [token.pk.hex], *most))
-    except book.OverLimit as over:
+    except OverLimit as over:
         wait = seconds_until(over.limit.expires)
         message = f"This token has sent too many requests. Try again in {wait} s."
         raise refusal(message, 429, headers={"Retry-After": str(wait)}) from None

@@ -21,6 +21,7 @@ from aigateway.exceptions import (
     AiUsageViolationError,
 )
 from aigateway.ledger import book, clock, upkeep
+from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.entries import Entry, Outcome, new_id
 from aigateway.ledger.limits import Budget, Counts, rate_limits
 from aigateway.models import AiConnection, AiUsageLog
@@ -159,7 +160,7 @@ class Booking:
                 return self.try_to_admit(now, day, quoter, enforce)
             except book.StaleSettings:
                 snapshot = snapshots.load(day)
-            except book.OverLimit as over:
+            except OverLimit as over:
                 refusal = over.limit.refusal(self.usage.id)
                 self.log_refusal(now, refusal)
                 self.watch(over.spent or {}, refused_hold=self.quote.hold)

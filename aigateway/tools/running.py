@@ -15,6 +15,7 @@ from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import structured
 from aigateway.ledger import book, database
+from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import RateLimit
 from aigateway.ledger.upkeep import delete_batch
 from aigateway.models import AiCounter, AiProposal, ToolChannel, ToolStatus, database_alias
@@ -206,6 +207,6 @@ def count_against_task(context: ToolContext) -> None:
 
     try:
         database.run(count)
-    except book.OverLimit:
+    except OverLimit:
         message = f"This task has made its {CALLS_PER_TASK} tool calls. Answer with what you have."
         raise Refused(ToolStatus.LIMITED, message, "per_task") from None

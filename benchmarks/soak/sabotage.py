@@ -25,7 +25,7 @@ def break_ledger():
                 outcome = replace(outcome, cost=0)
         return settle(entry, outcome)
 
-    Budget.leaves = lambda *_: True
+    Budget.leaves, Budget.safe_ceilings = lambda *_: True, lambda *_: {}
     book.write_entry, book.settle = write_most_entries, settle_badly
     counters.add_to_totals = lambda db, row, *more: add_to_totals(
         db, {**row, "output_tokens": 0}, *more

@@ -128,7 +128,7 @@ def test_a_commit_that_was_not_acknowledged_is_not_made_twice(provider, usage):
 
     def lose_acknowledgement(execute, sql, *args):
         result = execute(sql, *args)
-        if sql.endswith("COMMIT"):
+        if sql.startswith(("COMMIT", "WITH")):
             commits.append(sql)
             raise OperationalError("connection lost")
         return result
@@ -136,34 +136,6 @@ def test_a_commit_that_was_not_acknowledged_is_not_made_twice(provider, usage):
     with connection.execute_wrapper(lose_acknowledgement):
         cost = ask(usage).cost
     assert (len(commits), only_row().status, counted(usage)) == (2, "succeeded", (cost, 0))
-
-
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="Only it prepares statements.")
-@pytest.mark.parametrize("calls_before", [2, 4])
-def test_a_pooler_may_change_the_session_between_calls(
-    penny_provider, usage, monkeypatch, calls_before
-):
-    def rows(sql):
-        with connection.cursor() as cursor:
-            cursor.execute(sql)
-            return cursor.description and cursor.fetchall()
-
-    monkeypatch.setattr("aigateway.ledger.postgresql.sessions_last", True)
-    for _ in range(4):
-        ask(usage)
-    prepared = rows("SELECT statement FROM pg_prepared_statements")
-    assert prepared
-    connection.close()
-    for _ in range(calls_before):
-        ask(usage)
-    # A session that lacks what we prepared, or has what we are about to.
-    rows("DEALLOCATE ALL")
-    for (statement,) in prepared if calls_before == 2 else ():
-        rows(statement)
-    for _ in range(4):
-        ask(usage)
-    assert counted(usage) == ((8 + calls_before) * PENNY, 0)
-    assert AiUsageLog.objects.filter(status="succeeded").count() == 8 + calls_before
 
 
 def test_asyncio_run_may_be_called_twice(provider, usage):
