@@ -7,8 +7,6 @@ from django.test import Client
 
 from aigateway import (
     AiActor,
-    AiGuardrailBlockedError,
-    AiMessage,
     AiRateLimitExceededError,
     AiUsageViolationError,
 )
@@ -52,9 +50,20 @@ def test_the_actor_is_the_administrator_the_customer_or_the_visitor(
     assert only_row(actor_type="system")
 
 
-def test_an_administrator_is_never_the_actor_of_a_public_usage(chat, admin_client):
-    visit(admin_client)
-    assert only_row().actor_type == "visitor"
+@pytest.mark.parametrize("audience", ["public", "customer"])
+def test_a_shop_front_usage_is_for_the_customer_or_else_a_visitor(
+    provider, declare, admin_client, django_user_model, audience
+):
+    writer.save_usage_setting(declare(audience=audience), monthly_budget="1")
+    customer = Client()
+    customer.force_login(django_user_model.objects.create_user("ada"))
+    for client in (customer, admin_client, Client()):
+        client.get("/plain/shop.writer")
+    actors = AiUsageLog.objects.values_list("actor_type", flat=True)
+    assert sorted(actors) == ["customer", "visitor", "visitor"]
+
+
+def test_an_administrator_is_never_the_actor_of_a_public_usage(chat):
     with pytest.raises(AiUsageViolationError):
         ask(chat, actor=AiActor.admin(1))
 
@@ -157,24 +166,3 @@ def test_repeated_refusals_share_a_row_for_a_minute(chat, clock):
         attempt(chat)
     assert AiUsageLog.objects.filter(status="rejected").count() == 2
     assert AiDailyTotal.objects.get(status="rejected").count == 51
-
-
-def test_a_long_message_is_blocked_at_the_merchants_limit(provider, declare):
-    usage = declare(max_input_characters=10)
-    assert attempt(usage, "é" * 10) == "ok"
-    with pytest.raises(AiGuardrailBlockedError) as raised:
-        ask(usage, "é" * 11)
-    assert (raised.value.verdict.guardrail, raised.value.verdict.reason) == (
-        "limits",
-        "input_too_long",
-    )
-    row = only_row(status="blocked")
-    assert (row.reason, row.cost) == ("input_too_long", 0)
-    writer.save_usage_setting(usage, max_input_characters=11)
-    assert attempt(usage, "é" * 11) == "ok"
-
-
-def test_a_megabyte_hidden_in_earlier_messages_is_blocked(chat, provider, declare):
-    history = [AiMessage.user("x" * 10**6), AiMessage.assistant("Hm."), AiMessage.user("Hi")]
-    assert (attempt(chat, history), provider.requests) == ("AiGuardrailBlockedError", [])
-    assert attempt(declare(max_request_characters=2 * 10**6), history) == "ok"

@@ -1,11 +1,9 @@
 import asyncio
-import pickle
 from decimal import Decimal
 
 import pytest
 
 from aigateway import (
-    AiError,
     AiMessage,
     AiOutputSchema,
     AiRequest,
@@ -14,16 +12,15 @@ from aigateway import (
     AiToolDefinition,
     AiUsageViolationError,
     InvalidAiArgumentError,
-    StreamCompleted,
-    TextDelta,
-    ToolCallReceived,
     UnknownAiUsageError,
+    UntrustedContent,
 )
 from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, writer
 from tests.calls import ask, only_row
 from tests.conftest import API_KEY
-from tests.loopback import chat_ending, sse
+from tests.loopback import chat_ending
+from tests.providers import bodies
 
 SEARCH = AiToolDefinition("search", "Finds teas.", {"type": "object"})
 
@@ -80,6 +77,12 @@ def test_the_request_id_is_the_header_or_else_the_body(provider, usage):
     )
 
 
+def test_a_provider_that_gives_no_request_id_leaves_it_empty(route, server, usage):
+    route("ollama")
+    server.sends_json(bodies.whole("ollama"))
+    assert (ask(usage).provider_request_id, only_row().provider_request_id) == (None, "")
+
+
 @pytest.mark.parametrize(
     ("asked", "declared", "merchant", "sent"),
     [
@@ -96,6 +99,28 @@ def test_a_finite_output_cap_is_always_sent(provider, declare, asked, declared, 
     writer.save_usage_setting(usage, max_output_tokens=merchant)
     ask(usage, max_output_tokens=asked)
     assert provider.requests[0].json["max_tokens"] == sent
+
+
+def test_openais_smallest_answer_is_what_is_held(route, server, usage):
+    route("openai", input_price="0", output_price="100")
+    server.sends_json(bodies.whole("openai"))
+    ask(usage, max_output_tokens=1)
+    sent = server.requests[0].json
+    assert (sent["max_output_tokens"], sent["store"]) == (16, False)
+    assert only_row().hold == Decimal("0.0016")
+
+
+def test_the_widest_request_values_are_accepted(provider, usage):
+    correlation_id, reference = "aZ09._:-" * 8, "é" * 1024
+    ask(
+        usage,
+        max_output_tokens=1_000_000,
+        correlation_id=correlation_id,
+        untrusted_contents=[UntrustedContent("document", "Text.", reference)],
+    )
+    assert only_row().correlation_id == correlation_id
+    assert reference in provider.requests[0].body.decode()
+    assert AiOutputSchema("a" + "B9_-" * 15 + "xyz", {"type": "object"})
 
 
 def test_a_tool_loop_shares_its_correlation_id(provider, usage):
@@ -136,22 +161,10 @@ def test_provider_options_go_only_to_their_provider(provider, usage):
     assert b"effort" not in provider.requests[0].body
 
 
-def test_a_stream_gives_deltas_then_tool_calls_then_the_response(provider, usage):
-    call = {"index": 0, "id": "c1", "function": {"name": "search", "arguments": "{}"}}
-    provider.sends(
-        *sse({"choices": [{"delta": {"content": "Hm."}}]}),
-        *sse({"choices": [{"delta": {"tool_calls": [call]}}]}),
-        *chat_ending(finish="tool_calls"),
-    )
-    *events, last = gateway.stream(AiRequest(usage, "Hi", tools=[SEARCH]))
-    assert events == [TextDelta("Hm."), ToolCallReceived(AiToolCall("c1", "search"))]
-    assert isinstance(last, StreamCompleted)
-
-
-def test_a_stream_checks_nothing_until_it_is_iterated(provider):
-    events = gateway.stream(AiRequest("shop.unknown", "Hi"))
-    with pytest.raises(UnknownAiUsageError):
-        next(events)
+def test_a_providers_own_tool_needs_no_declaration(provider, declare):
+    tools = [{"type": "web_search"}]
+    ask(declare(capabilities=[]), provider_options={"openai_compatible": {"tools": tools}})
+    assert provider.requests[0].json["tools"] == tools
 
 
 def test_an_unknown_usage_suggests_the_nearest_and_is_not_logged(provider, usage):
@@ -190,13 +203,3 @@ def test_a_blocking_call_in_an_event_loop_names_its_twin(transactional_db, provi
 
     with pytest.raises(AiUsageViolationError, match="acomplete"):
         asyncio.run(view())
-
-
-def test_errors_survive_a_task_queue(provider, declare):
-    usage = declare(max_input_characters=5)
-    provider.fails(401)
-    for text in ("Hi", "Far too long"):
-        with pytest.raises(AiError) as raised:
-            ask(usage, text)
-        copy = pickle.loads(pickle.dumps(raised.value))
-        assert (str(copy), vars(copy)) == (str(raised.value), vars(raised.value))

@@ -66,6 +66,19 @@ def test_a_usage_that_asks_a_model_can_pay_a_service_from_the_same_budget(provid
     assert counted(usage) == (Decimal("0.10002"), 0)
 
 
+def test_outside_costs_and_calls_share_the_shops_cap(provider, declare, usage):
+    scoring = declare("shop.scoring")
+    writer.set_monthly_cap("1")
+    costs.record(AiExternalCost(scoring, "scorer", "judge", "0.999"))
+
+    for spend in (lambda: ask(usage), lambda: costs.authorize(usage, "scorer", "eu", "0.002")):
+        with pytest.raises(AiBudgetExceededError) as raised:
+            spend()
+        row = only_row(pk=raised.value.log_id)
+        assert raised.value.global_cap
+        assert (row.status, row.reason, row.cost) == ("rejected", "budget_global", 0)
+
+
 def test_recording_settles_the_hold_in_one_row(scoring):
     hold = costs.authorize(scoring, "scorer", "outside_eu", "0.6")
     with pytest.raises(AiBudgetExceededError):

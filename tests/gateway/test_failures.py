@@ -38,6 +38,16 @@ def test_a_second_failure_is_final_and_free(provider, usage):
     assert (row.cost, row.provider_request_id, counted(usage)) == (0, "req_1", (0, 0))
 
 
+def test_a_failure_does_not_move_to_another_connection_by_itself(provider, route, usage):
+    route(name="other", tier="standard")
+    for _ in range(2):
+        provider.fails(503, retry_after="0")
+    with pytest.raises(AiProviderUnavailableError) as raised:
+        ask(usage)
+    assert [request.json["model"] for request in provider.requests] == ["small", "small"]
+    assert (raised.value.retryable, raised.value.log_id) == (True, only_row().pk)
+
+
 @pytest.mark.parametrize(
     ("status", "error", "headers", "retryable"),
     [

@@ -73,6 +73,16 @@ def test_the_model_needs_every_declared_capability(route, usage):
     assert_inactive(usage, "missing_capability")
 
 
+def test_a_tier_that_the_merchant_picks_must_have_the_capabilities(route, usage):
+    route()
+    route(tier="advanced", capabilities=["streaming"])
+    writer.save_usage_setting(usage, tier="advanced")
+    assert (registry.is_active(usage), attempt(usage)) == (False, "InactiveAiUsageError")
+
+    writer.delete_usage_setting(usage)
+    assert attempt(usage) == "ok"
+
+
 def test_a_model_without_a_price_is_not_free(route, usage):
     model = route(output_price=None).model
     assert_inactive(usage, "no_price")

@@ -12,6 +12,7 @@ from aigateway import (
     AiActor,
     AiImage,
     AiMessage,
+    AiOutputSchema,
     AiRequest,
     AiResponse,
     AiTier,
@@ -127,6 +128,15 @@ def test_provider_options_cannot_go_behind_the_budget(options):
 def test_an_invalid_value_fails_at_construction(build):
     with pytest.raises(InvalidAiArgumentError):
         build()
+
+
+@pytest.mark.parametrize(
+    ("name", "schema"),
+    [("1st", "object"), ("a b", "object"), ("a" * 65, "object"), ("page", "array")],
+)
+def test_a_schema_has_a_plain_name_and_an_object_at_its_root(name, schema):
+    with pytest.raises(InvalidAiArgumentError):
+        AiOutputSchema(name, {"type": schema})
 
 
 def test_an_image_comes_from_bytes_or_a_file_that_is_left_as_it_was(tmp_path):
