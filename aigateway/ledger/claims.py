@@ -52,7 +52,7 @@ class Claim:
             if not budget.leaves(used, 0 if self.hold else 1):
                 raise OverLimit(budget, counters.settled(rows))
 
-    def sure_if(self) -> Statement | None:
+    def shortcut_condition(self) -> Statement | None:
         """A condition under which `check()` passes, unless it is unlikely to be met."""
         seen = {name: last_seen.get(name, 0) for name in self.changes}
         ceilings = {limit.counter: limit.most for limit in self.rate_limits}

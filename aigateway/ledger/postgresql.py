@@ -19,7 +19,7 @@ from django.db.backends.utils import CursorWrapper
 from aigateway.ledger import database
 from aigateway.ledger.statements import Statement, to_json
 
-# Only an error undoes a statement. This one explains itself in the server's log.
+# Only an error undoes a statement. Casting a sentence to a number is one, and the server logs it.
 OR_GIVE_UP = "CASE WHEN {} THEN '1' ELSE 'harmless: aigateway will look again' END::integer = 1"
 # That error, and the one of a server that defaults to a stricter isolation level.
 GAVE_UP = ("22P02", "40001")
@@ -33,7 +33,7 @@ USES_PER_PLAN = 500
 # How often each of the driver's connections has run each statement.
 uses: WeakKeyDictionary[Any, Counter[str]] = WeakKeyDictionary()
 # Behind a pooler, the next statement may run in another session.
-sessions_last = True
+session_is_ours = True
 
 
 def commit_at_once(
@@ -43,7 +43,7 @@ def commit_at_once(
 
     Each statement must match a row, and each of the last one's rows must meet `condition`.
     """
-    global sessions_last
+    global session_is_ours
     sql = fused(tuple([statement.sql for statement in statements]), condition.sql)
     # The server knows each value's type, and the driver is quickest with text.
     params = [
@@ -55,7 +55,7 @@ def commit_at_once(
         cursor.execute(prepared(cursor, sql) if may_prepare(cursor) else sql, params)
     except Error as error:
         if database.sqlstate_of(error) in PREPARED_IN_VAIN:
-            sessions_last = False
+            session_is_ours = False
         elif database.sqlstate_of(error) not in GAVE_UP:
             raise
         return []
@@ -64,6 +64,7 @@ def commit_at_once(
 
 @cache
 def fused(statements: tuple[str, ...], condition: str) -> str:
+    """WITH step0 AS (INSERT ...), step1 AS (...) SELECT * FROM step1 WHERE all went well."""
     steps = [
         f"step{n} AS ({sql})"
         if re.search("^SELECT | RETURNING ", sql)
@@ -80,7 +81,7 @@ def fused(statements: tuple[str, ...], condition: str) -> str:
 def may_prepare(cursor: CursorWrapper) -> bool:
     chosen = cursor.db.settings_dict
     # The first is Django's own setting for those behind a pooler.
-    return sessions_last and not (
+    return session_is_ours and not (
         chosen.get("DISABLE_SERVER_SIDE_CURSORS") or chosen["OPTIONS"].get("server_side_binding")
     )
 
@@ -91,8 +92,10 @@ def prepared(cursor: CursorWrapper, sql: str) -> str:
         used = uses[cursor.db.connection] = Counter()
     name, prepare, execute = preparation_of(sql)
     use = used[sql] + 1
-    if use % USES_PER_PLAN == PREPARE_AT_USE:
-        cursor.execute(prepare if use == PREPARE_AT_USE else f"DEALLOCATE {name}; {prepare}")
+    if use == PREPARE_AT_USE:
+        cursor.execute(prepare)
+    elif use % USES_PER_PLAN == 0:
+        cursor.execute(f"DEALLOCATE {name}; {prepare}")
     used[sql] = use
     return sql if use < PREPARE_AT_USE else execute
 

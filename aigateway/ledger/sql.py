@@ -40,7 +40,9 @@ def transact(
         with writing(), transaction.atomic(db.alias), db.cursor() as cursor:
             return run_each(cursor, statements, claim)
     with writing(), turn(db), db.cursor() as cursor:
-        if db.vendor == "postgresql" and (rows := run_together(cursor, statements, claim)):
+        # With AUTOCOMMIT off, the connection that has just opened would not commit on its own.
+        has_shortcut = db.vendor == "postgresql" and db.autocommit
+        if has_shortcut and (rows := run_together(cursor, statements, claim)):
             return rows
         try:
             cursor.execute(BEGIN[db.vendor])
@@ -67,7 +69,7 @@ def run_each(cursor: CursorWrapper, statements: Sequence[Statement], claim: Clai
 def run_together(
     cursor: CursorWrapper, statements: Sequence[Statement], claim: Claim | None
 ) -> Rows:
-    condition = claim.sure_if() if claim else ALWAYS
+    condition = claim.shortcut_condition() if claim else ALWAYS
     rows = postgresql.commit_at_once(cursor, statements, condition) if condition else []
     if rows and claim:
         claim.remember(rows)

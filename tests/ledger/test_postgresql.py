@@ -87,6 +87,21 @@ def test_a_server_that_defaults_to_serializable_admits_as_many(penny_provider, u
 
 
 @on_postgresql
+def test_a_budget_holds_when_a_request_opens_its_connection_without_autocommit(
+    penny_provider, usage
+):
+    def request():
+        connection.settings_dict = {**connection.settings_dict, "AUTOCOMMIT": False}
+        return attempt(usage)
+
+    writer.save_usage_setting(usage, monthly_budget="0.035")
+    ask(usage)
+    seen = [outcome for _ in range(4) for outcome in in_threads(request, 1)]
+    assert seen == ["ok"] * 2 + ["AiBudgetExceededError"] * 2
+    assert counted(usage) == (3 * PENNY, 0)
+
+
+@on_postgresql
 def test_a_statement_is_planned_again_as_the_log_grows(penny_provider, usage, monkeypatch):
     monkeypatch.setattr("aigateway.ledger.postgresql.USES_PER_PLAN", 4)
     dates = []
@@ -102,7 +117,7 @@ def test_a_statement_is_planned_again_as_the_log_grows(penny_provider, usage, mo
 def test_a_pooler_may_change_the_session_between_calls(
     penny_provider, usage, monkeypatch, calls_before
 ):
-    monkeypatch.setattr("aigateway.ledger.postgresql.sessions_last", True)
+    monkeypatch.setattr("aigateway.ledger.postgresql.session_is_ours", True)
     for _ in range(4):
         ask(usage)
     prepared = rows("SELECT statement FROM pg_prepared_statements")
