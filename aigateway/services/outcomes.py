@@ -33,6 +33,7 @@ UNSEEN = (
     INTERNAL_ERROR,
     ProviderFailure.TIMEOUT,
     ProviderFailure.CONNECTION_LOST,
+    ProviderFailure.ANSWER_CUT,
     ProviderFailure.ANSWER_TOO_LARGE,
 )
 
@@ -117,28 +118,26 @@ def status_of(error: BaseException | None) -> tuple[AiCallStatus, str]:
 
 def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiTokenUsage, bool]:
     """The cost, the tokens, and whether they are estimated, of a request that may be billed."""
-    if answer is None or hides_its_length(plan, answer, reason):
+    if answer is None:
         return plan.hold, NO_TOKENS, True
     tokens, estimated = plan.tokens(answer)
-    if reason in UNSEEN and may_be_longer(plan, answer):
-        return plan.hold, tokens, True
-    return plan.prices.cost(tokens), tokens, estimated
+    cost = plan.prices.cost(tokens)
+    if not may_be_longer(plan, answer, reason):
+        return cost, tokens, estimated
+    has_begun = answer.input_tokens or answer.generated_bytes
+    return max(cost, plan.hold), tokens if has_begun else NO_TOKENS, True
 
 
-def hides_its_length(plan: Plan, answer: Answer, reason: str) -> bool:
-    """Then the model may have written all that it could."""
+def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:
+    """Whether the model may have written more than we read, up to all that it could."""
     if answer.output_is_final:
         return False
-    return reason == ProviderFailure.MALFORMED_ANSWER or (
-        reason in UNSEEN and not plan.prompt.stream
+    shows_its_length = (
+        plan.prompt.stream
+        and plan.adapter.stops_when_left(plan.wire.endpoint)
+        and not answer.has_hidden_reasoning
     )
-
-
-def may_be_longer(plan: Plan, answer: Answer) -> bool:
-    """Whether a stream that we stopped reading may be billed for more than it has shown."""
-    if answer.output_is_final:
-        return False
-    return answer.has_hidden_reasoning or not plan.adapter.stops_when_left(plan.wire.endpoint)
+    return reason == ProviderFailure.MALFORMED_ANSWER or (reason in UNSEEN and not shows_its_length)
 
 
 def transcript_of(route: Route, plan: Plan, answer: Answer | None) -> Transcript:

@@ -1,10 +1,11 @@
 """What a stream costs when its reader leaves before the provider has given its counts."""
 
 import threading
+from decimal import Decimal
 
 import pytest
 
-from aigateway import AiRequest
+from aigateway import AiProviderUnavailableError, AiRequest
 from aigateway.services import gateway
 from tests.calls import counted, only_row
 from tests.loopback import chat_deltas, sse
@@ -65,4 +66,19 @@ def test_a_model_that_stops_is_charged_for_what_it_showed(leave, provider, event
 )
 def test_a_model_that_may_write_on_or_has_reasoned_is_charged_its_hold(leave, provider, events):
     row = leave(provider, events)
+    assert row.cost == row.hold
+
+
+def test_reported_tokens_above_the_hold_are_charged_in_full(leave):
+    start = {"type": "message_start", "message": {"usage": {"input_tokens": 50_000}}}
+    row = leave("anthropic", [*sse(start), *in_messages("thinking", "text")])
+    assert row.hold < row.cost == Decimal("0.050004")
+
+
+def test_a_body_that_ends_early_is_charged_like_a_lost_one(route, server, usage):
+    route("anthropic")
+    server.sends(*in_messages("thinking", "text"))
+    with pytest.raises(AiProviderUnavailableError):
+        list(gateway.stream(AiRequest(usage, "Hi")))
+    row = only_row(reason="answer_cut")
     assert row.cost == row.hold

@@ -49,7 +49,8 @@ class RoundTrip:
         response = await self.connection.request(head, request.body or b"")
         self.status = response.status_code
         self.headers = {name.decode(): value.decode("latin-1") for name, value in response.headers}
-        self.compressed = self.headers.get("content-encoding", "").lower() not in ("", "identity")
+        codings = {value.lower() for name, value in response.headers if name == b"content-encoding"}
+        self.compressed = bool(codings - {b"", b"identity"})
 
     async def read(self) -> bytes:
         if self.compressed:
