@@ -1,5 +1,6 @@
 """Drawing up a run, starting and stopping it. Nothing here waits."""
 
+import logging
 from datetime import timedelta
 from decimal import ROUND_CEILING, Decimal
 from itertools import islice
@@ -20,8 +21,11 @@ from aigateway.models import AiBulkItem, AiBulkRun, ItemStatus, RunStatus, datab
 from aigateway.services import maintenance
 from aigateway.tools import ToolContext
 from aigateway.tools.proposals import identity_of
+from aigateway.tools.transactions import contained
 from aigateway.values import validation
 from aigateway.values.money import EXACT, Amount, parse_amount
+
+logger = logging.getLogger("aigateway")
 
 PRICED_ITEMS = 20
 MAX_SAMPLE = 20
@@ -90,9 +94,19 @@ def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
     context, allowed = ToolContext(user=user), Q(pk__in=[])
     for job in declared_jobs():
         if context.has_perm(job.permission):
-            own = Q() if job.targets(context) is None else Q(created_by_id=str(user.pk))
+            own = Q() if reaches_all(job, context) else Q(created_by_id=str(user.pk))
             allowed |= Q(job=job.name) & own
     return store.all_runs().filter(allowed)
+
+
+def reaches_all(job: BulkJob, context: ToolContext) -> bool:
+    try:
+        with contained(roll_back=False):
+            return job.targets(context) is None
+    except Exception:
+        # One job's fault, such as a user without a profile, must not close every job's runs.
+        logger.exception("The job %s could not say which rows a person may reach.", job.name)
+        return False
 
 
 def start(

@@ -68,3 +68,12 @@ def require_unchanged(shown: Mapping[str, Any], now: Mapping[str, Any]) -> None:
             gettext_noop("This has changed since it was proposed: %(fields)s."),
             params={"fields": ", ".join(moved)},
         )
+
+
+def filterable(rows: QuerySet[Any]) -> QuerySet[Any]:
+    """A further filter would come before a window or DISTINCT ON, and so let other rows in."""
+    rows = rows.all()
+    if rows.query.distinct_fields or rows.query.where.contains_over_clause:
+        wrapped: QuerySet[Any] = rows.model._base_manager.using(rows.db)
+        return wrapped.filter(pk__in=rows.values("pk"))
+    return rows

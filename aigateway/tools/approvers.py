@@ -2,6 +2,7 @@
 
 import logging
 from typing import Any
+from uuid import UUID
 
 from django.apps import apps
 from django.contrib.auth import SESSION_KEY
@@ -22,7 +23,7 @@ from django.http import HttpRequest
 
 from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiProposal
-from aigateway.tools.actions import Action
+from aigateway.tools.actions import Action, filterable
 from aigateway.tools.context import SUPERUSER, ToolContext
 from aigateway.tools.registry import get_action
 from aigateway.tools.transactions import contained, in_tool, tool_code
@@ -64,7 +65,7 @@ def within_reach(action: Action, proposals: QuerySet[AiProposal], context: ToolC
     try:
         with tool_code(), contained(roll_back=False):
             targets = action.targets(context)
-            return Q() if targets is None else among(targets, proposals, context)
+            return Q() if targets is None else among(filterable(targets), proposals, context)
     except Exception:
         # One app's fault, such as a user without a profile, must not close the whole queue.
         logger.exception("The action %s could not say which rows a person may reach.", action.name)
@@ -76,6 +77,8 @@ def among(targets: QuerySet[Any], proposals: QuerySet[AiProposal], context: Tool
     if targets.db == proposals.db and isinstance(targets.model._meta.pk, IntegerField):
         key = target_key(targets.model)
         theirs, gone = Q(Exists(targets.filter(pk=key))), ~Q(Exists(everyones.filter(pk=key)))
+        # Tried on no row, so that SQL which the database refuses fails here and not in the queue.
+        proposals.filter(theirs, pk=UUID(int=0)).exists()
     else:
         # No join reaches another database, and each spells other kinds of key in its own way.
         ids = set(distinct(proposals.exclude(target_id=""), "target_id"))

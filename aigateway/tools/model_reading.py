@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db.models import Model, Q, QuerySet
 
+from aigateway.tools.actions import filterable
 from aigateway.tools.base import InvalidToolArguments, ReadTool
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.model_fields import Path
@@ -36,7 +37,7 @@ class Table:
     def rows(self, context: ToolContext, using: str | None = None, **lookups: Any) -> QuerySet[Any]:
         """Through a subquery, so that the joins of a per-user queryset repeat no row."""
         # Inside it, or SQLite would list every visible row to find one.
-        visible = self.visible(context).filter(**lookups)
+        visible = filterable(self.visible(context)).filter(**lookups)
         alias = using or visible.db
         return self.model._base_manager.using(alias).filter(
             pk__in=visible.using(alias).values("pk")

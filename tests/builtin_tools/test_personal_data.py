@@ -63,6 +63,14 @@ def test_exports_are_refused_and_logs_lose_their_addresses(agent, settings, tmp_
     assert agent("grep_files", pattern="Lovelace|ada")["preview"] == "2 matches"
 
 
+@pytest.mark.parametrize("header", ["id,customer", "id,Approved by", "sep=;\nid;Last name"])
+def test_a_csv_is_refused_for_the_columns_that_sql_hides(agent, settings, tmp_path, header):
+    settings.BASE_DIR = tmp_path
+    (tmp_path / "export.csv").write_text(f"{header}\n1,Ada Lovelace")
+
+    assert "--allow-personal-data" in refused(agent("read_file", path="export.csv"))
+
+
 @isolate_apps("tests.shop")
 def test_what_is_personal_is_told_from_names_types_and_keys():
     def model(name, texts, **fields):

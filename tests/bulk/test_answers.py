@@ -68,6 +68,14 @@ def test_a_person_is_kept_to_the_rows_in_their_reach(model, editor, approver):
     assert not bulk.runs_open_to(person("clerk", "shop.view_tea"))
 
 
+def test_a_reach_that_fails_for_someone_closes_no_other_jobs_runs(model, job, editor):
+    stock(1)
+    declare_job("shop.other", reach=lambda context: context.user.seller.teas.all())
+    run = bulk.create_run(job)
+
+    assert list(bulk.runs_open_to(editor)) == [run]
+
+
 def test_an_edit_made_while_the_answer_waits_is_kept(model, job, approver):
     first, second = stock(2)
     run_job(job)

@@ -2,6 +2,8 @@ import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.sessions.models import Session
 from django.core.exceptions import PermissionDenied
+from django.db.models import Window
+from django.db.models.functions import RowNumber
 from django.test import RequestFactory
 from django.utils import timezone
 from rest_framework.request import Request
@@ -58,6 +60,27 @@ def test_a_queryset_that_fails_for_someone_hides_only_its_own_proposals(manager,
 
     assert list(tools.queue(signed_in(person("newcomer", CHANGE)))) == [other]
     assert "shop_update_tea could not say" in caplog.text
+
+
+def test_a_queryset_that_the_database_refuses_hides_only_its_own_proposals(manager, sencha):
+    rows = [Product.objects.all()]
+    propose_own(manager, sencha, lambda context: rows[-1])
+    other = propose(manager, sencha, stock=3)
+    rows.append(Product.objects.extra(where=["no_such_column = 1"]))
+
+    assert list(tools.queue(signed_in(manager))) == [other]
+
+
+def test_a_queryset_of_the_first_rows_reaches_no_later_one(manager, sencha, context):
+    first = Product.objects.annotate(rank=Window(RowNumber(), order_by="name")).filter(rank=1)
+    proposal = propose_own(manager, sencha, lambda context: first)
+    assert list(tools.queue(signed_in(manager))) == [proposal]
+    Product.objects.create(name="Assam", price=9)
+
+    assert not tools.call("shop_get_tea", {"id": sencha.pk}, context).data["success"]
+    with pytest.raises(PermissionDenied):
+        tools.approve(proposal, signed_in(manager))
+    assert not tools.queue(signed_in(manager))
 
 
 def test_only_a_signed_in_administrator_with_the_permission_decides(manager, clerk, sencha):

@@ -14,7 +14,8 @@ from django.conf import settings
 from aigateway.conf import options
 from aigateway.tools.builtin import base
 from aigateway.tools.builtin.masking import EMAIL, MASKED, Mask
-from aigateway.tools.builtin.names import mentions_person, mentions_secret, words_of
+from aigateway.tools.builtin.names import mentions_secret, words_of
+from aigateway.tools.builtin.personal import has_personal_column
 from aigateway.tools.builtin.site_settings import lowered, settings_paths, stores
 from aigateway.tools.context import ToolContext, ToolError
 
@@ -37,6 +38,8 @@ NOT_SEARCHED = frozenset({"node_modules", "site-packages", "__pycache__"})
 SETTINGS_CODE = re.compile(
     r"^[ \t]*+(SECRET_KEY|DATABASES|INSTALLED_APPS|ALLOWED_HOSTS) *[=:\[+]", re.M
 )
+# What may come before a CSV's header: blank lines, and the separator as Excel is told it.
+PREAMBLE = re.compile(r"\A\s*(sep=.\s*)?")
 KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-")
 DUMP = re.compile(
     r"^-- (PostgreSQL database|MySQL|MariaDB) dump|^INSERT INTO |^COPY .{1,2000} FROM stdin;"
@@ -138,10 +141,10 @@ class Project:
         if base.REPORT_MARK in text:
             raise Unreadable("This is the report of an agent's run, and cannot be read.")
         is_dump = suffix not in CODE and DUMP.search(text)
-        header = text.partition("\n")[0] if suffix == ".csv" else ""
+        header = PREAMBLE.sub("", text).partition("\n")[0] if suffix == ".csv" else ""
         if is_dump or KEY.search(text) or mentions_secret(header):
             raise Unreadable("This file holds a key or a copy of the database, and cannot be read.")
-        if mentions_person(header) and not self.allow_personal_data:
+        if has_personal_column(header) and not self.allow_personal_data:
             raise Unreadable(
                 "This file holds personal data. To read it, the operator must start with "
                 "--allow-personal-data."

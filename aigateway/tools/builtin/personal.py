@@ -5,6 +5,7 @@ personal unless it is known to be a code. Keys, amounts and dates are left, whic
 needs.
 """
 
+import re
 from typing import Any, TypeAlias
 
 from django.contrib.auth import get_user_model
@@ -43,9 +44,18 @@ def is_personal(field: AnyField) -> bool:
         return True
     if not is_text(field) or is_code(field):
         return False
-    # As in customer_name, or a copy of a user's name in approved_by.
-    names_someone = bool(PEOPLE & words_of(field.name)) or last_word(field.name) == "by"
-    return names_someone or is_about_people(field.model)
+    return names_someone(field.name) or is_about_people(field.model)
+
+
+def names_someone(name: str) -> bool:
+    """As in customer_name, or a copy of a user's name in approved_by."""
+    return bool(PEOPLE & words_of(name)) or last_word(name) == "by"
+
+
+def has_personal_column(header: str) -> bool:
+    """A CSV's columns have no type, so their names alone tell."""
+    texts = (name for name in re.split("[,;\t|]", header) if last_word(name) not in {*CODES, "id"})
+    return mentions_person(header) or any(map(names_someone, texts))
 
 
 def identifies(field: AnyField) -> bool:
