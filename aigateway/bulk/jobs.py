@@ -13,6 +13,7 @@ from django.utils import translation
 from aigateway.bulk import answers
 from aigateway.models import AiProposal
 from aigateway.tools import Action, ToolContext, ToolError, require_unchanged
+from aigateway.tools.context import active_user
 from aigateway.tools.plain import plain
 from aigateway.values import (
     AiImage,
@@ -71,9 +72,17 @@ class BulkJob(Action):
     def targets(self, context: ToolContext) -> QuerySet[Any] | None:
         return self.reach(context) if self.reach else None
 
-    def load(self, object_ids: Iterable[str]) -> dict[str, Model]:
-        """Those that are still in the job's queryset."""
-        return {str(row.pk): row for row in self.rows().filter(pk__in=list(object_ids))}
+    def rows_for(self, user: Any) -> QuerySet[Any]:
+        """Those within the reach of `user`, if there is one."""
+        rows, reach = self.rows(), None if user is None else self.targets(ToolContext(user=user))
+        return rows if reach is None else rows.filter(pk__in=reach.using(rows.db).values("pk"))
+
+    def load(self, object_ids: Iterable[str], user_id: str = "") -> dict[str, Model]:
+        """Those that are still in the job's queryset, and in that user's reach."""
+        user = active_user(user_id) if user_id and self.reach else None
+        if user_id and self.reach and user is None:
+            return {}
+        return {str(row.pk): row for row in self.rows_for(user).filter(pk__in=list(object_ids))}
 
     def request_for(self, row: Model) -> AiRequest:
         prompt = self.prompt(row)

@@ -48,12 +48,10 @@ def create_run(
     """
     job = get_job(job)
     limit = None if limit is None else validation.whole_number(limit, "limit")
-    reach = None if user is None else job.targets(ToolContext(user=user))
     with shop_language():
-        rows = job.rows()
-        for narrower in (selection, reach):
-            if narrower is not None:
-                rows = rows.filter(pk__in=narrower.using(rows.db).values("pk"))
+        rows = job.rows_for(user)
+        if selection is not None:
+            rows = rows.filter(pk__in=selection.using(rows.db).values("pk"))
         keys = rows.prefetch_related(None).order_by("pk").values_list("pk", flat=True).distinct()
         # Before the transaction: a prompt function may be slow.
         step = max(keys.count() // PRICED_ITEMS, 1)

@@ -174,7 +174,8 @@ class Shift:
         items = self.write_down(claiming=self.room())
         self.unwritten.clear()
         if items:
-            rows = database.retried(self.job.load)([item.object_id for item in items])
+            ids = [item.object_id for item in items]
+            rows = database.retried(self.job.load)(ids, self.run.created_by_id)
             self.claimed.extend((item, rows.get(item.object_id)) for item in items)
 
     def room(self) -> int:

@@ -68,6 +68,21 @@ def test_a_person_is_kept_to_the_rows_in_their_reach(model, editor, approver):
     assert not bulk.runs_open_to(person("clerk", "shop.view_tea"))
 
 
+@pytest.mark.parametrize(("active", "done"), [(True, 1), (False, 0)])
+def test_a_row_that_has_left_a_persons_reach_is_not_sent(model, editor, active, done):
+    stock(2)
+    names = ["Tea 0", "Tea 1"]
+    job = declare_job(reach=lambda context: Tea.objects.filter(name__in=names))
+    run = bulk.create_run(job, user=editor)
+    names.pop()
+    editor.is_active = active
+    editor.save()
+
+    progress = go(run)
+
+    assert (progress.done, progress.skipped, AiUsageLog.objects.count()) == (done, 2 - done, done)
+
+
 def test_a_reach_that_fails_for_someone_closes_no_other_jobs_runs(model, job, editor):
     stock(1)
     declare_job("shop.other", reach=lambda context: context.user.seller.teas.all())
