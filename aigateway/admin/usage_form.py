@@ -81,7 +81,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
 
     def applies(self, name: str) -> bool:
         if self.external:
-            return name in SPENDING + RATE_LIMITS
+            return name in SPENDING
         return {
             "tier": not self.embeds,
             "max_output_tokens": not self.embeds,

@@ -23,7 +23,7 @@ class Product(models.Model):
     provenance = AiProvenanceField(editable=False)
     brewing = models.CharField(_("brewing"), max_length=100, blank=True)
     price = models.DecimalField(
-        _("price of 100 g, in euros"),
+        _("price (€ per 100 g)"),
         max_digits=8,
         decimal_places=2,
         validators=[MinValueValidator(0)],

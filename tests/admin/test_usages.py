@@ -191,6 +191,7 @@ def test_a_usage_that_pays_an_outside_service_has_a_budget_and_no_model(visit, r
 
     assert not page.options
     assert "typical call" not in page
+    assert "requests_per_minute" not in page.html
     assert f"{TRY}?usage=" not in page.html
     assert "5 USD Jobs and commands Outside service" in page.submit(monthly_budget="5")
     assert "Data goes to Outside service" in visit(REGISTER)

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 (
                     "price",
                     models.DecimalField(
-                        decimal_places=2, max_digits=8, verbose_name="price of 100 g, in euros"
+                        decimal_places=2, max_digits=8, verbose_name="price (€ per 100 g)"
                     ),
                 ),
                 ("stock", models.PositiveIntegerField(default=0, verbose_name="tins in stock")),

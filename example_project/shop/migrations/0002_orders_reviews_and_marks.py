@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
                 decimal_places=2,
                 max_digits=8,
                 validators=[django.core.validators.MinValueValidator(0)],
-                verbose_name="price of 100 g, in euros",
+                verbose_name="price (€ per 100 g)",
             ),
         ),
         migrations.CreateModel(
