@@ -2,9 +2,12 @@
 
 import hashlib
 from contextvars import ContextVar
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
 from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
 from django.http import HttpRequest
 from django.utils.encoding import force_bytes
 
@@ -70,9 +73,20 @@ def parse_address(text: str) -> IPv4Address | IPv6Address | None:
 
 def fingerprint(kind: AiActorType, identifier: object) -> str:
     """A keyed hash: without the secret, nobody can try every address or id against it."""
+    hashed = keyed_hash().copy()
+    hashed.update(f"{kind}:{identifier}".encode(errors="backslashreplace"))
+    return hashed.hexdigest()
+
+
+@cache
+def keyed_hash() -> hashlib.blake2b:
     key = hashlib.sha256(force_bytes(settings.SECRET_KEY)).digest()
-    text = f"{kind}:{identifier}".encode(errors="backslashreplace")
-    return hashlib.blake2b(text, key=key, person=b"aigateway.actor", digest_size=16).hexdigest()
+    return hashlib.blake2b(key=key, person=b"aigateway.actor", digest_size=16)
+
+
+@receiver(setting_changed)
+def forget_key(**kwargs: object) -> None:
+    keyed_hash.cache_clear()
 
 
 def counted_as(actor: AiActor) -> list[str]:

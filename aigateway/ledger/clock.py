@@ -1,7 +1,8 @@
 """Days and months in `TIME_ZONE`, whatever zone the request has activated."""
 
 from calendar import monthrange
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 
 from django.utils import timezone
 
@@ -35,4 +36,9 @@ def start_of(day: date) -> datetime:
 
 def end_of(day: date) -> int:
     """In seconds since the epoch."""
-    return int(start_of(day + timedelta(days=1)).timestamp())
+    return end_in(timezone.get_default_timezone(), day)
+
+
+@lru_cache(maxsize=8)
+def end_in(zone: tzinfo, day: date) -> int:
+    return int(datetime.combine(day + timedelta(days=1), time(), zone).timestamp())

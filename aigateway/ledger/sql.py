@@ -91,7 +91,7 @@ def adapt_value(db: BaseDatabaseWrapper, value: Any) -> Any:
         case date():
             return db.ops.adapt_datefield_value(value)
         case list():
-            return to_json(value)
+            return to_json(value) if value else "[]"
     return value
 
 

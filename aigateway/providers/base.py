@@ -51,7 +51,7 @@ class ModelProfile:
     least_thinking: str = ""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Prompt:
     """A request as it leaves: checked, delimited, capped, and with only this provider's options."""
 

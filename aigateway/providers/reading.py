@@ -176,7 +176,7 @@ class FormatReader(Reader):
             self.read_event(wire.typed(dict, wire.decode(data)))
 
     def _read_rest(self) -> None:
-        for data in self._events.close():
+        for data in self._events.close() if self.stream else ():
             try:
                 self._read_data(data)
             except json.JSONDecodeError:

@@ -18,6 +18,7 @@ MAX_DEPTH = 100
 SHAPE_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 to_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+from_json = json.JSONDecoder().decode
 
 
 def encode(value: object) -> bytes:
@@ -29,7 +30,7 @@ def encode(value: object) -> bytes:
 
 
 def decode(data: bytes) -> Any:
-    return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+    return from_json(data.decode(errors="replace").removeprefix("\ufeff"))
 
 
 def post(
@@ -69,6 +70,8 @@ def typed(kind: type[T], value: object) -> T:
 
 def optional(kind: type[T], value: object) -> T:
     """Like `typed`, but null reads as empty."""
+    if isinstance(value, kind):
+        return value
     return kind() if value is None else typed(kind, value)
 
 

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
+from typing import NamedTuple
 from uuid import UUID
 
 from django.core.exceptions import SynchronousOnlyOperation
@@ -44,8 +44,7 @@ ABANDONED = "abandoned"
 MAX_ROUNDS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Quote:
+class Quote(NamedTuple):
     """Who is about to be paid, and the most that they can ask for."""
 
     provider: str
@@ -189,7 +188,7 @@ class Booking:
         budgets += (budget for payer in payers for budget in payer.personal_budgets(day, people))
         rates = (route.requests_per_minute, route.requests_per_day)
         limits = rate_limits(now, self.usage.id, people, *rates) if self.counts_as_request else []
-        entry = self.new_entry(now, quote)
+        entry = self.new_entry(now, day, quote)
         self.started = time.monotonic()
         self.deadline = self.started + options().DEADLINE
         entry.deadline = clock.after(now, options().DEADLINE)
@@ -199,11 +198,11 @@ class Booking:
             self.verdicts += [refusals.WITHIN_RATE, refusals.WITHIN_BUDGET]
         return entry.id
 
-    def new_entry(self, now: datetime, quote: Quote) -> Entry:
+    def new_entry(self, now: datetime, day: date, quote: Quote) -> Entry:
         return Entry(
             id=new_id(now),
             created_at=now,
-            day=clock.day_of(now),
+            day=day,
             usage_id=self.usage.id,
             on_behalf_of=self.on_behalf_of.id if self.on_behalf_of else "",
             actor_type=self.actor.type,
@@ -219,7 +218,7 @@ class Booking:
     def log_refusal(self, now: datetime, refusal: AiError) -> None:
         if outcome := refusals.outcome_of(refusal, self.verdicts):
             # No provider was involved, and a row that refusals share must not depend on which.
-            entry = self.new_entry(now, Quote("", "", self.route.shop.currency))
+            entry = self.new_entry(now, clock.day_of(now), Quote("", "", self.route.shop.currency))
             person = next(iter(actors.counted_as(self.actor)), self.actor_hash)
             book.refuse(entry, outcome, person)
             refusal.log_id = entry.id

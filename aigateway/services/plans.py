@@ -22,7 +22,7 @@ BYTES_PER_TOKEN = 3
 USUAL_IMAGE_TOKENS = 1500
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False, slots=True)
 class Plan:
     target: Target
     adapter: Adapter

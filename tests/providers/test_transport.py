@@ -251,8 +251,10 @@ CHUNKED = OK + b"transfer-encoding: chunked\r\n\r\n"
         (b"Bad key %s\r\n\r\n" % API_KEY.encode(), ("malformed_answer", False)),
         (b"HTTP/1.1 101 Switching Protocols\r\n\r\n", ("malformed_answer", False)),
         (OK + b"x: " + b"y" * 300_000, ("malformed_answer", False)),
+        (CHUNKED + b"0\r\nx: " + b"y" * 300_000, ("malformed_answer", False)),
+        (b"HTTP/1.1 100 Continue\r\n\r\n" * 10_000, ("malformed_answer", False)),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_broken_response_is_a_failure_that_holds_no_key(client, raw, said, failure):
     raw.says([said])
@@ -318,11 +320,11 @@ def test_a_compressed_body_is_never_inflated(client, server):
 
 
 def test_an_interruption_shows_no_key(server, monkeypatch):
-    def interrupt(connection, event):
-        headers = list(event.headers)  # noqa: F841
+    def interrupt(sock, data):
+        sent = bytes(data)  # noqa: F841
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("h11.Connection.send", interrupt)
+    monkeypatch.setattr("socket.socket.send", interrupt)
     with pytest.raises(KeyboardInterrupt) as caught:
         transport.send(wire(server.url), soon())
 

@@ -51,7 +51,7 @@ class Backend(ABC, Generic[Stream]):
     def __init__(self, destination: Destination) -> None:
         self.destination = destination
         self.process = os.getpid()
-        self.is_open = self.we_hung_up = self.server_hung_up = False
+        self.is_open = self.we_hung_up = False
 
     def begin(self, deadline: float) -> None:
         self.deadline = deadline
@@ -98,7 +98,6 @@ class Backend(ABC, Generic[Stream]):
 
     def received(self, data: bytes) -> bytes:
         self.check_not_hung_up()
-        self.server_hung_up = not data
         return data
 
     def check_not_hung_up(self) -> None:

@@ -4,12 +4,20 @@ import socket
 import ssl
 from types import UnionType
 
-import h11
 import httpcore
 import httpx
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
+
+
+class UnsendableHeader(Exception):
+    pass
+
+
+class NotHttp(Exception):
+    pass
+
 
 Rule = tuple[type[Exception] | UnionType, ProviderFailure, bool, str]
 
@@ -53,7 +61,7 @@ BEFORE_SENDING: list[Rule] = [
         gettext_noop("The provider could not be reached. Check its address and that it runs."),
     ),
     (
-        h11.LocalProtocolError,
+        UnsendableHeader,
         ProviderFailure.CONNECTION_FAILED,
         False,
         gettext_noop("The API key or a header holds a character that cannot be sent."),
@@ -73,7 +81,7 @@ AFTER_SENDING: list[Rule] = [
         gettext_noop("The connection to the provider was lost."),
     ),
     (
-        h11.RemoteProtocolError,
+        NotHttp,
         ProviderFailure.MALFORMED_ANSWER,
         False,
         gettext_noop("The provider's answer is not valid HTTP."),

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-import h11
 import httpx
 from django.utils.translation import gettext_noop
 
@@ -21,7 +20,7 @@ class Url(NamedTuple):
     port: int
     secure: bool
     authority: str
-    target: bytes
+    target: str
 
 
 class RoundTrip:
@@ -46,11 +45,9 @@ class RoundTrip:
         self.connection = connections.acquire(destination, loop)
         self.backend = self.connection.backend
         self.backend.begin(deadline)
-        response = await self.connection.request(head, request.body or b"")
-        self.status = response.status_code
-        self.headers = {name.decode(): value.decode("latin-1") for name, value in response.headers}
-        codings = {value.lower() for name, value in response.headers if name == b"content-encoding"}
-        self.compressed = bool(codings - {b"", b"identity"})
+        response = await self.connection.request(head + (request.body or b""))
+        self.status, self.headers = response.status, response.headers
+        self.compressed = self.headers.get("content-encoding", "").lower() not in ("", "identity")
 
     async def read(self) -> bytes:
         if self.compressed:
@@ -76,10 +73,6 @@ class RoundTrip:
         return bool(self.backend and self.backend.sent)
 
     def explain(self, error: BaseException) -> BaseException:
-        backend = self.backend
-        if backend and backend.server_hung_up and isinstance(error, h11.RemoteProtocolError):
-            # h11 has one error for an answer that is cut and for one that is not HTTP.
-            error = ConnectionResetError()
         return failures.explain(error, sent=self.sent)
 
     def _take_connection(self) -> connections.Connection | None:
@@ -88,7 +81,7 @@ class RoundTrip:
         return connection
 
 
-def _head(request: WireRequest, url: Url) -> h11.Request:
+def _head(request: WireRequest, url: Url) -> bytes:
     headers = {
         "host": url.authority,
         "accept-encoding": "identity",
@@ -100,11 +93,11 @@ def _head(request: WireRequest, url: Url) -> h11.Request:
     if key := request.endpoint.api_key:
         name = request.key_header.lower()
         headers[name] = ("Bearer " if name == "authorization" else "") + key.reveal().strip()
-    # h11 would quote a value that it refuses.
-    if not all(text.isascii() and text.isprintable() for text in (*headers, *headers.values())):
-        raise h11.LocalProtocolError("A header cannot be sent.")
-    method = b"GET" if request.body is None else b"POST"
-    return h11.Request(method=method, target=url.target, headers=[*headers.items()])
+    lines = [f"{name}: {value}" for name, value in headers.items()]
+    if not (text := "".join(lines)).isascii() or not text.isprintable():
+        raise failures.UnsendableHeader
+    start = f"{'GET' if request.body is None else 'POST'} {url.target} HTTP/1.1"
+    return "\r\n".join([start, *lines, "", ""]).encode()
 
 
 @lru_cache(maxsize=256)
@@ -115,7 +108,7 @@ def _locate(base_url: str, path: str) -> Url:
         if url.scheme in ("http", "https") and url.raw_host and has_valid_port:
             secure = url.scheme == "https"
             port = url.port or (443 if secure else 80)
-            return Url(url.raw_host, port, secure, url.netloc.decode(), url.raw_path)
+            return Url(url.raw_host, port, secure, url.netloc.decode(), url.raw_path.decode())
     raise AiProviderUnavailableError(
         gettext_noop("The connection's address is not a valid http or https URL."),
         reason=ProviderFailure.ADDRESS_REFUSED,
