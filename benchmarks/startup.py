@@ -1,11 +1,14 @@
 """What adding the app costs a Django process: python -m benchmarks.startup"""
 
+import compileall
 import json
 import os
 import statistics
 import subprocess
 import sys
+from pathlib import Path
 
+import aigateway
 from benchmarks.harness import Report
 
 # A process that is ready for its first request: its apps, admin, URLs and middleware are loaded.
@@ -44,6 +47,8 @@ def start(extra):
 
 
 def main():
+    # As pip does on install, and did for LiteLLM. A checkout may not have been compiled.
+    compileall.compile_dir(Path(aigateway.__file__).parent, quiet=1)
     report, extras = Report(), ("", "aigateway", "litellm")
     rounds = [[start(extra) for extra in extras] for _ in range(6)][1:]
     bare, ours, peer = (
