@@ -8,6 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet $(patsubst %,"django==%.*",$(fil
 PYTEST := $(BIN)/pytest -n auto $(ARGS)
 WITH_LOCAL_MODEL := $(BIN)/python scripts/with-local-model
 FOR_TESTS := $(VENV)/.has-extras $(VENV)/.has-group-test
+# For the server in DATABASE_URL, if there is one.
+DRIVER := $(if $(filter postgres%,$(DATABASE_URL)),$(VENV)/.has-group-postgresql) \
+	$(if $(filter mysql%,$(DATABASE_URL)),$(VENV)/.has-group-mariadb)
 
 # What these try does not depend on the database, so only `make test` runs them.
 SAME_ON_ANY_DATABASE := $(addprefix tests/, \
@@ -67,10 +70,10 @@ messages: $(VENV)/.has-package
 	cd aigateway && $(abspath $(BIN))/django-admin makemessages --locale fr --no-location --no-obsolete
 	cd aigateway && $(abspath $(BIN))/django-admin compilemessages --locale fr
 
-benchmark: $(FOR_TESTS) $(VENV)/.has-group-benchmark
+benchmark: $(FOR_TESTS) $(DRIVER) $(VENV)/.has-group-benchmark
 	LITELLM_LOCAL_MODEL_COST_MAP=True $(BIN)/python -m benchmarks $(ARGS)
 
-soak: $(FOR_TESTS)
+soak: $(FOR_TESTS) $(DRIVER)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 fuzz: $(FOR_TESTS) $(VENV)/.has-group-fuzz
