@@ -62,7 +62,8 @@ def _shop_admin(settings, job, client, editor):
 
 @pytest.fixture
 def use_backend(settings):
-    pytest.importorskip(TASKS)
+    # Its receiver forgets the backend when the setting changes.
+    pytest.importorskip(f"{TASKS}.signals")
     enqueued.clear()
 
     def use(backend=f"{__name__}.Queue", **options):
