@@ -62,7 +62,7 @@ class Standing:
         }
         limit = self.row.inactive_reason and limits.get(self.row.inactive_reason)
         full_answer = from_units(route.full_answer_cost)
-        if self.row.external or not limit or limit >= full_answer:
+        if not limit or limit >= full_answer:
             return self.row.inactive_message
         # Such a limit is not used up, and next month will not help.
         return _(

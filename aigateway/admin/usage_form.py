@@ -95,7 +95,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
             words = [gettext("Anyone can use this, so it runs only with a budget.")]
         else:
             words = [gettext("Empty for no budget of its own.")]
-        if not self.external and route.target and (cost := offers.cost_of(route.target)):
+        if route.target and (cost := offers.cost_of(route.target)):
             currency = route.target.model.currency
             words.append(
                 gettext("A typical call costs about %(one)s, and a thousand about %(thousand)s.")

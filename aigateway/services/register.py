@@ -106,7 +106,6 @@ def row(usage: AiUsage | str) -> RegisterRow:
 def row_of(status: Status) -> RegisterRow:
     route, reason = status.route, status.inactive_reason
     usage, setting = route.usage, route.setting
-    external = isinstance(usage, ExternalUsage)
     return RegisterRow(
         usage_id=usage.id,
         module=usage.module,
@@ -116,9 +115,9 @@ def row_of(status: Status) -> RegisterRow:
         tier=route.tier,
         declared_tier=usage.tier,
         pinned=setting.model_id is not None,
-        external=external,
-        destination=None if external else destination_of(route.target),
-        fallback=None if external else destination_of(route.fallback),
+        external=isinstance(usage, ExternalUsage),
+        destination=destination_of(route.target),
+        fallback=destination_of(route.fallback),
         enabled=setting.enabled,
         inactive_reason=reason,
         inactive_message=explainer.explain_inactive_route(route, reason) if reason else "",

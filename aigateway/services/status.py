@@ -1,6 +1,6 @@
 """Whether a usage would run now, and how much of its budget is gone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -10,7 +10,7 @@ from django.db.models import Value
 
 from aigateway.declarations import ExternalUsage
 from aigateway.ledger import clock, counters, database
-from aigateway.ledger.limits import Budget, Counts
+from aigateway.ledger.limits import Counts
 from aigateway.models import AiCounter, AiSettingsVersion, database_alias
 from aigateway.services import snapshots
 from aigateway.services.routing import Route, route_for
@@ -70,17 +70,12 @@ def read_version_and_settled(names: set[str]) -> tuple[str | None, Counts]:
 
 def inactive_reason(route: Route, day: date, spent: Counts) -> InactiveReason | None:
     if isinstance(route.usage, ExternalUsage):
-        return route.switched_off or spent_reason(route, day, lambda it: not it.leaves(spent, 1))
-    if route.problem:
+        if route.switched_off:
+            return route.switched_off
+    elif route.problem:
         return route.problem
-    if not route.usable_target().has_key():
+    elif not route.usable_target().has_key():
         return InactiveReason.KEY_UNREADABLE
-    return spent_reason(route, day, lambda budget: route.has_spent(budget, spent))
-
-
-def spent_reason(
-    route: Route, day: date, is_spent: Callable[[Budget], bool]
-) -> InactiveReason | None:
-    if is_spent(route.budget(day)):
+    if route.has_spent(route.budget(day), spent):
         return InactiveReason.BUDGET_SPENT
-    return InactiveReason.CAP_SPENT if is_spent(route.cap(day)) else None
+    return InactiveReason.CAP_SPENT if route.has_spent(route.cap(day), spent) else None
