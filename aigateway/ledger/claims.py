@@ -42,8 +42,8 @@ class Claim:
 
     def check(self, rows: Rows) -> None:
         """Raise `OverLimit` unless the counters, with `changes` added, are within the limits."""
-        self.remember(rows)
         used = counters.used(rows)
+        remember(used)
         for limit in self.rate_limits:
             if used[limit.counter] > limit.most:
                 raise OverLimit(limit)
@@ -62,7 +62,8 @@ class Claim:
             return None
         return counters.at_most(ceilings)
 
-    def remember(self, rows: Rows) -> None:
-        if len(last_seen) > MOST_REMEMBERED:
-            last_seen.clear()
-        last_seen.update(counters.used(rows))
+
+def remember(used: Counts) -> None:
+    if len(last_seen) > MOST_REMEMBERED:
+        last_seen.clear()
+    last_seen.update(used)

@@ -1,8 +1,7 @@
 """Days and months in `TIME_ZONE`, whatever zone the request has activated."""
 
 from calendar import monthrange
-from datetime import date, datetime, time, timedelta, tzinfo
-from functools import lru_cache
+from datetime import date, datetime, time, timedelta
 
 from django.utils import timezone
 
@@ -36,9 +35,4 @@ def start_of(day: date) -> datetime:
 
 def end_of(day: date) -> int:
     """In seconds since the epoch."""
-    return end_in(timezone.get_default_timezone(), day)
-
-
-@lru_cache(maxsize=8)
-def end_in(zone: tzinfo, day: date) -> int:
-    return int(datetime.combine(day + timedelta(days=1), time(), zone).timestamp())
+    return int(start_of(day + timedelta(days=1)).timestamp())

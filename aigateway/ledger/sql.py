@@ -12,7 +12,7 @@ from django.db import Error, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from aigateway.ledger import database, postgresql
+from aigateway.ledger import claims, counters, database, postgresql
 from aigateway.ledger.claims import Claim
 from aigateway.ledger.statements import Rows, Statement, to_json
 
@@ -72,7 +72,7 @@ def run_together(
     condition = claim.shortcut_condition() if claim else ALWAYS
     rows = postgresql.commit_at_once(cursor, statements, condition) if condition else []
     if rows and claim:
-        claim.remember(rows)
+        claims.remember(counters.used(rows))
     return rows
 
 
@@ -91,7 +91,7 @@ def adapt_value(db: BaseDatabaseWrapper, value: Any) -> Any:
         case date():
             return db.ops.adapt_datefield_value(value)
         case list():
-            return to_json(value) if value else "[]"
+            return to_json(value)
     return value
 
 
