@@ -13,7 +13,7 @@ REGISTERING = (
     "guardrails.personal_data",
     "guardrails.topic",
     "mcp.tokens",
-    "tools.builtin",
+    "tools.console",
     "tools.checks",
 )
 
@@ -24,9 +24,9 @@ class AiGatewayConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from aigateway.services import catalogue
+        from aigateway.services.writer import shipped_models
 
-        post_migrate.connect(catalogue.sync, sender=self)
+        post_migrate.connect(shipped_models.sync, sender=self)
         for module in REGISTERING:
             import_module(f"aigateway.{module}")
         autodiscover_modules("ai")

@@ -14,7 +14,7 @@ from aigateway.conf import OPTION_NAMES, Options, options
 from aigateway.declarations import usages
 from aigateway.guardrails import personal_data
 from aigateway.guardrails.base import guardrails
-from aigateway.guardrails.personal_numbers import numbering_plan
+from aigateway.guardrails.personal_data.numbers import numbering_plan
 from aigateway.middleware import AiActorMiddleware
 from aigateway.models import database_alias
 

@@ -6,7 +6,7 @@ from jinja2 import Environment, pass_context
 from jinja2.ext import Extension
 from jinja2.runtime import Context
 
-from aigateway.services.transparency import Notices
+from aigateway.services.registry.transparency import Notices
 from aigateway.storefront import widget
 from aigateway.templatetags import markup
 from aigateway.values import AiUsage

@@ -23,8 +23,8 @@ OPTIONAL = (
     "aigateway.contrib.oscar",
     "aigateway.jinja2",
     "aigateway.testing.plugin",
-    "aigateway.tools.builtin.sql.grammar",
-    "aigateway.tools.builtin.sql.rewriting",
+    "aigateway.tools.console.sql.grammar",
+    "aigateway.tools.console.sql.rewriting",
 )
 
 assert aigateway.__file__.startswith(sys.prefix), aigateway.__file__

@@ -3,24 +3,24 @@
 from django.apps import apps
 from django.contrib import admin
 
-from aigateway.admin.alerts import Alerts
-from aigateway.admin.approvals import Approvals
-from aigateway.admin.assistant import Assistant
+from aigateway.admin.approvals.views import Approvals
 from aigateway.admin.bulk import BulkRuns
-from aigateway.admin.catalogue import Catalogue
-from aigateway.admin.connections import Connections
-from aigateway.admin.consumption import Consumption
-from aigateway.admin.log import Log
 from aigateway.admin.menu import Menu
-from aigateway.admin.overview import Overview
+from aigateway.admin.overview.alerts import Alerts
+from aigateway.admin.overview.dashboard import Overview
+from aigateway.admin.providers.connections import Connections
+from aigateway.admin.providers.model_list import ModelList
+from aigateway.admin.providers.tiers import Tiers
+from aigateway.admin.records.consumption import Consumption
+from aigateway.admin.records.log import Log
+from aigateway.admin.records.usage_register import Register
 from aigateway.admin.screens import ModelScreen, Page
-from aigateway.admin.tiers import Tiers
-from aigateway.admin.tokens import Tokens
-from aigateway.admin.tool_list import Tools
-from aigateway.admin.tool_log import ToolCalls
-from aigateway.admin.try_it import TryIt
-from aigateway.admin.usage_register import Register
-from aigateway.admin.usages import Usages
+from aigateway.admin.tools.assistant import Assistant
+from aigateway.admin.tools.tokens import Tokens
+from aigateway.admin.tools.tool_list import Tools
+from aigateway.admin.tools.tool_log import ToolCalls
+from aigateway.admin.usages.try_it import TryIt
+from aigateway.admin.usages.views import Usages
 
 __all__ = ["SCREENS", "register"]
 
@@ -28,7 +28,7 @@ __all__ = ["SCREENS", "register"]
 SCREENS: list[type[ModelScreen | Page]] = [
     Overview,
     Connections,
-    Catalogue,
+    ModelList,
     Tiers,
     Usages,
     TryIt,

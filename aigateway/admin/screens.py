@@ -13,9 +13,9 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse_lazy
 from django.utils.translation import gettext as _
 
-from aigateway.admin.links import Links
+from aigateway.admin.common.links import Links
+from aigateway.decorators import never_atomic
 from aigateway.models import database_alias
-from aigateway.services.http import never_atomic
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise

@@ -15,9 +15,9 @@ from django.utils.translation import gettext as _
 from aigateway.agent import shop
 from aigateway.agent.events import RunEvent, ToolFinished, ToolStarted
 from aigateway.agent.run import AgentRun, RunEnding
+from aigateway.calls.runtime import Sync
 from aigateway.exceptions import AiCostCeilingError, AiError
 from aigateway.services import explainer
-from aigateway.services.runtime import Sync
 from aigateway.tools import ToolChannel, ToolResult, running
 from aigateway.values import AiFinishReason, AiMessage, AiToolCall, TextDelta
 
@@ -118,7 +118,9 @@ class Interruption:
     Anywhere else it might strike while the log is written, and leave a call unsettled.
     """
 
-    WAITING = frozenset(f.__code__ for f in (Sync.send, Sync.read, Sync.sleep, running.Call.run))
+    WAITING = frozenset(
+        f.__code__ for f in (Sync.send, Sync.read, Sync.sleep, running.ToolInvocation.run)
+    )
 
     def __init__(self) -> None:
         self.is_wanted = False

@@ -8,7 +8,7 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from aigateway.agent.console import Exchange, summary
-from aigateway.tools.builtin.base import REPORT_MARK
+from aigateway.tools.console.base import REPORT_MARK
 
 # What drives a terminal, reorders the text around it, or cannot be encoded.
 UNSAFE = re.compile(

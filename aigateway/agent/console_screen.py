@@ -22,7 +22,7 @@ CELL_CHARACTERS = 200
 NARROWEST_COLUMN = 14
 
 
-class Screen:
+class Terminal:
     def __init__(self, file: Any, **options: Any) -> None:
         self.console = Console(file=file, markup=False, emoji=False, highlight=False, **options)
         self.in_line = False
@@ -95,7 +95,7 @@ class Screen:
 class Keyboard:
     """The operator. What it asks goes to `screen`, which must be a terminal too."""
 
-    def __init__(self, stdin: TextIO, screen: Screen) -> None:
+    def __init__(self, stdin: TextIO, screen: Terminal) -> None:
         self.stdin, self.screen = stdin, screen
 
     def ask(self, question: str) -> str:

@@ -11,11 +11,11 @@ MAX_ITEMS = 50
 
 def answer(call: AiToolCall, context: ToolContext, position: int) -> ToolResult:
     """`position` is the call's place among those of its turn."""
-    trimming = TrimmedCall(call.id, call.name, call.arguments, context)
+    trimming = TrimmedInvocation(call.id, call.name, call.arguments, context)
     return trimming.answer(context.offered, position)
 
 
-class TrimmedCall(running.Call):
+class TrimmedInvocation(running.ToolInvocation):
     """Trims before the result is weighed, or a long list would be refused instead of cut."""
 
     def read(self, tool: ReadTool, built: Any) -> dict[str, Any]:

@@ -15,13 +15,13 @@ from aigateway.agent import results
 from aigateway.agent.events import RunCompleted, RunEvent, ToolFinished, ToolStarted
 from aigateway.agent.guards import CHAT_TURNS, Guards
 from aigateway.agent.turn import LaterTurn, Turn, nudged
+from aigateway.calls import callers
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.runtime import ASYNC, SYNC, Runtime, finish
+from aigateway.calls.streams import AsyncStream, Stream
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiUsageViolationError, InvalidAiArgumentError
 from aigateway.models import AiProposal
-from aigateway.services import callers
-from aigateway.services.ceiling import CostCeiling
-from aigateway.services.runtime import ASYNC, SYNC, Runtime, finish
-from aigateway.services.streams import AsyncStream, Stream
 from aigateway.tools import Operator, ToolChannel, ToolContext, ToolResult, log, offer
 from aigateway.tools.offers import Only, names_in
 from aigateway.values import (

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.agent.guards import ANALYSIS_TURNS, CHAT_TURNS
 from aigateway.agent.run import AgentRun
 from aigateway.declarations import declare_usage
-from aigateway.tools.builtin.base import AGENT_USAGE
+from aigateway.tools.console.base import AGENT_USAGE
 from aigateway.values import AiMessage, AiRequest, validation
 
 usage = declare_usage(

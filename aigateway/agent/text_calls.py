@@ -75,7 +75,7 @@ def call_in(text: str) -> AiToolCall | None:
         return None
 
 
-class Screen:
+class CallFilter:
     """Holds a streamed answer back for as long as it may turn out to be a call."""
 
     def __init__(self) -> None:

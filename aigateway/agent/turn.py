@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from aigateway.agent import text_calls
+from aigateway.calls import plans
+from aigateway.calls.call import Call
+from aigateway.calls.routing import Route, Target
 from aigateway.guardrails.base import Stage
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers.base import Answer
-from aigateway.services import plans
-from aigateway.services.call import Call
-from aigateway.services.routing import Route, Target
 from aigateway.values import AiCapability, AiFinishReason, AiMessage, TextDelta
 
 
@@ -28,32 +28,32 @@ class Nudged(AiMessage):
 class Turn(Call):
     optional_capabilities = (AiCapability.TOOLS,)
     # Set while the model makes its calls in text.
-    screen: text_calls.Screen | None = None
+    call_filter: text_calls.CallFilter | None = None
     broken_call = False
 
     def make_plan(self, route: Route, target: Target, text: Delimited) -> plans.Plan:
-        request, self.screen = self.outgoing, None
+        request, self.call_filter = self.outgoing, None
         system, messages = text.system, list(with_nudges(text.messages))
         if not (request.tools and AiCapability.TOOLS in target.model.capabilities):
             messages = text_calls.spelled_out(messages)
             if request.tools:
                 system = text_calls.described(system, request.tools)
-                request, self.screen = replace(request, tools=()), text_calls.Screen()
+                request, self.call_filter = replace(request, tools=()), text_calls.CallFilter()
         text = Delimited(system, messages, text.verdict)
         return plans.plan(route, target, request, text, self.stream)
 
     def deltas(self, texts: list[str], *, last: bool = False) -> list[TextDelta]:
         deltas = super().deltas(texts, last=last)
-        if self.screen is None:
+        if self.call_filter is None:
             return deltas
-        pieces = [self.screen.let_through(delta.text) for delta in deltas]
+        pieces = [self.call_filter.let_through(delta.text) for delta in deltas]
         if last:
-            pieces.append(self.screen.rest())
+            pieces.append(self.call_filter.rest())
         return [TextDelta(piece) for piece in pieces if piece]
 
     async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
         answer, data = await super().check_answer(answer)
-        if self.screen is None:
+        if self.call_filter is None:
             return answer, data
         try:
             if (call := text_calls.call_in(answer.text)) is None:
@@ -74,7 +74,7 @@ class LaterTurn(Turn):
 
     async def prepare(self) -> None:
         await super().prepare()
-        self.booking.counts_as_request = False
+        self.admission.counts_as_request = False
 
     async def check(self, stage: Stage, text: str) -> None:
         if stage == "output":

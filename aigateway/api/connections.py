@@ -10,15 +10,16 @@ from aigateway.api import access
 from aigateway.api.access import permission
 from aigateway.api.base import Endpoint
 from aigateway.api.bodies import Body
-from aigateway.api.catalogue import ModelSerializer
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
 from aigateway.api.fields import Amount, Choice, choice
+from aigateway.api.model_list import ModelSerializer
 from aigateway.api.parameters import lower_case, one_of
 from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
-from aigateway.services import explainer, history, probes, sentences, writer
-from aigateway.services.writer import connections, inputs, rows
+from aigateway.services import explainer, probes, writer
+from aigateway.services.explainer import explanations
+from aigateway.services.writer import connections, history, inputs, rows
 from aigateway.values import AiJurisdiction, AiProvider
 
 
@@ -37,7 +38,7 @@ class ConnectionSerializer(SettingSerializer):
         help_text="It keeps failing, so tiers that have a fallback skip it for a short while."
     )
     test_failure = Choice(
-        [*map(str, ProviderFailure), sentences.KEY_UNREADABLE],
+        [*map(str, ProviderFailure), explanations.KEY_UNREADABLE],
         allow_null=True,
         read_only=True,
         help_text="Null before any test, and after one that passed.",

@@ -14,8 +14,8 @@ from aigateway.api.bodies import Body, body_of
 from aigateway.api.errors import refuse_unknown
 from aigateway.api.fields import Reference, RowSerializer
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.services import history, writer
-from aigateway.services.writer import inputs, rows
+from aigateway.services import writer
+from aigateway.services.writer import history, inputs, rows
 
 
 class SettingSerializer(RowSerializer):

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from aigateway import pagination
 from aigateway.api import parameters
 from aigateway.api.access import permission
 from aigateway.api.base import Download, Endpoint, Listing
@@ -16,8 +17,9 @@ from aigateway.api.pages import DEFAULT_SIZE, CursorPages
 from aigateway.api.parameters import Parameter, lower_case, one_of
 from aigateway.ledger import clock
 from aigateway.models import AiStoredPrompt, AiUsageLog
-from aigateway.services import explainer, exports, log, paging
+from aigateway.services import explainer, exports
 from aigateway.services.exports.tables import LOG_COLUMNS
+from aigateway.services.reports import log_search
 from aigateway.services.writer import rows
 from aigateway.values import AiActorType, AiCallStatus
 from aigateway.values.periods import YEARS, Period, parse_span
@@ -52,7 +54,7 @@ def entries(query: Mapping[str, Any]) -> tuple[QuerySet[AiUsageLog], dict[str, A
         start = first.start if first else date(YEARS[0], 1, 1)
         found = exports.log_entries(Period(start, last.end if last else date(YEARS[-1], 12, 31)))
     if search := query.get("search"):
-        found = found.filter(log.known_as(search))
+        found = found.filter(log_search.known_as(search))
     equal = {COLUMNS.get(name, name): query[name] for name in EXACT if name in query}
     return found.filter(**{name: equal.pop(name) for name in IDS if name in equal}), equal
 
@@ -97,11 +99,11 @@ class Log(Listing):
     pages = CursorPages
     filters = FILTERS
 
-    def items(self) -> paging.Slice:
+    def items(self) -> pagination.Slice:
         found, equal = entries(self.query)
-        find = paging.search if self.query.keys() & {"search", *IDS} else paging.browse
+        find = pagination.search if self.query.keys() & {"search", *IDS} else pagination.browse
         size = self.query.get("page_size", DEFAULT_SIZE)
-        return find(paging.older_than(found, self.query.get("cursor")), equal, size)
+        return find(pagination.older_than(found, self.query.get("cursor")), equal, size)
 
 
 class Export(Download):
@@ -134,4 +136,4 @@ class Prompt(Endpoint):
     id_parameter = ENTRY_ID
 
     def get(self, request: Request, id: str) -> Response:
-        return self.show(self.row_among(log.kept_prompts()))
+        return self.show(self.row_among(log_search.kept_prompts()))

@@ -12,8 +12,8 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.utils.urls import replace_query_param
 
+from aigateway import pagination
 from aigateway.api.parameters import Parameter, number
-from aigateway.services import paging
 from aigateway.services.writer.inputs import refusal
 
 DEFAULT_SIZE = 50
@@ -76,5 +76,5 @@ class CursorPages(Pages):
     parameters = {"cursor": Parameter("Comes in the `next` link.", read_cursor), **SIZE}
     envelope = {"next": serializers.CharField(allow_null=True)}
 
-    def cut(self, items: paging.Slice) -> Cut:
+    def cut(self, items: pagination.Slice) -> Cut:
         return items.rows, {"next": self.link("cursor", items.older) if items.older else None}

@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 
-from aigateway.services.http import never_atomic
+from aigateway.decorators import never_atomic
 
 if TYPE_CHECKING:
     from aigateway.api.base import Endpoint
@@ -23,9 +23,9 @@ ROUTES = {
     "connection": ("connections/<id>/", "connections.Connection"),
     "connection-test": ("connections/<id>/test/", "connections.Test"),
     "connection-import": ("connections/<id>/import-models/", "connections.ImportModels"),
-    "models": ("models/", "catalogue.Models"),
-    "model": ("models/<id>/", "catalogue.Model"),
-    "model-restore": ("models/<id>/restore/", "catalogue.Restore"),
+    "models": ("models/", "model_list.Models"),
+    "model": ("models/<id>/", "model_list.Model"),
+    "model-restore": ("models/<id>/restore/", "model_list.Restore"),
     "tiers": ("tiers/", "tiers.Tiers"),
     "tier": ("tiers/<id>/", "tiers.Tier"),
     "usage-settings": ("usage-settings/", "usages.UsageSettings"),

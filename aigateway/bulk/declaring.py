@@ -10,9 +10,9 @@ from django.db.models import Field, Model, QuerySet
 from django.utils.translation import gettext_noop
 
 from aigateway.bulk.jobs import BulkJob, Prompt, Reach, Values
+from aigateway.calls import callers
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiError, InvalidAiArgumentError
-from aigateway.services import callers
 from aigateway.tools import registry
 from aigateway.values import (
     AiCapability,

@@ -9,15 +9,15 @@ from django.db.models import Case, F, Model, Sum, When
 from django.utils import timezone
 
 from aigateway.bulk.jobs import BulkJob
+from aigateway.calls.call import Call
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.plans import Plan
+from aigateway.calls.routing import Route
+from aigateway.calls.runtime import SYNC, finish
+from aigateway.calls.status import statuses
 from aigateway.conf import options
 from aigateway.exceptions import AiGuardrailBlockedError
 from aigateway.models import AiBulkRun, AiUsageLog, database_alias
-from aigateway.services.call import Call
-from aigateway.services.ceiling import CostCeiling
-from aigateway.services.plans import Plan
-from aigateway.services.routing import Route
-from aigateway.services.runtime import SYNC, finish
-from aigateway.services.status import statuses
 from aigateway.values import AiCallStatus, AiRequest, AiTokenUsage
 from aigateway.values.money import from_units, multiply, to_units
 

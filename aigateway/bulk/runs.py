@@ -20,7 +20,7 @@ from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiBulkItem, AiBulkRun, ItemStatus, RunStatus, database_alias
 from aigateway.services import maintenance
 from aigateway.tools import ToolContext
-from aigateway.tools.proposals import identity_of
+from aigateway.tools.approvals.proposals import identity_of
 from aigateway.tools.transactions import contained
 from aigateway.values import validation
 from aigateway.values.money import EXACT, Amount, parse_amount

@@ -15,6 +15,9 @@ from django.db.models import Model
 
 from aigateway.bulk.lease import Lease
 from aigateway.bulk.pace import Pace, Turn
+from aigateway.calls.call import Call
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.runtime import SYNC, Sync, finish
 from aigateway.exceptions import (
     AiBudgetExceededError,
     AiCostCeilingError,
@@ -26,9 +29,6 @@ from aigateway.exceptions import (
 from aigateway.ledger import database
 from aigateway.models import AiBulkItem
 from aigateway.providers.base import Answer
-from aigateway.services.call import Call
-from aigateway.services.ceiling import CostCeiling
-from aigateway.services.runtime import SYNC, Sync, finish
 from aigateway.values import AiRequest, AiResponse
 
 T = TypeVar("T")
@@ -57,7 +57,7 @@ class Next(Enum):
 
 
 @dataclass
-class Attempt:
+class ItemCall:
     item: AiBulkItem
     row: Model
     before: dict[str, Any]
@@ -89,23 +89,23 @@ class Sender:
         self.pace = Pace(concurrency)
         self.ceiling = ceiling
         self.lease = lease
-        self.waiting: deque[Attempt] = deque()
-        self.ended: SimpleQueue[Attempt] = SimpleQueue()
+        self.waiting: deque[ItemCall] = deque()
+        self.ended: SimpleQueue[ItemCall] = SimpleQueue()
         # The spare threads ask while others settle.
         self.threads = ThreadPoolExecutor(concurrency + concurrency // 4, "aigateway-bulk")
         # In a test case, no other connection sees the settings.
         self.inline = database.must_join()
 
-    def send(self, attempt: Attempt) -> None:
+    def send(self, attempt: ItemCall) -> None:
         self.waiting.append(attempt)
         if self.inline:
             self.attempt_next()
         else:
             self.threads.submit(self.attempt_next)
 
-    def take_ended(self, wait: float) -> list[Attempt]:
+    def take_ended(self, wait: float) -> list[ItemCall]:
         """Waits for the first one only."""
-        attempts: list[Attempt] = []
+        attempts: list[ItemCall] = []
         with suppress(Empty):
             while True:
                 attempts.append(self.ended.get(timeout=0 if attempts else max(wait, 0)))
@@ -128,7 +128,7 @@ class Sender:
                 # A shop's guardrail or signal receiver may have opened one.
                 connections.close_all()
 
-    def call(self, attempt: Attempt, turn: Turn) -> None:
+    def call(self, attempt: ItemCall, turn: Turn) -> None:
         runtime = SYNC if self.inline else Pooled()
         call = PacedCall(attempt.request, runtime, http_request=None, ceiling=self.ceiling)
         call.on_answer = partial(self.pace.answered, turn)
@@ -137,7 +137,7 @@ class Sender:
                 attempt.response, attempt.next = finish(call.response()), Next.KEEP
                 self.pace.speed_up()
         except Exception as error:
-            billed = bool(call.exchange and call.exchange.billable)
+            billed = bool(call.attempt and call.attempt.billable)
             attempt.error, attempt.next = error, self.after(error, turn, billed)
             if attempt.next == Next.PAUSE:
                 self.pace.halt()

@@ -18,7 +18,7 @@ from aigateway.models import (
     RunStatus,
     database_alias,
 )
-from aigateway.tools.proposals import all_proposals
+from aigateway.tools.approvals.proposals import all_proposals
 
 # A worker that has been silent for this long is taken for dead.
 LEASE_SECONDS = 20

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable
 
 from aigateway.bulk import money, store
+from aigateway.bulk.batch_loop import BatchLoop
 from aigateway.bulk.declaring import get_job
 from aigateway.bulk.jobs import BulkJob, shop_language
 from aigateway.bulk.lease import Lease
-from aigateway.bulk.shift import Shift
 from aigateway.exceptions import AiError, AiUsageViolationError
 from aigateway.ledger import database
 from aigateway.models import AiBulkRun, ItemStatus, RunStatus, database_alias
@@ -54,9 +54,9 @@ def take_shift(run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], o
         job = get_job(run.job)
         recover(job, run)
         if now := begin(run):
-            shift = Shift(job, now, lease)
-            shift.work(until, watch)
-            conclude(shift)
+            loop = BatchLoop(job, now, lease)
+            loop.work(until, watch)
+            conclude(loop)
     except Exception as error:
         if lease.mine.exists():
             store.halt(run, RunStatus.PAUSED, explainer.explain(error))
@@ -91,15 +91,15 @@ def begin(run: AiBulkRun) -> AiBulkRun | None:
 
 
 @database.retried
-def conclude(shift: Shift) -> None:
-    with store.locked(shift.run) as now:
+def conclude(loop: BatchLoop) -> None:
+    with store.locked(loop.run) as now:
         # It may have been taken over, or started anew, while the last calls ended.
-        if now.worker != shift.lease.token or now.status == RunStatus.QUEUED:
+        if now.worker != loop.lease.token or now.status == RunStatus.QUEUED:
             return
         if not store.items_of(now).filter(status__in=store.LEFT).exists():
             store.row_of(now).update(status=RunStatus.FINISHED, sample=0)
-        elif shift.pause_reason or 0 < now.sample <= shift.tried:
-            store.halt(now, RunStatus.PAUSED, shift.pause_reason)
+        elif loop.pause_reason or 0 < now.sample <= loop.tried:
+            store.halt(now, RunStatus.PAUSED, loop.pause_reason)
         elif now.status == RunStatus.RUNNING:
-            left = now.sample and now.sample - shift.tried
+            left = now.sample and now.sample - loop.tried
             store.row_of(now).update(status=RunStatus.QUEUED, sample=left)

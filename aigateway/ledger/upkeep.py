@@ -13,7 +13,7 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from aigateway.conf import options
-from aigateway.ledger import backlog, book, clock, counters, database, sql
+from aigateway.ledger import backlog, clock, counters, database, sql, transactions
 from aigateway.ledger.entries import Entry
 from aigateway.ledger.limits import SHOP, Budget, spend_counter
 from aigateway.models import AiCounter, AiDailyTotal, AiStoredPrompt, AiUsageLog, database_alias
@@ -53,9 +53,9 @@ def settle_overdue() -> int:
         copied = {f.name: getattr(row, f.name) for f in fields(Entry) if hasattr(row, f.name)}
         entry = Entry(**copied, counters=row.counter_keys.split())
         entry.hold = to_units(row.hold)
-        expiry = book.expiry_of(entry)
+        expiry = transactions.expiry_of(entry)
         with suppress(sql.NoMatch):
-            book.conclude(entry, expiry)
+            transactions.conclude(entry, expiry)
             call_settled.send_robust(AiUsageLog, log=entry.settled_as(expiry))
     return len(overdue)
 

@@ -19,7 +19,7 @@ from aigateway.models import AiToken, database_alias
 from aigateway.services import register
 from aigateway.services.writer.inputs import refusal
 from aigateway.tools import Offer, ToolContext, ToolRisk, declared_tools, offer
-from aigateway.tools.approvals import reject_for_token
+from aigateway.tools.approvals.decisions import reject_for_token
 from aigateway.tools.base import gather_all_risks
 from aigateway.tools.checks import model_permissions
 from aigateway.values import validation

@@ -11,13 +11,13 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_variables
 
 from aigateway.conf import options
-from aigateway.ledger import book, database
+from aigateway.decorators import never_atomic
+from aigateway.ledger import database, transactions
 from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import rate_limits, seconds_until
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
 from aigateway.models import AiShopSetting, AiToken
-from aigateway.services.http import never_atomic
 from aigateway.tools import ToolContext, upkeep
 from aigateway.tools.context import active_user
 
@@ -95,7 +95,7 @@ def authenticate(request: HttpRequest) -> ToolContext:
 def count(token: AiToken) -> None:
     most = options().MCP_REQUESTS_PER_MINUTE, options().MCP_REQUESTS_PER_DAY
     try:
-        book.count(rate_limits(timezone.now(), "mcp", [token.pk.hex], *most))
+        transactions.count(rate_limits(timezone.now(), "mcp", [token.pk.hex], *most))
     except OverLimit as over:
         wait = seconds_until(over.limit.expires)
         message = f"This token has sent too many requests. Try again in {wait} s."

@@ -1,8 +1,8 @@
 from aigateway.providers.base import Adapter
-from aigateway.providers.chat import ChatAdapter
-from aigateway.providers.messages import MessagesAdapter
-from aigateway.providers.ollama import OllamaAdapter
-from aigateway.providers.responses import ResponsesAdapter
+from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.providers.formats.messages import MessagesAdapter
+from aigateway.providers.formats.ollama import OllamaAdapter
+from aigateway.providers.formats.responses import ResponsesAdapter
 from aigateway.providers.vendors import VENDORS
 from aigateway.values import AiProvider
 

@@ -6,8 +6,9 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.providers import ollama, wire
+from aigateway.providers import wire
 from aigateway.providers.base import Endpoint, Json, WireRequest
+from aigateway.providers.formats import ollama
 from aigateway.providers.vendors import VENDORS, vendor_at
 from aigateway.values import AiProvider
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from aigateway.providers import building, messages, ollama, wire
+from aigateway.providers import wire
 from aigateway.providers.base import Endpoint, Json, WireRequest
+from aigateway.providers.formats import building, messages, ollama
 from aigateway.providers.vendors import VENDORS
 from aigateway.values import AiCapability, AiProvider
 

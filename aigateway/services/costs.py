@@ -7,15 +7,15 @@ from typing import Self
 from uuid import UUID
 
 from aigateway.actors import current_request
+from aigateway.calls import callers
+from aigateway.calls.admission import Admission, Quote
+from aigateway.calls.routing import Route, outside_eu
+from aigateway.calls.runtime import SYNC, finish
 from aigateway.declarations import any_usage
 from aigateway.exceptions import AiUsageViolationError, InactiveAiUsageError
 from aigateway.ledger import backlog, database
 from aigateway.ledger.entries import Outcome
 from aigateway.models import AiSettingsVersion, AiUsageLog, database_alias
-from aigateway.services import callers
-from aigateway.services.booking import Booking, Quote
-from aigateway.services.routing import Route, outside_eu
-from aigateway.services.runtime import SYNC, finish
 from aigateway.values import (
     AiActor,
     AiCallStatus,
@@ -39,10 +39,10 @@ class Hold:
     """
 
     log_id: UUID
-    _booking: Booking
+    _admission: Admission
 
     def release(self) -> None:
-        finish(self._booking.close(Outcome(AiCallStatus.ABORTED, "released")))
+        finish(self._admission.close(Outcome(AiCallStatus.ABORTED, "released")))
 
     def __enter__(self) -> Self:
         return self
@@ -82,9 +82,9 @@ def authorize(
             raise outside_eu(provider)
         return asked
 
-    booking = booking_for(any_usage(usage), actor)
-    hold = Hold(finish(booking.open(quote)), booking)
-    still_open = [earlier for earlier in holds.get() if earlier._booking.entry]
+    admission = admission_for(any_usage(usage), actor)
+    hold = Hold(finish(admission.open(quote)), admission)
+    still_open = [earlier for earlier in holds.get() if earlier._admission.entry]
     holds.set((hold, *still_open[: MAX_REMEMBERED_HOLDS - 1]))
     return hold
 
@@ -95,11 +95,11 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
     It settles `hold`, or else the latest open one that this code took for the usage and provider.
     """
     usage = any_usage(validation.instance(AiExternalCost, cost, "cost").usage_id)
-    if hold and validation.instance(Hold, hold, "hold")._booking.usage.id != usage.id:
+    if hold and validation.instance(Hold, hold, "hold")._admission.usage.id != usage.id:
         raise AiUsageViolationError(f"This hold was not taken for the usage {usage.id!r}.")
     hold = hold or open_hold(usage, cost.provider)
-    own = booking_for(usage, cost.actor, cost.correlation_id)
-    entry = hold and hold._booking.entry
+    own = admission_for(usage, cost.actor, cost.correlation_id)
+    entry = hold and hold._admission.entry
     amendments = {
         "provider": cost.provider,
         "model": cost.operation,
@@ -115,7 +115,7 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
         amendments=amendments,
     )
     if hold and entry and entry.currency == cost.currency and is_logged(hold):
-        finish(hold._booking.close(outcome))
+        finish(hold._admission.close(outcome))
         return hold.log_id
     quote = Quote(cost.provider, cost.operation, cost.currency, outcome.cost)
     log_id = finish(own.open(lambda route: quote, enforce=False))
@@ -131,7 +131,7 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
 
 def open_hold(usage: AiUsage, provider: str) -> Hold | None:
     for hold in holds.get():
-        entry = hold._booking.entry
+        entry = hold._admission.entry
         if entry and (entry.usage_id, entry.provider) == (usage.id, provider):
             return hold
     return None
@@ -142,8 +142,8 @@ def is_logged(hold: Hold) -> bool:
     return database.run(AiUsageLog.objects.using(database_alias()).filter(pk=hold.log_id).exists)
 
 
-def booking_for(
+def admission_for(
     usage: AiUsage, actor: AiActor | None, correlation_id: str | None = None
-) -> Booking:
+) -> Admission:
     actor = finish(callers.actor_for(usage, actor, current_request.get(), SYNC))
-    return Booking(SYNC, usage, actor, correlation_id, counts_as_request=False)
+    return Admission(SYNC, usage, actor, correlation_id, counts_as_request=False)

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from aigateway.actors import current_request
-from aigateway.services.call import Call
-from aigateway.services.embedding import Embedding
-from aigateway.services.runtime import ASYNC, SYNC, finish
-from aigateway.services.streams import AsyncStream, Stream
+from aigateway.calls.call import Call
+from aigateway.calls.embedding import Embedding
+from aigateway.calls.runtime import ASYNC, SYNC, finish
+from aigateway.calls.streams import AsyncStream, Stream
 from aigateway.values import AiActor, AiEmbeddings, AiRequest, AiResponse, AiUsage, StreamEvent
 
 __all__ = ["acomplete", "aembed", "astream", "complete", "embed", "stream"]

@@ -5,13 +5,14 @@ import time
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
+from aigateway.calls import keys
+from aigateway.calls.attempt import Attempt
+from aigateway.calls.runtime import SYNC, finish
 from aigateway.conf import options
 from aigateway.exceptions import AiKeyDecryptionError, AiProviderUnavailableError
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.providers import listing
-from aigateway.services import keys, sentences
-from aigateway.services.exchange import Exchange
-from aigateway.services.runtime import SYNC, finish
+from aigateway.services.explainer import explanations
 from aigateway.services.writer import models, rows
 from aigateway.services.writer.connections import TESTED
 from aigateway.services.writer.inputs import refusal
@@ -31,7 +32,7 @@ def test_connection(connection: AiConnection) -> AiConnection:
     try:
         list_models(tested)
     except AiKeyDecryptionError:
-        failure = sentences.KEY_UNREADABLE
+        failure = explanations.KEY_UNREADABLE
     except AiProviderUnavailableError as error:
         failure = error.reason.value
     with rows.writing():
@@ -65,7 +66,7 @@ def list_models(connection: AiConnection) -> list[listing.ListedModel]:
     endpoint = keys.endpoint_for(connection)
     deadline = time.monotonic() + min(DEADLINE_SECONDS, options().DEADLINE)
     try:
-        body = finish(Exchange(SYNC, listing.build(endpoint), deadline).whole_body())
+        body = finish(Attempt(SYNC, listing.build(endpoint), deadline).whole_body())
         return listing.parse(endpoint.provider, body)
     except AiProviderUnavailableError as error:
         error.connection = connection.title

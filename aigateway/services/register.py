@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from uuid import UUID
 
+from aigateway.calls.routing import Target
+from aigateway.calls.status import Status, statuses
 from aigateway.declarations import ExternalUsage
-from aigateway.services import explainer, registry, transparency
-from aigateway.services.routing import Target
-from aigateway.services.status import Status, statuses
+from aigateway.services import explainer, registry
+from aigateway.services.registry import transparency
 from aigateway.values import (
     AiAudience,
     AiCapability,

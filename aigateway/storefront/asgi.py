@@ -7,7 +7,7 @@ from asgiref.sync import SyncToAsync, async_to_sync
 from django.core.signals import request_finished
 from django.dispatch import receiver
 
-from aigateway.services.streams import AsyncStream
+from aigateway.calls.streams import AsyncStream
 
 # Django never closes a response whose visitor left while the middleware had it.
 unsent: dict[object, "AsyncBody"] = {}

@@ -11,12 +11,12 @@ from asgiref.sync import sync_to_async
 from django.db import connections
 from django.http import HttpRequest
 
+from aigateway.calls.runtime import Async, Reply, Sync
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.ledger import database
 from aigateway.providers import transport
 from aigateway.providers.base import WireRequest
-from aigateway.services.runtime import Async, Reply, Sync
 
 T = TypeVar("T")
 

@@ -21,6 +21,9 @@ from django.http import (
 from django.utils.log import log_response
 
 from aigateway.agent import AgentRun, ToolStarted
+from aigateway.calls.call import Call
+from aigateway.calls.runtime import Runtime
+from aigateway.calls.streams import Stream
 from aigateway.exceptions import (
     AiBudgetExceededError,
     AiError,
@@ -30,10 +33,7 @@ from aigateway.exceptions import (
     InvalidAiArgumentError,
     UnknownAiUsageError,
 )
-from aigateway.services.call import Call
 from aigateway.services.explainer import explain_to_visitor
-from aigateway.services.runtime import Runtime
-from aigateway.services.streams import Stream
 from aigateway.storefront.asgi import AsyncBody
 from aigateway.storefront.runtimes import Asgi, VisitorLeft, Wsgi
 from aigateway.values import AiRequest, TextDelta, validation

@@ -19,13 +19,13 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from aigateway.agent import CHAT_TURNS, AgentRun, RunEvent
 from aigateway.agent.run import MAX_COST
+from aigateway.calls.routing import Route
+from aigateway.calls.runtime import Runtime
+from aigateway.calls.status import statuses
 from aigateway.declarations import get_usage
-from aigateway.services import transparency
+from aigateway.decorators import never_atomic
 from aigateway.services.explainer import explain_to_visitor
-from aigateway.services.http import never_atomic
-from aigateway.services.routing import Route
-from aigateway.services.runtime import Runtime
-from aigateway.services.status import statuses
+from aigateway.services.registry import transparency
 from aigateway.storefront import sse
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal, ServerEvent

@@ -24,9 +24,9 @@ from django.urls import (
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
+from aigateway.calls.status import Status, statuses
 from aigateway.declarations import get_usage
-from aigateway.services.status import Status, statuses
-from aigateway.services.transparency import Notices
+from aigateway.services.registry.transparency import Notices
 from aigateway.storefront.views import ChatView
 from aigateway.templatetags import markup
 from aigateway.values import AiUsage

@@ -5,7 +5,7 @@ from typing import Any
 from django.template import Context, Library
 from django.utils.safestring import SafeString
 
-from aigateway.services.transparency import Notices
+from aigateway.services.registry.transparency import Notices
 from aigateway.storefront import widget
 from aigateway.templatetags import markup
 from aigateway.values import AiUsage

@@ -11,8 +11,8 @@ from django.utils.html import conditional_escape, escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.services import transparency
-from aigateway.services.transparency import Notices
+from aigateway.services.registry import transparency
+from aigateway.services.registry.transparency import Notices
 from aigateway.values import AiProvenance, AiUsage
 from aigateway.values.locales import language_of
 

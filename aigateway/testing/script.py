@@ -107,7 +107,7 @@ class ScriptedAi:
         self._player.rulings.append(Answer(["OFF_TOPIC"]))
 
     def __enter__(self) -> Self:
-        from aigateway.services.runtime import ASYNC, SYNC
+        from aigateway.calls.runtime import ASYNC, SYNC
 
         # Django's test runner, its test cases and pytest-django all make this list.
         if not hasattr(mail, "outbox"):

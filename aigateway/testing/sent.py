@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from aigateway.providers import wire
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt, WireRequest
-from aigateway.providers.chat import ChatAdapter
+from aigateway.providers.formats.chat import ChatAdapter
 from aigateway.values import AiMessage, AiOutputSchema, AiToolDefinition
 
 

@@ -1,8 +1,8 @@
 """Tools that models use with a person's rights, and the queue where changes wait for approval."""
 
 from aigateway.models import ProposalStatus, ToolChannel, ToolStatus
-from aigateway.tools.actions import Action, Change, require_unchanged
-from aigateway.tools.approvals import (
+from aigateway.tools.approvals.actions import Action, Change, require_unchanged
+from aigateway.tools.approvals.decisions import (
     Decision,
     approve,
     approve_many,
@@ -12,13 +12,13 @@ from aigateway.tools.approvals import (
     reject,
     reject_many,
 )
+from aigateway.tools.approvals.diffs import FieldDiff, Segment, diff, shown
+from aigateway.tools.approvals.proposals import find, submit
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, ToolRisk, WriteTool
 from aigateway.tools.context import ANY_STAFF, SUPERUSER, Operator, ToolContext, ToolError
-from aigateway.tools.diffs import FieldDiff, Segment, diff, shown
-from aigateway.tools.model_tools import declare_model_tools
+from aigateway.tools.models.declaring import declare_model_tools
 from aigateway.tools.numbers import read_number
 from aigateway.tools.offers import Offer, offer
-from aigateway.tools.proposals import find, submit
 from aigateway.tools.registry import declare_action, declare_tool, declared_tools
 from aigateway.tools.results import ToolResult
 from aigateway.tools.risks import risky_usages

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
 from aigateway.models import AiProposal
-from aigateway.tools.actions import Action, Change, require_unchanged
+from aigateway.tools.approvals.actions import Action, Change, require_unchanged
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.values import AiAudience, AiToolDefinition, shapes
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.tools.actions import Action
+from aigateway.tools.approvals.actions import Action
 from aigateway.tools.base import MAX_RESULT_BYTES, ReadTool, Tool, ToolRisk, WriteTool
 from aigateway.tools.context import ANY_STAFF, SUPERUSER
 from aigateway.tools.functions import FunctionTool

@@ -14,19 +14,19 @@ from django.utils.asyncio import async_unsafe
 from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import structured
-from aigateway.ledger import book, database
+from aigateway.ledger import database, transactions
 from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import RateLimit
 from aigateway.ledger.upkeep import delete_batch
 from aigateway.models import AiCounter, AiProposal, ToolChannel, ToolStatus, database_alias
 from aigateway.telemetry import mark_failed, tool_span
 from aigateway.tools import log, upkeep
+from aigateway.tools.approvals.proposals import draft, store
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.numbers import with_numbers_read
 from aigateway.tools.offers import Only, names_in, sort_out
 from aigateway.tools.plain import plain, size_of
-from aigateway.tools.proposals import draft, store
 from aigateway.tools.registry import get_tool
 from aigateway.tools.results import ToolResult, conventional
 from aigateway.tools.transactions import contained, tool_code
@@ -54,7 +54,7 @@ def answer(
     """Run the tool calls of one response, in order. Send back each result's `message`."""
     names = callable_names(context, only)
     return [
-        Call(each.id, each.name, each.arguments, context).answer(names, position)
+        ToolInvocation(each.id, each.name, each.arguments, context).answer(names, position)
         for position, each in enumerate(calls)
     ]
 
@@ -62,7 +62,7 @@ def answer(
 @async_unsafe
 def call(name: str, arguments: object, context: ToolContext, *, only: Only = None) -> ToolResult:
     """Run one tool, with the same checks and the same log as `answer()`."""
-    return Call("call", name, arguments, context).answer(callable_names(context, only))
+    return ToolInvocation("call", name, arguments, context).answer(callable_names(context, only))
 
 
 def callable_names(context: ToolContext, only: Only) -> frozenset[str] | None:
@@ -73,7 +73,7 @@ def callable_names(context: ToolContext, only: Only) -> frozenset[str] | None:
     return names & context.offered
 
 
-class Call:
+class ToolInvocation:
     """One tool call, from the permission check to its row in the log."""
 
     def __init__(self, id: str, name: str, arguments: object, context: ToolContext) -> None:
@@ -203,7 +203,7 @@ def count_against_task(context: ToolContext) -> None:
     def count() -> None:
         # The window opens with the task's first call, and a new one once it has closed.
         delete_batch(AiCounter.objects.using(database_alias()).filter(pk=name, expires__lte=now))
-        book.count([RateLimit(name, CALLS_PER_TASK, now + TASK_SECONDS)])
+        transactions.count([RateLimit(name, CALLS_PER_TASK, now + TASK_SECONDS)])
 
     try:
         database.run(count)

@@ -14,7 +14,7 @@ from aigateway.ledger import database
 from aigateway.ledger import upkeep as ledger
 from aigateway.models import AiToolCallLog, ProposalStatus, database_alias
 from aigateway.services import maintenance
-from aigateway.tools.proposals import all_proposals
+from aigateway.tools.approvals.proposals import all_proposals
 from aigateway.tools.transactions import contained
 
 logger = logging.getLogger("aigateway")

@@ -11,7 +11,7 @@ from aigateway.mcp import messages, methods
 from aigateway.providers import embeddings, errors, listing, moderation, wire
 from aigateway.providers.adapters import adapter_for
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
-from aigateway.providers.framing import JsonLines, ServerSentEvents
+from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
 from aigateway.templatetags import markup
 from aigateway.values import AiMessage, AiProvenance, AiProvider, AiRole, AiTokenUsage
 
@@ -113,8 +113,11 @@ def other_answer(data):
 
 def text_call(data):
     """An answer is a call that can be sent back, a broken one, or words. Only words are shown."""
-    text, screen = data.decode(errors="replace"), text_calls.Screen()
-    shown = "".join(map(screen.let_through, in_pieces(text, 1 + len(text) % 11))) + screen.rest()
+    text, call_filter = data.decode(errors="replace"), text_calls.CallFilter()
+    shown = (
+        "".join(map(call_filter.let_through, in_pieces(text, 1 + len(text) % 11)))
+        + call_filter.rest()
+    )
     try:
         call = text_calls.call_in(text)
     except text_calls.BrokenCall:

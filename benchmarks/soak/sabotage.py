@@ -3,12 +3,16 @@
 from dataclasses import replace
 from itertools import count
 
-from aigateway.ledger import book, counters, sql
+from aigateway.ledger import counters, sql, transactions
 from aigateway.ledger.limits import Budget
 
 
 def break_ledger():
-    write_entry, settle, add_to_totals = book.write_entry, book.settle, counters.add_to_totals
+    write_entry, settle, add_to_totals = (
+        transactions.write_entry,
+        transactions.settle,
+        counters.add_to_totals,
+    )
     entries, settlements = count(), count()
 
     def write_most_entries(*args):
@@ -26,7 +30,7 @@ def break_ledger():
         return settle(entry, outcome)
 
     Budget.leaves, Budget.safe_ceilings = lambda *_: True, lambda *_: {}
-    book.write_entry, book.settle = write_most_entries, settle_badly
+    transactions.write_entry, transactions.settle = write_most_entries, settle_badly
     counters.add_to_totals = lambda db, row, *more: add_to_totals(
         db, {**row, "output_tokens": 0}, *more
     )

@@ -8,9 +8,9 @@ from django.contrib.admin.models import LogEntry
 from django.db import connection
 from django.utils import timezone
 
-from aigateway.admin import approval_batches
+from aigateway import pagination
+from aigateway.admin.approvals import batches
 from aigateway.models import AiProposal
-from aigateway.services import paging
 from aigateway.tools import registry
 from tests.admin import pages
 from tests.admin.pages import client_of
@@ -34,7 +34,7 @@ def proposal(manager, sencha):
 @pytest.fixture
 def hurried(monkeypatch):
     """Each request has time for one proposal."""
-    monkeypatch.setattr(approval_batches, "SECONDS_PER_REQUEST", 0)
+    monkeypatch.setattr(batches, "SECONDS_PER_REQUEST", 0)
 
 
 def test_the_tools_permission_is_enough_to_find_and_approve(visit, proposal, sencha, manager):
@@ -161,7 +161,7 @@ def targets_by_page(page):
 
 @pytest.mark.parametrize("query", [{"status": "all"}, {"status": "all", "q": "bulk:1"}])
 def test_pages_of_every_status_give_each_proposal_once_in_order(visit, monkeypatch, query):
-    monkeypatch.setattr(paging, "PAGE_SIZE", 2)
+    monkeypatch.setattr(pagination, "PAGE_SIZE", 2)
     describe(7)
     AiProposal.objects.filter(target__in=["Tea 1", "Tea 5"]).update(status="rejected")
 

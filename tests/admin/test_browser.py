@@ -7,7 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from aigateway.admin import approval_batches
+from aigateway.admin.approvals import batches
 from aigateway.models import AiProposal, AiToken, AiUsageLog
 from aigateway.services import writer
 from tests.admin import pages
@@ -156,7 +156,7 @@ def test_a_price_proposed_over_mcp_changes_only_after_approval(office, sencha):
 
 
 def test_a_range_is_rejected_and_the_rest_approved_in_steps(office, monkeypatch):
-    monkeypatch.setattr(approval_batches, "SECONDS_PER_REQUEST", 0)
+    monkeypatch.setattr(batches, "SECONDS_PER_REQUEST", 0)
     page, main = office, office.get_by_role("main")
     describe(6)
     follow(page, "Approvals")

@@ -3,9 +3,10 @@ from decimal import Decimal
 import pytest
 from django.contrib.admin.models import LogEntry
 
+from aigateway.calls import keys
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
-from aigateway.services import keys, writer
+from aigateway.services import writer
 from tests.admin.pages import CONNECTIONS, OVERVIEW, TIERS, act, post
 from tests.conftest import API_KEY
 

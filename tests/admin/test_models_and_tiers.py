@@ -4,7 +4,7 @@ import pytest
 from django.forms import Select
 from pytest_django.asserts import assertHTMLEqual
 
-from aigateway.admin.offers import OfferSelect
+from aigateway.admin.providers.model_choices import OfferSelect
 from aigateway.models import AiModel, AiTierAssignment
 from aigateway.services import writer
 from tests.admin.pages import MODELS, TIERS, act, post

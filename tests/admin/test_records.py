@@ -10,8 +10,9 @@ from django.db.models import Sum
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from aigateway import pagination
 from aigateway.models import AiStoredPrompt, AiUsageLog
-from aigateway.services import paging, writer
+from aigateway.services import writer
 from benchmarks import seed
 from tests.admin import pages
 from tests.admin.pages import CONSUMPTION, LOG, REGISTER, downloaded
@@ -38,8 +39,8 @@ def entry_page(log_id):
     ],
 )
 def test_paging_gives_every_matching_row_once(visit, monkeypatch, query):
-    monkeypatch.setattr(paging, "PAGE_SIZE", 20)
-    monkeypatch.setattr(paging, "MOST_SCANNED", 6)
+    monkeypatch.setattr(pagination, "PAGE_SIZE", 20)
+    monkeypatch.setattr(pagination, "MOST_SCANNED", 6)
     seed.fill(200, days=3)
     every = list(AiUsageLog.objects.values_list("pk", flat=True))
     AiUsageLog.objects.filter(pk__in=every[10:60]).update(

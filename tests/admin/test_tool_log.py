@@ -5,9 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from aigateway import tools
+from aigateway import pagination, tools
 from aigateway.models import AiToolCallLog
-from aigateway.services import paging
 from tests.admin import pages
 from tests.tools.fixtures import *  # noqa: F403
 from tests.tools.fixtures import GET, SEARCH, UPDATE, propose
@@ -76,7 +75,7 @@ def test_the_log_is_filtered(visit, context, manager, sencha):
 
 
 def test_a_rare_call_is_reached_without_a_count_or_a_long_scan(visit, context, monkeypatch):
-    monkeypatch.setattr(paging, "MOST_SCANNED", 2)
+    monkeypatch.setattr(pagination, "MOST_SCANNED", 2)
     for name in (GET, *[SEARCH] * 4):
         tools.call(name, {}, context)
 

@@ -4,10 +4,10 @@ import pytest
 
 from aigateway import AiCostCeilingError, AiRequest, InactiveAiUsageError
 from aigateway.agent import AgentRun
+from aigateway.calls.call import Call
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.runtime import SYNC, finish
 from aigateway.services import writer
-from aigateway.services.call import Call
-from aigateway.services.ceiling import CostCeiling
-from aigateway.services.runtime import SYNC, finish
 from tests.agent.scripts import Model, call
 from tests.calls import counted, in_threads
 

@@ -2,9 +2,10 @@ import pytest
 from django.db import connection as database
 from django.db import connections
 
+from aigateway.calls import keys
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
-from aigateway.services import keys, writer
+from aigateway.services import writer
 from tests.api.client import KEY, Api, staff
 
 NEW = {"code": "main", "title": "Main", "provider": "mistral", "api_key": KEY}

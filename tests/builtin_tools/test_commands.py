@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from aigateway.tools.builtin import commands
+from aigateway.tools.console import commands
 from tests.builtin_tools.fixtures import PLANTED, Person, refused
 
 pytestmark = pytest.mark.usefixtures("site")

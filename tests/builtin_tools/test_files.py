@@ -12,7 +12,7 @@ from urllib.parse import quote
 import django
 import pytest
 
-from aigateway.tools.builtin import base
+from aigateway.tools.console import base
 from tests.builtin_tools.fixtures import PLANTED, refused
 from tests.conftest import API_KEY
 

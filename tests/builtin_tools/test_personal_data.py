@@ -5,7 +5,7 @@ from django.contrib.auth import get_user_model
 from django.db import models
 from django.test.utils import isolate_apps
 
-from aigateway.tools.builtin.personal import is_personal
+from aigateway.tools.console.personal import is_personal
 from tests.builtin_tools.fixtures import PLANTED, Person, refused
 
 

@@ -10,8 +10,8 @@ from django.db import connection
 from aigateway.agent import shop
 from aigateway.models import AiUsageLog
 from aigateway.tools import ToolError
-from aigateway.tools.builtin import base
-from aigateway.tools.builtin.sql.connections import connect
+from aigateway.tools.console import base
+from aigateway.tools.console.sql.connections import connect
 from tests.builtin_tools.fixtures import Person, refused, script_calls
 from tests.builtin_tools.planting import for_this_database
 from tests.shop.models import Product

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from aigateway.services import catalogue
+from aigateway.services.writer import shipped_models
 from scripts import build_catalogue
 
 ONE_DOLLAR = {"input_cost_per_token": Decimal("1e-6")}
@@ -23,7 +23,7 @@ def test_the_catalogue_holds_the_chosen_models_and_a_source_for_each_price():
     rows = json.loads(build_catalogue.CATALOGUE.read_text())["models"]
     del plan["prices_on"]
 
-    assert list(catalogue.shipped()) == [(p, name) for p in plan for name in plan[p]["models"]]
+    assert list(shipped_models.shipped()) == [(p, name) for p in plan for name in plan[p]["models"]]
     for row in rows:
         assert bool(row["price_sources"]) == ("input_price" in row)
         assert row["currency"] == plan[row["provider"]].get("currency", "USD")

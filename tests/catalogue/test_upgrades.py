@@ -7,7 +7,8 @@ from django.db.migrations import AddField, RemoveField
 from django.db.migrations.loader import MigrationLoader
 
 from aigateway.models import AiModel, AiSettingsVersion
-from aigateway.services import catalogue, writer
+from aigateway.services import writer
+from aigateway.services.writer import shipped_models
 from tests.writer.helpers import add_model, connect, everything, refused
 
 HAIKU = {"provider": "anthropic", "name": "claude-haiku-5-5"}
@@ -15,7 +16,7 @@ HAIKU = {"provider": "anthropic", "name": "claude-haiku-5-5"}
 
 @pytest.fixture
 def synced(db):
-    catalogue.sync()
+    shipped_models.sync()
 
 
 def retire(name):
@@ -29,7 +30,7 @@ def test_every_shipped_model_passes_the_writers_rules_unchanged(synced):
     for model in AiModel.objects.all():
         writer.restore_model(model)
 
-    assert len(before) == len(catalogue.shipped()) > 50
+    assert len(before) == len(shipped_models.shipped()) > 50
     assert list(AiModel.objects.values()) == before
 
 
@@ -41,7 +42,7 @@ def test_a_shipped_model_has_its_cache_and_long_prompt_prices(synced):
 
 def test_with_nothing_to_change_nothing_is_written(synced):
     token = AiSettingsVersion.read()
-    catalogue.sync()
+    shipped_models.sync()
     assert AiSettingsVersion.read() == token
 
 
@@ -49,7 +50,7 @@ def test_an_upgrade_refreshes_a_shipped_row_and_tells_every_process(synced):
     AiModel.objects.filter(**HAIKU).update(input_price=9, capabilities=[])
     token = AiSettingsVersion.read()
 
-    catalogue.sync()
+    shipped_models.sync()
 
     haiku = AiModel.objects.get(**HAIKU)
     assert (haiku.input_price, "tools" in haiku.capabilities) == (Decimal("0.1"), True)
@@ -60,7 +61,7 @@ def test_an_upgrade_leaves_an_edited_row_until_it_is_restored(synced):
     edited = writer.save_model(AiModel.objects.get(**HAIKU), input_price="9")
     before = everything()
 
-    catalogue.sync()
+    shipped_models.sync()
 
     assert everything() == before
     restored = writer.restore_model(edited)
@@ -71,7 +72,7 @@ def test_an_upgrade_does_not_double_a_model_that_the_merchant_added_first(synced
     writer.delete_model(AiModel.objects.get(**HAIKU))
     own = add_model(HAIKU["name"].upper(), provider="anthropic")
 
-    catalogue.sync()
+    shipped_models.sync()
 
     assert AiModel.objects.get(name__iexact=HAIKU["name"]) == own
 
@@ -90,7 +91,7 @@ def test_a_model_that_left_the_catalogue_goes_unless_it_is_in_use(synced, usage)
     writer.assign_tier("fast", main, retire("old-tier"), **spare)
     writer.save_usage_setting(usage, connection=main, model=retire("old-pinned"))
 
-    catalogue.sync()
+    shipped_models.sync()
 
     left = AiModel.objects.filter(name__startswith="old-").values_list("name", flat=True)
     assert set(left) == {"old-edited", "old-fallback", "old-pinned", "old-tier"}
@@ -104,7 +105,7 @@ class MigratesNothing:
 def test_a_database_that_a_router_excludes_is_left_alone(db, settings, django_assert_num_queries):
     settings.DATABASE_ROUTERS = [MigratesNothing()]
     with django_assert_num_queries(0):
-        catalogue.sync()
+        shipped_models.sync()
 
 
 @pytest.mark.parametrize(
@@ -116,7 +117,7 @@ def test_a_table_at_an_earlier_migration_is_left_alone(db, operation):
     state = MigrationLoader(connection).project_state()
     operation.state_forwards("aigateway", state)
 
-    catalogue.sync(apps=state.apps)
+    shipped_models.sync(apps=state.apps)
 
     assert not AiModel.objects.exists()
 
@@ -128,4 +129,4 @@ def test_migrating_to_zero_and_back_loads_the_catalogue(transactional_db):
     finally:
         call_command("migrate", verbosity=0, skip_checks=True)
 
-    assert AiModel.objects.count() == len(catalogue.shipped())
+    assert AiModel.objects.count() == len(shipped_models.shipped())

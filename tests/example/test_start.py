@@ -9,7 +9,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from aigateway.services import catalogue
+from aigateway.services.writer import shipped_models
 from example_project.demo import sources
 from tests.example.shop import Shop, ask_in
 from tests.loopback import chat_deltas, chat_ending
@@ -111,7 +111,9 @@ def test_ollama_host_is_read_as_ollama_reads_it(host, url):
 
 
 def test_every_hosted_provider_starts_with_a_model_of_the_catalogue():
-    assert {(provider, model) for _, provider, model in sources.HOSTED} <= set(catalogue.shipped())
+    assert {(provider, model) for _, provider, model in sources.HOSTED} <= set(
+        shipped_models.shipped()
+    )
 
 
 def test_a_busy_port_is_named_with_the_way_out(shop):

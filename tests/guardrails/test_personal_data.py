@@ -14,6 +14,7 @@ from aigateway import (
     UntrustedContent,
 )
 from aigateway.guardrails import personal_data
+from aigateway.guardrails.personal_data.redaction import NOTICE
 from aigateway.models import AiStoredPrompt, AiUsageLog
 from aigateway.services import gateway, writer
 from aigateway.values.shapes import Html
@@ -62,7 +63,7 @@ def test_the_provider_sees_placeholders_and_the_caller_the_values(provider, priv
 
     assert (response.text, leaked(*provider.requests)) == (TYPED, [])
     system, user = (message["content"] for message in provider.requests[0].json["messages"])
-    assert personal_data.NOTICE in system
+    assert NOTICE in system
     assert user.endswith(hidden(TYPED))
     assert "order 100023" in user
     details = ["email: 1", "phone: 1", "card: 1", "iban: 1"]

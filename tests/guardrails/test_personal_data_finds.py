@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from stdnum import ean, luhn
 
 from aigateway import AiGuardrailBlockedError, AiMessage, AiRequest, AiToolCall, UntrustedContent
-from aigateway.guardrails import personal_data
-from aigateway.guardrails.personal_data import PLACEHOLDER, Redaction
+from aigateway.guardrails.personal_data.finds import Kind
+from aigateway.guardrails.personal_data.redaction import PLACEHOLDER, Redaction, names_for
 from tests.guardrails import personal_data_cases as cases
 
 VALUES = ["ada@example.com", "06 12 34 56 78", "0698765432", "4111111111111111", "BE68539007547034"]
@@ -163,9 +163,7 @@ def test_two_values_with_the_same_code_stay_apart():
     text = " ".join(f"c{number}@tea.fr" for number in range(12_000))
     redaction = Redaction()
     redacted = redaction.redact_text(text)
-    first_choices = {
-        next(personal_data.names_for(personal_data.Kind.EMAIL, v)) for v in text.split()
-    }
+    first_choices = {next(names_for(Kind.EMAIL, v)) for v in text.split()}
     assert len(first_choices) < len(set(redacted.split())) == 12_000
     assert redaction.restore(redacted) == text
 

@@ -8,8 +8,9 @@ import time_machine
 from django.utils import timezone
 
 from aigateway import AiRequest, signals
+from aigateway.calls import snapshots
 from aigateway.models import AiAlert
-from aigateway.services import gateway, snapshots, writer
+from aigateway.services import gateway, writer
 from tests.calls import ask, attempt, in_threads, only_row, wait_for_alerts
 
 

@@ -5,8 +5,9 @@ import time_machine
 from django.utils import timezone
 
 from aigateway import AiMessage, AiProviderUnavailableError, AiRequest
+from aigateway.calls import fallback
 from aigateway.models import AiUsageLog
-from aigateway.services import fallback, gateway, writer
+from aigateway.services import gateway, writer
 from tests.calls import ask, attempt, counted, only_row
 from tests.loopback import CUT, LoopbackProvider, Reply, chat_deltas
 

@@ -6,9 +6,10 @@ from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection
 from django.views.debug import ExceptionReporter
 
+from aigateway.calls import keys
 from aigateway.exceptions import AiError, AiKeyDecryptionError
 from aigateway.models import AiConnection
-from aigateway.services import keys, writer
+from aigateway.services import writer
 from tests.conftest import API_KEY
 from tests.writer.helpers import connect, everything, own_server, refused
 

@@ -1,5 +1,5 @@
 """The gateway imports this module at start-up, and these declare their tools and their job."""
 
-from aigateway.contrib.oscar import catalogue, descriptions, orders, stock
+from aigateway.contrib.oscar import descriptions, orders, products, stock
 
-__all__ = ["catalogue", "descriptions", "orders", "stock"]
+__all__ = ["descriptions", "orders", "products", "stock"]

@@ -10,9 +10,9 @@ from oscar.core.loading import get_model
 
 from aigateway import AiProvenance, Html, UntrustedContent, UntrustedSource, declare_usage
 from aigateway.bulk import Prompt, declare_bulk_job
-from aigateway.contrib.oscar.catalogue import attributes_of
 from aigateway.contrib.oscar.models import GeneratedDescription
 from aigateway.contrib.oscar.partners import partners_of, reaches_everything
+from aigateway.contrib.oscar.products import attributes_of
 from aigateway.tools import ToolContext
 
 Product = get_model("catalogue", "Product")

@@ -18,7 +18,7 @@ from aigateway.agent.run import MAX_COST
 from aigateway.exceptions import AiError
 from aigateway.management.reporting import creating
 from aigateway.services import explainer, registry
-from aigateway.tools.builtin.base import require
+from aigateway.tools.console.base import require
 from aigateway.values.money import parse_amount
 
 INTERRUPTED = 130
@@ -76,7 +76,7 @@ class Command(BaseCommand):
     def prepare(self, stack: ExitStack, options: dict[str, Any]) -> Conversation:
         """Finds all that can be wrong before anything is paid for."""
         require("regex", "rich", "sqlglot")
-        from aigateway.agent.console_screen import Keyboard, Screen
+        from aigateway.agent.console_screen import Keyboard, Terminal
 
         if self.as_json and not first_question(options):
             raise CommandError(_("--json needs a question, or --focus."))
@@ -93,8 +93,8 @@ class Command(BaseCommand):
             "no_color": options["no_color"] or None,
             "force_terminal": options["force_color"] or None,
         }
-        self.screen = Screen(options.get("stdout") or sys.stdout, quiet=self.as_json, **colors)
-        self.aside = Screen(options.get("stderr") or sys.stderr, **colors)
+        self.screen = Terminal(options.get("stdout") or sys.stdout, quiet=self.as_json, **colors)
+        self.aside = Terminal(options.get("stderr") or sys.stderr, **colors)
         self.at_terminal = self.stdin.isatty() and self.stderr.isatty()
         if not getattr(user, "is_superuser", False):
             self.note(_("SQL, files and commands are left out, since they are for superusers."))

@@ -9,10 +9,10 @@ from typing import Any, TypedDict, Unpack
 from django.utils.translation import gettext_noop
 
 from aigateway import vault
+from aigateway.calls import keys
 from aigateway.exceptions import AiError
 from aigateway.models import AiConnection, AiModel
 from aigateway.providers.vendors import EU, OUTSIDE_EU, VENDORS, known_host
-from aigateway.services import keys
 from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.addresses import check_address, read_address
 from aigateway.services.writer.inputs import refusal

@@ -12,8 +12,7 @@ from django.utils.translation import gettext_noop
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel
 from aigateway.providers.listing import ListedModel
-from aigateway.services import catalogue
-from aigateway.services.writer import inputs, rows
+from aigateway.services.writer import inputs, rows, shipped_models
 from aigateway.services.writer.inputs import optional, refusal
 from aigateway.values import AiCapability, AiProvider, money, validation
 from aigateway.values.enums import LeastThinking
@@ -85,7 +84,7 @@ def restore_model(model: AiModel) -> AiModel:
     """Go back to the shipped values, which upgrades then keep current."""
     with rows.writing():
         row = rows.current(AiModel, model, "model")
-        facts = catalogue.shipped().get((row.provider, row.name))
+        facts = shipped_models.shipped().get((row.provider, row.name))
         if facts is None or row.connection_id:
             raise refusal(
                 "model", gettext_noop("“%(name)s” is not a shipped model."), name=row.name

@@ -1,0 +1,162 @@
+"""Decides on any number of proposals, a few seconds' worth in each request."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from django.contrib import messages
+from django.core import signing
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop, ngettext
+
+from aigateway import tools
+from aigateway.admin.approvals.filters import counts_by_action
+from aigateway.admin.approvals.forms import MAX_REASON_CHARACTERS
+from aigateway.admin.approvals.proposals import for_history, title_of
+from aigateway.admin.common import display
+from aigateway.admin.common.display import counted
+from aigateway.admin.common.links import Links
+from aigateway.ledger.upkeep import BATCH
+from aigateway.models import AiProposal, ProposalStatus
+from aigateway.services.writer import history
+
+SECONDS_PER_REQUEST = 2.0
+LIFETIME = timedelta(hours=12)
+SALT = "aigateway.admin.approvals.views"
+
+HISTORY = {
+    ProposalStatus.APPLIED: gettext_noop("Approved and applied."),
+    ProposalStatus.FAILED: gettext_noop("Approved, but it could not be applied."),
+    ProposalStatus.REJECTED: gettext_noop("Rejected."),
+    ProposalStatus.CLOSED: gettext_noop("Closed after an interruption."),
+}
+TARGET_HISTORY = gettext_noop("Approved a change that an AI proposed.")
+
+
+def decide(request: HttpRequest, verb: str, ids: list[Any], reason: str) -> list[tools.Decision]:
+    """As many of `ids` as there is time for, and at least one. Each goes into the history."""
+    if verb == "approve":
+        decisions = tools.approve_many(ids, request, seconds=SECONDS_PER_REQUEST)
+    elif verb == "reject":
+        decisions = tools.reject_many(ids, request, reason, seconds=SECONDS_PER_REQUEST)
+    else:
+        decisions = [tools.close(ids[0], request, reason)]
+    moved = [each.proposal for each in decisions if each.acted and each.proposal]
+    for status, message in HISTORY.items():
+        if proposals := tuple(for_history(each) for each in moved if each.status == status):
+            history.record(request.user, proposals, history.CHANGE, message)
+    applied = (each.get_target() for each in moved if each.status == ProposalStatus.APPLIED)
+    if targets := tuple(target for target in applied if target is not None):
+        history.record(request.user, targets, history.CHANGE, TARGET_HISTORY)
+    return decisions
+
+
+@dataclass
+class Batch:
+    """It travels in the page, signed, so the server keeps nothing and closing the tab stops it."""
+
+    verb: str
+    # Empty for all that match.
+    selected: list[str]
+    # What was proposed after the list was shown has not been seen, and is left out.
+    shown_at: str
+    total: int = 0
+    reason: str = ""
+    last: str = ""
+    done: int = 0
+    failed: int = 0
+
+    @classmethod
+    def begun(
+        cls, matches: QuerySet[AiProposal], verb: str, selected: list[str], shown_at: datetime
+    ) -> Self:
+        batch = cls(verb, selected, shown_at.isoformat())
+        batch.total = len(selected) or batch.remaining(matches).count()
+        return batch
+
+    @classmethod
+    def resumed(cls, request: HttpRequest) -> Self | None:
+        """None if the page is too old, or was altered."""
+        try:
+            batch = cls(**signing.loads(request.POST["batch"], salt=SALT, max_age=LIFETIME))
+        except signing.BadSignature:
+            return None
+        batch.reason = request.POST.get("reason", batch.reason).strip()[:MAX_REASON_CHARACTERS]
+        return batch
+
+    def signed(self) -> str:
+        return signing.dumps(asdict(self), salt=SALT, compress=True)
+
+    def remaining(self, matches: QuerySet[AiProposal]) -> QuerySet[AiProposal]:
+        rows = matches.filter(status=ProposalStatus.PENDING, created_at__lte=self.shown_at)
+        rows = rows.filter(pk__in=self.selected) if self.selected else rows
+        # Some stay waiting whatever is asked, so each request starts where the last one ended.
+        return (rows.filter(pk__gt=self.last) if self.last else rows).order_by("pk")
+
+    def actions(self, matches: QuerySet[AiProposal]) -> list[tuple[str, int]]:
+        counts = counts_by_action(self.remaining(matches))
+        return [(title_of(name), count) for name, count in counts.items()]
+
+    def advance(self, request: HttpRequest, matches: QuerySet[AiProposal]) -> bool:
+        """Returns whether there is more to do."""
+        ids = list(self.remaining(matches).values_list("pk", flat=True)[:BATCH])
+        if not ids:
+            return False
+        decisions = decide(request, self.verb, ids, self.reason)
+        self.last = str(ids[len(decisions) - 1])
+        self.done += sum(each.done for each in decisions)
+        self.failed += sum(each.acted and not each.done for each in decisions)
+        return self.remaining(matches).exists()
+
+    @property
+    def handled(self) -> int:
+        return self.done + self.failed
+
+    @property
+    def question(self) -> str:
+        if self.verb == "approve":
+            text = ngettext(
+                "Approve %(count)s proposal?", "Approve %(count)s proposals?", self.total
+            )
+        else:
+            text = ngettext("Reject %(count)s proposal?", "Reject %(count)s proposals?", self.total)
+        return counted(text, self.total)
+
+    @property
+    def activity(self) -> str:
+        return _("Approving…") if self.verb == "approve" else _("Rejecting…")
+
+    def report(self, request: HttpRequest, links: Links) -> None:
+        done, failed, left = self.done, self.failed, self.total - self.handled
+        if done:
+            if self.verb == "approve":
+                text = ngettext(
+                    "%(count)s proposal was applied.", "%(count)s proposals were applied.", done
+                )
+            else:
+                text = ngettext(
+                    "%(count)s proposal was rejected.", "%(count)s proposals were rejected.", done
+                )
+            messages.success(request, counted(text, done))
+        if failed:
+            text = ngettext(
+                "%(count)s proposal could not be applied.",
+                "%(count)s proposals could not be applied.",
+                failed,
+            )
+            kept = {name: request.GET[name] for name in ("q", "action") if request.GET.get(name)}
+            url = links.to(AiProposal, None, "", status=ProposalStatus.FAILED.value, **kept)
+            why = display.link(_("See why"), url)
+            messages.error(request, format_html("{} {}", counted(text, failed), why))
+        if left > 0:
+            text = ngettext(
+                "%(count)s proposal was skipped: it is already decided, expired or obsolete.",
+                "%(count)s proposals were skipped: they are already decided, expired or obsolete.",
+                left,
+            )
+            messages.warning(request, counted(text, left))
+        elif not self.total:
+            messages.warning(request, _("None of these is waiting any more."))

@@ -1,0 +1,162 @@
+"""A proposal as its approver reads it. A model wrote most of it, so all of it is plain text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.utils.safestring import SafeString
+
+from aigateway import tools
+from aigateway.admin.common import display
+from aigateway.admin.common.display import Tone
+from aigateway.models import AiProposal, ProposalStatus
+from aigateway.pagination import Slice
+from aigateway.tools import FieldDiff, Segment
+from aigateway.tools.registry import get_action
+
+TONES: dict[str, Tone] = {
+    ProposalStatus.PENDING: "warning",
+    ProposalStatus.APPLYING: "warning",
+    ProposalStatus.APPLIED: "good",
+    ProposalStatus.REJECTED: "quiet",
+    ProposalStatus.FAILED: "bad",
+    ProposalStatus.EXPIRED: "quiet",
+    ProposalStatus.INTERRUPTED: "bad",
+    ProposalStatus.CLOSED: "quiet",
+}
+# What the list has room for.
+FIELDS = 5
+SIDE_CHARACTERS = 800
+CONTEXT_CHARACTERS = 60
+HEADLINE_CHARACTERS = 160
+# Comparing two texts word by word is slow, so a page of the list ends once it has this much of it.
+COMPARED_CHARACTERS = 10_000
+
+
+def title_of(action: str) -> str:
+    """A job has a title, and a tool only its name."""
+    return str(getattr(get_action(action), "title", action))
+
+
+@dataclass(frozen=True)
+class Sides:
+    """One field. A side is None where the field is missing from it."""
+
+    label: str
+    before: list[Segment] | None
+    after: list[Segment] | None
+
+    @classmethod
+    def of(cls, field: FieldDiff) -> "Sides":
+        segments = field.segments
+        before = None if field.before is None else side(segments, "added")
+        after = None if field.after is None else side(segments, "removed")
+        return cls(field.label, before, after)
+
+
+def side(segments: list[Segment], without: str) -> list[Segment]:
+    """Changed words that only spaces part become one run, which reads as a phrase."""
+    runs: list[Segment] = []
+    for kind, text in segments:
+        if kind == without:
+            continue
+        if kind != "same" and len(runs) > 1 and runs[-1].kind == "same" and runs[-1].text.isspace():
+            text = runs.pop().text + text
+        if runs and runs[-1].kind == kind:
+            text = runs.pop().text + text
+        runs.append(Segment(kind, text))
+    return runs
+
+
+def abridged(runs: list[Segment]) -> Iterator[Segment]:
+    """Without the unchanged text that is far from any change."""
+    for at, (kind, text) in enumerate(runs):
+        if kind == "same" and len(text) > 3 * CONTEXT_CHARACTERS:
+            head = text[:CONTEXT_CHARACTERS] if at or len(runs) == 1 else ""
+            tail = text[-CONTEXT_CHARACTERS:] if at < len(runs) - 1 else ""
+            text = f"{head} … {tail}".strip(" ") if head and tail else f"{head}…{tail}"
+        yield Segment(kind, text)
+
+
+def cut(text: str, most: int) -> str:
+    # Django's Truncator does not count combining marks, of which there could be any number.
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def for_history(proposal: AiProposal) -> AiProposal:
+    """A copy for Django's own pages, which name a row by its `str()`."""
+    return AiProposal(id=proposal.pk, summary=Shown(proposal).headline())
+
+
+class Shown:
+    def __init__(self, proposal: AiProposal) -> None:
+        self.proposal = proposal
+        self.is_waiting = proposal.status == ProposalStatus.PENDING
+        self.is_interrupted = proposal.status == ProposalStatus.INTERRUPTED
+        # Whether `excerpt` leaves out part of the change.
+        self.is_cut = False
+
+    def badge(self) -> SafeString:
+        return display.badge(self.proposal.get_status_display(), TONES[self.proposal.status])
+
+    def target(self) -> str:
+        return tools.shown(self.proposal.target)
+
+    def summary(self) -> str:
+        return tools.shown(self.proposal.summary)
+
+    def headline(self) -> str:
+        return cut(self.summary(), HEADLINE_CHARACTERS)
+
+    def reason(self) -> str:
+        return tools.shown(self.proposal.reason)
+
+    def arguments(self) -> str:
+        return tools.shown(self.proposal.arguments) if self.proposal.arguments else ""
+
+    def source(self) -> str:
+        return title_of(self.proposal.action)
+
+    def fields(self) -> list[Sides]:
+        return list(map(Sides.of, tools.diff(self.proposal)))
+
+    @cached_property
+    def changed(self) -> list[FieldDiff]:
+        return [field for field in tools.diff(self.proposal) if field.changed]
+
+    def compared_characters(self) -> int:
+        """Text with nothing to be compared to is only split into words, which counts for less."""
+        sizes = ((len(f.before or ""), len(f.after or "")) for f in self.changed[:FIELDS])
+        return sum(min(pair) + max(pair) // 20 for pair in sizes)
+
+    @cached_property
+    def excerpt(self) -> list[Sides]:
+        self.is_cut = len(self.changed) > FIELDS
+        return [
+            Sides(each.label, self.shortened(each.before), self.shortened(each.after))
+            for each in map(Sides.of, self.changed[:FIELDS])
+        ]
+
+    def shortened(self, runs: list[Segment] | None) -> list[Segment] | None:
+        if runs is None:
+            return None
+        kept, room = [], SIDE_CHARACTERS
+        for kind, text in abridged(runs):
+            kept.append(Segment(kind, cut(text, room)))
+            room -= len(text)
+            if room < 0:
+                self.is_cut = True
+                break
+        return kept
+
+
+def listed(found: Slice) -> Slice:
+    """The rows as `Shown`. Long rewritten texts make the page shorter."""
+    page: list[Shown] = []
+    room = COMPARED_CHARACTERS
+    for proposal in found.rows:
+        if room <= 0:
+            return Slice(page, older=page[-1].proposal.pk)
+        page.append(Shown(proposal))
+        room -= page[-1].compared_characters()
+    return Slice(page, found.older)

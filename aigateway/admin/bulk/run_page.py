@@ -1,0 +1,111 @@
+"""What the page of one bulk run shows, and what its buttons do."""
+
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import QueryDict
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from aigateway import bulk
+from aigateway.admin.common import display
+from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.forms import SectionedForm
+from aigateway.admin.common.links import Links
+from aigateway.bulk import store
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.models import AiBulkItem, AiBulkRun, AiProposal, AiUsageLog, ItemStatus, RunStatus
+from aigateway.tools import FieldDiff, diff
+
+SAMPLE_SIZE = 3
+FAILURES_PER_PAGE = 50
+
+
+class RunForm(SectionedForm):
+    ceiling = AmountField(
+        label=_("Spending ceiling"),
+        help_text=_("For the whole run, sample included. It pauses rather than spend more."),
+    )
+
+    def __init__(self, data: QueryDict | None, run: AiBulkRun) -> None:
+        super().__init__(data, initial={"ceiling": run.ceiling})
+        self.run = run
+        self.set_unit(run.currency, "ceiling")
+
+    def act(self) -> bool:
+        """Do what the pressed button says. False if the form has errors to show."""
+        button = self.data.get("do")
+        if button == "stop":
+            bulk.stop(self.run)
+            return True
+        # A double click would pay for a second sample, and an old tab would cut a whole run short.
+        if button == "sample" and bulk.progress(self.run).working:
+            return True
+        if button not in ("sample", "start", "retry") or not self.is_valid():
+            return False
+        try:
+            bulk.start(
+                self.run,
+                ceiling=self.cleaned_data["ceiling"],
+                sample=SAMPLE_SIZE if button == "sample" else 0,
+                retry_failed=button == "retry",
+            )
+        except InvalidAiArgumentError as error:
+            self.add_error("ceiling", error.translated())
+            return False
+        bulk.launch(self.run)
+        return True
+
+
+class RunView:
+    def __init__(self, run: AiBulkRun) -> None:
+        self.progress = now = bulk.progress(run)
+        self.run = run = now.run
+        self.job = bulk.get_job(run.job)
+        self.spent = display.rounded(run.spent, run.currency)
+        self.ceiling = display.exact(run.ceiling, run.currency)
+        self.likely = display.rounded(now.likely, run.currency)
+        self.most = display.rounded(now.most, run.currency)
+        self.sample_size = min(SAMPLE_SIZE, now.left)
+        self.to_retry = now.failed + now.left
+        self.working = now.working
+        # A stopped run's last calls may still be ending.
+        self.changing = self.working or store.has_worker(run)
+
+    @property
+    def badge(self) -> str:
+        tone: display.Tone = "quiet"
+        if self.run.reason or self.progress.interrupted:
+            tone = "warning"
+        elif self.run.status == RunStatus.FINISHED:
+            tone = "warning" if self.progress.failed else "good"
+        return display.badge(self.progress.status, tone)
+
+    @property
+    def state(self) -> str:
+        """When this changes, more than the progress has, and the page loads itself again."""
+        return f"{self.run.status} {self.working} {self.changing}"
+
+    @property
+    def command(self) -> str:
+        """What to type, if nothing else will take the run in hand."""
+        waits = self.run.status == RunStatus.QUEUED and not self.run.sample
+        if waits and not (bulk.has_task_worker() or store.has_worker(self.run)):
+            return f"python manage.py ai_bulk --resume {self.run.pk}"
+        return ""
+
+    def answers(self) -> list[tuple[AiProposal, list[FieldDiff]]]:
+        latest = bulk.proposals_of(self.run)[:SAMPLE_SIZE]
+        return [(proposal, diff(proposal)) for proposal in reversed(latest)]
+
+    def failures(self, number: Any) -> "Page[AiBulkItem]":
+        failed = store.items_of(self.run, ItemStatus.FAILED)
+        return Paginator(failed, FAILURES_PER_PAGE).get_page(number)
+
+    def tools(self, links: Links) -> list[tuple[str, str]]:
+        if not (self.progress.done or self.progress.failed or self.run.reason):
+            return []
+        return [
+            (gettext("Review the answers"), links.to(AiProposal, q=self.run.correlation_id)),
+            (gettext("Calls in the log"), links.to(AiUsageLog, q=self.run.correlation_id)),
+        ]

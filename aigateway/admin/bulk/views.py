@@ -1,0 +1,116 @@
+"""Bulk runs: the estimate, the sample, the progress, and the action that leads there."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.auth import get_permission_codename
+from django.core.exceptions import ImproperlyConfigured
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern
+from django.utils.functional import lazy
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
+
+from aigateway import bulk
+from aigateway.admin.bulk.run_page import RunForm, RunView
+from aigateway.admin.common.links import Links
+from aigateway.admin.screens import Page, require
+from aigateway.exceptions import AiError
+from aigateway.models import AiBulkRun
+from aigateway.services import explainer
+from aigateway.tools import ToolContext
+from aigateway.values import validation
+
+RUNS_PER_PAGE = 20
+
+
+def may_run(request: HttpRequest, job: bulk.BulkJob) -> bool:
+    return ToolContext(user=request.user).has_perm(job.permission)
+
+
+def run_url(site: admin.AdminSite, run: AiBulkRun) -> str:
+    return Links.reverse(site, "aigateway_bulk_run", run.pk)
+
+
+def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase | None]:
+    """For a ModelAdmin's `actions`. It draws up a run of the selected rows, and spends nothing."""
+    meta = validation.instance(bulk.BulkJob, job, "job").model._meta
+
+    def action(
+        model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, selection: QuerySet[Any]
+    ) -> HttpResponseBase | None:
+        if selection.model._meta.concrete_model is not meta.concrete_model:
+            raise ImproperlyConfigured(
+                f"The bulk job {job.name!r} is for {meta.label}, not {selection.model._meta.label}."
+            )
+        require(may_run(request, job))
+        try:
+            run = bulk.create_run(job, selection, user=request.user)
+        except AiError as error:
+            model_admin.message_user(request, explainer.explain(error), messages.ERROR)
+            return None
+        if left_out := selection.values("pk").distinct().count() - run.items.count():
+            message = ngettext(
+                "%d selected item was left out, because this job does not apply to it.",
+                "%d selected items were left out, because this job does not apply to them.",
+                left_out,
+            )
+            model_admin.message_user(request, message % left_out, messages.WARNING)
+        return HttpResponseRedirect(run_url(model_admin.admin_site, run))
+
+    action.__name__ = f"ai_bulk_{job.name}"
+    # The admin can hide an action only for the permissions that it knows.
+    needs_change = job.permission == f"{meta.app_label}.{get_permission_codename('change', meta)}"
+    # It also formats the description with %.
+    title = lazy(lambda: str(job.title).replace("%", "%%"), str)()
+    return admin.action(action, description=title, permissions=["change"] if needs_change else None)
+
+
+class BulkRuns(Page):
+    """Whoever has a job's permission sees, starts and stops the runs within their reach."""
+
+    slug = "bulk"
+    label = _("Bulk runs")
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return any(may_run(request, job) for job in bulk.declared_jobs())
+
+    def runs(self, request: HttpRequest) -> QuerySet[AiBulkRun]:
+        return bulk.runs_open_to(request.user)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            *super().get_urls(),
+            self.route("aigateway/bulk/<int:pk>/", self.run_view, "aigateway_bulk_run"),
+            self.route("aigateway/bulk/<int:pk>/progress/", self.poll, "aigateway_bulk_progress"),
+        ]
+
+    def view(self, request: HttpRequest) -> HttpResponseBase:
+        page = Paginator(self.runs(request), RUNS_PER_PAGE).get_page(request.GET.get("page"))
+        lines = [(RunView(run), run_url(self.admin_site, run)) for run in page]
+        return self.render(request, "bulk_runs.html", page=page, lines=lines)
+
+    def run_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        run = get_object_or_404(self.runs(request), pk=pk)
+        form = RunForm(request.POST if request.method == "POST" else None, run)
+        if form.is_bound and form.act():
+            return HttpResponseRedirect(run_url(self.admin_site, run))
+        shown = RunView(run)
+        return self.render(
+            request,
+            "bulk_run.html",
+            title=shown.job.title,
+            subtitle=str(run),
+            shown=shown,
+            form=form,
+            failures=shown.failures(request.GET.get("page")),
+            tools=shown.tools(self.links(request)),
+        )
+
+    def poll(self, request: HttpRequest, pk: int) -> HttpResponseBase:
+        shown = RunView(get_object_or_404(self.runs(request), pk=pk))
+        return self.render(request, "parts/bulk_progress.html", shown=shown)

@@ -1,0 +1,1 @@
+"""Forms, fields, links and formatting that the screens share."""

@@ -1,0 +1,108 @@
+"""Amounts and states as a merchant reads them, in the active language."""
+
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Literal
+
+from django.utils.formats import get_format, number_format
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from aigateway.calls.alerts import WARNING_PERCENT
+from aigateway.values import AiCallStatus, AiProvider
+from aigateway.values.money import EXACT
+
+Tone = Literal["good", "warning", "bad", "quiet"]
+
+CALL_TONES: dict[str, Tone] = {
+    AiCallStatus.SUCCEEDED: "good",
+    AiCallStatus.FAILED: "bad",
+    AiCallStatus.REJECTED: "warning",
+    AiCallStatus.BLOCKED: "warning",
+}
+
+
+def digits(amount: Decimal) -> str:
+    return f"{EXACT.normalize(amount):f}"
+
+
+def as_typed(amount: Decimal) -> str:
+    return digits(amount).replace(".", get_format("DECIMAL_SEPARATOR"))
+
+
+def number(value: Decimal | int) -> str:
+    return number_format(digits(Decimal(value)), force_grouping=True)
+
+
+def counted(text: str, count: int) -> str:
+    return text % {"count": number(count)}
+
+
+def exact(amount: Decimal, currency: str) -> str:
+    return f"{number(amount)}\N{NO-BREAK SPACE}{currency}"
+
+
+def rounded(amount: Decimal, currency: str) -> str:
+    """To the cent, or to two digits that are not zero: a call often costs less than a cent."""
+    step = Decimal(1).scaleb(min(-2, amount.adjusted() - 1))
+    return exact(amount.quantize(step, ROUND_HALF_UP, EXACT), currency)
+
+
+def badge(text: object, tone: Tone = "quiet") -> SafeString:
+    return format_html('<span class="ai-badge ai-{}">{}</span>', tone, text)
+
+
+def stacked(text: object, aside: object) -> SafeString:
+    return format_html('{}<span class="ai-aside">{}</span>', text, aside)
+
+
+def call_badge(status: str) -> SafeString:
+    return badge(AiCallStatus(status).label, CALL_TONES.get(status, "quiet"))
+
+
+def provider_name(code: str | None) -> str:
+    """An outside service is logged under a code of its own, which stands for its name."""
+    return str(AiProvider(code).label) if code in AiProvider.values else code or ""
+
+
+def link(text: object, url: str) -> SafeString:
+    """Plain text where `Links` gave no address."""
+    return format_html('<a href="{}">{}</a>', url, text) if url else format_html("{}", text)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A sentence above a screen. `action` is the text of the link to `url`."""
+
+    text: object
+    tone: Tone = "warning"
+    url: str = ""
+    action: object = ""
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """Spend against a limit. `used_up` can be true short of 100%: see `Route.has_spent`."""
+
+    amount: Decimal
+    limit: Decimal | None
+    currency: str
+    used_up: bool = False
+
+    @property
+    def spent(self) -> str:
+        return rounded(self.amount, self.currency)
+
+    @property
+    def budget(self) -> str:
+        return "" if self.limit is None else exact(self.limit, self.currency)
+
+    @property
+    def percent(self) -> int:
+        return min(int(self.amount * 100 / self.limit), 100) if self.limit else 0
+
+    @property
+    def tone(self) -> Tone:
+        if self.used_up or self.percent == 100:
+            return "bad"
+        return "warning" if self.percent >= WARNING_PERCENT else "good"

@@ -1,0 +1,79 @@
+"""Addresses within one admin site. A page that the user may not open has none."""
+
+from urllib.parse import urlencode
+
+from django.contrib.admin import AdminSite
+from django.contrib.admin.utils import quote
+from django.db.models import Model
+from django.http import HttpRequest
+from django.urls import reverse
+
+from aigateway.calls.routing import Route
+from aigateway.models import AiConnection, AiModel, AiShopSetting, AiTierAssignment, AiUsageSetting
+from aigateway.values import AiCapability, InactiveReason
+
+# Trying a usage spends its budget, so it is for those who set budgets.
+MAY_TRY = "aigateway.change_aiusagesetting"
+
+
+class Links:
+    def __init__(self, site: AdminSite, request: HttpRequest) -> None:
+        self.site = site
+        self.request = request
+
+    @staticmethod
+    def reverse(site: AdminSite, name: str, *args: object) -> str:
+        return reverse(f"admin:{name}", args=args, current_app=site.name)
+
+    def to(self, model: type[Model], key: object = None, view: str = "", **query: object) -> str:
+        """The list of `model`, the row with that `key`, or another `view` of either."""
+        if not self.site.is_registered(model):
+            return ""
+        screen = self.site.get_model_admin(model)
+        permitted = {"add": screen.has_add_permission, "delete": screen.has_delete_permission}
+        if not permitted.get(view, screen.has_view_permission)(self.request):
+            return ""
+        view = view or ("changelist" if key is None else "change")
+        args = () if key is None else (quote(str(key)),)
+        url = self.reverse(
+            self.site, f"{model._meta.app_label}_{model._meta.model_name}_{view}", *args
+        )
+        return f"{url}?{urlencode(query)}" if query else url
+
+    def to_field(self, model: type[Model], key: object, field: str) -> str:
+        url = self.to(model, key)
+        return url and f"{url}#id_{field}"
+
+    def to_try(self, usage_id: str = "") -> str:
+        if not self.request.user.has_perm(MAY_TRY):
+            return ""
+        return self.reverse(self.site, "aigateway_try") + (usage_id and f"?usage={usage_id}")
+
+    def to_fix(self, route: Route, reason: InactiveReason | None) -> str:
+        """Where the merchant lifts `reason`."""
+        usage, target = route.usage, route.target
+        match reason:
+            case InactiveReason.SHOP_OFF:
+                return self.to_field(AiShopSetting, None, "enabled")
+            case InactiveReason.CAP_SPENT:
+                return self.to_field(AiShopSetting, None, "monthly_cap")
+            case InactiveReason.NO_EXCHANGE_RATE:
+                return self.to_field(AiShopSetting, None, "currency")
+            case InactiveReason.USAGE_OFF:
+                return self.to_field(AiUsageSetting, usage.id, "enabled")
+            case InactiveReason.NO_BUDGET | InactiveReason.BUDGET_SPENT:
+                return self.to_field(AiUsageSetting, usage.id, "monthly_budget")
+            case InactiveReason.CONNECTION_OFF | InactiveReason.KEY_UNREADABLE if target:
+                return self.to(AiConnection, target.connection.pk)
+            case InactiveReason.NO_PRICE if target:
+                return self.to(AiModel, target.model.pk)
+            # What the catalogue says of a model is right, so there the choice of model is wrong.
+            case InactiveReason.MISSING_CAPABILITY if (
+                target and target.model.origin != AiModel.Origin.SHIPPED
+            ):
+                return self.to(AiModel, target.model.pk)
+            case None:
+                return ""
+        if route.setting.model_id or AiCapability.EMBEDDINGS in usage.capabilities:
+            return self.to_field(AiUsageSetting, usage.id, "model")
+        return self.to_field(AiTierAssignment, None, route.tier)

@@ -1,0 +1,138 @@
+"""Overview: what is left to set up, what AI costs this month, what is wrong, and the switches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from aigateway import tools
+from aigateway.admin.approvals import notices
+from aigateway.admin.common import display
+from aigateway.admin.common.display import Gauge, Notice
+from aigateway.admin.common.editing import EditScreen
+from aigateway.admin.common.links import Links
+from aigateway.admin.overview import setup
+from aigateway.admin.overview.shop_form import ShopForm
+from aigateway.admin.providers.connection_notices import skipped_notices
+from aigateway.admin.records import charts
+from aigateway.admin.records.log import lines
+from aigateway.admin.tools import risks
+from aigateway.admin.usages.usage_state import UsageState, is_internal
+from aigateway.models import (
+    AiAlert,
+    AiDailyTotal,
+    AiProposal,
+    AiShopSetting,
+    AiToken,
+    AiUsageLog,
+    AiUsageSetting,
+    database_alias,
+)
+from aigateway.services import explainer, reports
+from aigateway.values import AiCallStatus, InactiveReason
+
+RECENT = 5
+SETBACKS = (AiCallStatus.FAILED, *reports.REFUSED)
+
+
+class Overview(EditScreen):
+    model = AiShopSetting
+    label = gettext_lazy("Overview")
+    views = ("changelist", "change", "history")
+    form_class = ShopForm
+    form_template = "overview.html"
+
+    def get_object(self, *args: Any, **kwargs: Any) -> Model:
+        return AiShopSetting.load()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return self.edit(request, AiShopSetting.load())
+
+    def after_saving(self, request: HttpRequest, saved: Any) -> str:
+        self.confirm(request, _("The settings were saved."))
+        return self.url()
+
+    def context(self, request: HttpRequest, form: ShopForm) -> dict[str, Any]:
+        links, month = self.links(request), reports.overview()
+        usages = UsageState.of_all(links)
+        steps = setup.steps(links, [usage.status for usage in usages])
+        cap = Gauge(month.spent, month.cap, month.currency)
+        # A cap with most of its money left can still be too small for one dear usage.
+        capped = cap.tone != "good" and any(
+            usage.row.inactive_reason == InactiveReason.CAP_SPENT for usage in usages
+        )
+        if form.errors:
+            # The form is at the foot of the page.
+            messages.error(request, _("The settings were not saved. See the error below."))
+        alerts_url = links.to(AiAlert)
+        return {
+            "tools": [(_("Try it"), links.to_try()), self.history_tool(request, form.row.pk)],
+            "notices": [
+                *shop_notices(form.row, month, capped=capped),
+                # Before the first answer, the steps say it better.
+                *(() if steps and not steps[-1].done else stopped(usages, capped=capped)),
+                *skipped_notices(links),
+                *tool_notices(request, links),
+            ],
+            "steps": steps,
+            "next_step": next((step for step in steps if not step.done), None),
+            "month": month,
+            "cap": replace(cap, used_up=capped),
+            "projection": display.rounded(month.projection, month.currency),
+            "chart": charts.by_day(month.by_day, month.currency),
+            "by_day_url": links.to(AiDailyTotal, by="day"),
+            "budgets": [u for u in usages if u.url and (u.gauge.budget or u.row.spent)],
+            "alerts_url": alerts_url,
+            "alerts": AiAlert.objects.using(database_alias())[:RECENT] if alerts_url else (),
+            **setbacks(links),
+        }
+
+
+def shop_notices(shop: AiShopSetting, month: reports.Overview, *, capped: bool) -> Iterator[Notice]:
+    if not shop.enabled:
+        yield Notice(InactiveReason.SHOP_OFF.label, "bad", "#id_enabled", _("Fix this"))
+    elif capped:
+        text = explainer.explain_inactive(InactiveReason.CAP_SPENT)
+        yield Notice(text, "bad", "#id_monthly_cap", _("Fix this"))
+    elif month.cap and month.projection > month.cap:
+        yield Notice(_("At this pace, the monthly cap will be used up before the month ends."))
+    for currency, amount in month.unconverted.items():
+        text = _("%(amount)s of this month's spend has no exchange rate, and is not counted here.")
+        text %= {"amount": display.rounded(amount, currency)}
+        yield Notice(text, "warning", f"#id_rate_{currency}", _("Fix this"))
+
+
+def tool_notices(request: HttpRequest, links: Links) -> Iterator[Notice]:
+    if links.to(AiProposal):
+        queue = tools.queue(request)
+        yield from notices.waiting(queue, links)
+        yield from notices.interrupted(queue, links)
+    if links.to(AiUsageSetting) or links.to(AiToken):
+        yield from risks.notices(links)
+
+
+def stopped(usages: list[UsageState], *, capped: bool) -> Iterator[Notice]:
+    said = [InactiveReason.SHOP_OFF, *([InactiveReason.CAP_SPENT] if capped else [])]
+    for usage in usages:
+        reason = usage.row.inactive_reason
+        wanted = usage.row.enabled and not is_internal(usage.status.route.usage)
+        if wanted and usage.url and reason and reason not in said:
+            yield usage.notice()
+
+
+def setbacks(links: Links) -> dict[str, Any]:
+    if not links.to(AiUsageLog):
+        return {}
+    log = AiUsageLog.objects.using(database_alias())
+    # One query for each status, because only then does the index give the order.
+    latest = [entry for status in SETBACKS for entry in log.filter(status=status)[:RECENT]]
+    latest.sort(key=lambda entry: entry.created_at, reverse=True)
+    return {
+        "setbacks": lines(latest[:RECENT], links),
+        "log_links": [(s.label, links.to(AiUsageLog, status=s.value)) for s in SETBACKS],
+    }

@@ -1,0 +1,111 @@
+"""The settings of the whole shop."""
+
+from decimal import Decimal
+
+from django import forms
+from django.conf import settings
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from aigateway.admin.common.fields import AmountField, currency_field
+from aigateway.admin.common.forms import Section, WriterForm, section
+from aigateway.calls import snapshots
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.models import AiConnection, AiModel, AiShopSetting, database_alias
+from aigateway.services import writer
+
+RATE = "rate_"
+
+
+class ShopForm(WriterForm[AiShopSetting]):
+    enabled = forms.BooleanField(help_text=_("Untick it to stop every AI call at once."))
+    european_union_only = forms.BooleanField(
+        help_text=_("Refuses any call whose data would be processed outside the European Union.")
+    )
+    mcp_enabled = forms.BooleanField(
+        help_text=_("Lets an outside assistant that holds a token use the shop's tools.")
+    )
+    monthly_cap = AmountField(
+        help_text=_("The most that all usages together may spend in a month. Empty for no cap.")
+    )
+    alert_emails = forms.CharField(widget=forms.TextInput({"class": "vTextField"}))
+    currency = currency_field(
+        help_text=_(
+            "Such as EUR or USD. Budgets keep their numbers when it changes: 25 USD becomes 25 EUR."
+        )
+    )
+    other_currency = currency_field(label=_("Another currency"))
+    other_rate = AmountField(
+        label=_("Its rate"), help_text=_("What one unit of it is worth in the budget currency.")
+    )
+
+    def prepare(self) -> None:
+        shop = self.row
+        self.initial["alert_emails"] = ", ".join(shop.alert_emails)
+        self.fields["alert_emails"].help_text = " ".join(
+            [
+                gettext(
+                    "E-mail addresses, with commas between them. They are told when a budget "
+                    "is nearly or fully spent, and when a provider rejects a key or has no "
+                    "credit left."
+                ),
+                gettext("While this is empty, the site's administrators are told.")
+                if settings.ADMINS
+                else gettext("While this is empty, no e-mail is sent."),
+            ]
+        )
+        self.set_unit(shop.currency, "monthly_cap")
+        self.rate_fields = [RATE + code for code in sorted(foreign_currencies(shop))]
+        for name in self.rate_fields:
+            code = name.removeprefix(RATE)
+            self.fields[name] = AmountField(label=gettext("1 %(code)s is worth") % {"code": code})
+            self.initial[name] = shop.rates.get(code)
+            self.set_unit(shop.currency, name)
+        for name in (*self.rate_fields, "other_currency", "other_rate"):
+            self.history_labels[name] = self.verbose_name("exchange_rates")
+
+    def layout(self) -> list[Section]:
+        return [
+            section(_("Switches"), "enabled", "european_union_only", "mcp_enabled"),
+            section(_("Cap and alerts"), "monthly_cap", "alert_emails"),
+            section(
+                _("Currency"),
+                "currency",
+                *self.rate_fields,
+                "other_currency",
+                "other_rate",
+                text=_(
+                    "A provider that charges in another currency counts against your budgets at "
+                    "the rate that you enter here."
+                ),
+            ),
+        ]
+
+    def save(self) -> AiShopSetting:
+        changes = self.changes()
+        code, rate = changes.pop("other_currency", ""), changes.pop("other_rate", None)
+        # These were typed in the former currency. If it changes, the writer converts them.
+        for name in changes.keys() & self.rate_fields:
+            set_rate(name.removeprefix(RATE), changes.pop(name), beside=(name, name))
+        shop = writer.save_shop_settings(**changes)
+        if code or rate is not None:
+            shop = set_rate(code, rate or Decimal(0), beside=("other_currency", "other_rate"))
+        return shop
+
+
+def set_rate(code: str, rate: Decimal | None, beside: tuple[str, str]) -> AiShopSetting:
+    """`beside` names the fields of the currency and of the rate."""
+    try:
+        return writer.set_exchange_rate(code, rate)
+    except InvalidAiArgumentError as error:
+        error.field = beside[error.field == "rate"]
+        raise
+
+
+def foreign_currencies(shop: AiShopSetting) -> set[str]:
+    """Those that have a rate, and those that the shop's providers charge in."""
+    providers = AiConnection.objects.using(database_alias()).values("provider")
+    models = AiModel.objects.using(database_alias()).filter(provider__in=providers)
+    charged = models.exclude(input_price=None).values_list("currency", flat=True)
+    spent = {code for _scope, code in snapshots.current().unrated_spend}
+    return {*shop.exchange_rates, *charged, *spent} - {shop.currency}

@@ -1,0 +1,68 @@
+"""What there is to say about a connection."""
+
+from collections.abc import Iterator
+
+from django.utils.formats import date_format
+from django.utils.timezone import template_localtime  # type: ignore[attr-defined]
+from django.utils.translation import gettext as _
+
+from aigateway.admin.common.display import Notice
+from aigateway.admin.common.links import Links
+from aigateway.calls import keys
+from aigateway.exceptions import AiKeyDecryptionError
+from aigateway.ledger import pauses
+from aigateway.models import AiConnection, AiShopSetting, database_alias
+from aigateway.services import explainer
+
+
+def key_problem(row: AiConnection) -> str:
+    try:
+        keys.read_key(row)
+    except AiKeyDecryptionError as error:
+        return error.translated()
+    return ""
+
+
+def tested_when(row: AiConnection) -> str:
+    return date_format(template_localtime(row.tested_at), "DATETIME_FORMAT")
+
+
+def notices_of(row: AiConnection) -> Iterator[Notice]:
+    if problem := key_problem(row):
+        yield Notice(problem, "bad")
+    if pauses.paused(row.code):
+        yield Notice(skipped(row))
+    if row.in_european_union:
+        yield Notice(_("This connection processes data in the European Union."), "quiet")
+    elif AiShopSetting.load().european_union_only:
+        text = _("This connection is outside the European Union, and “EU only” refuses its calls.")
+        yield Notice(text, "bad")
+    else:
+        yield Notice(
+            _(
+                "This connection may process data outside the European Union. If personal data "
+                "can reach it, your privacy policy and your contract with the provider must cover "
+                "that transfer."
+            )
+        )
+    result = explainer.explain_test(row)
+    if row.tested_at is None:
+        yield Notice(result, "quiet")
+    else:
+        text = _("Last test (%(when)s): %(result)s") % {"when": tested_when(row), "result": result}
+        yield Notice(text, "bad" if row.test_failure else "good")
+
+
+def skipped(row: AiConnection) -> str:
+    return _(
+        "“%(name)s” keeps failing, so it is skipped for a short while wherever a fallback can "
+        "answer."
+    ) % {"name": row}
+
+
+def skipped_notices(links: Links) -> list[Notice]:
+    rows = {row.code: row for row in AiConnection.objects.using(database_alias())}
+    return [
+        Notice(skipped(row), "warning", links.to(AiConnection, row.pk), _("See the connection"))
+        for row in map(rows.__getitem__, sorted(pauses.paused(*rows)))
+    ]

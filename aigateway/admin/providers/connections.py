@@ -1,0 +1,168 @@
+"""Connections: the shop's accounts at providers, their test, and their lists of models."""
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any
+
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import URLPattern
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, gettext_noop, ngettext
+
+from aigateway.admin.common import display
+from aigateway.admin.common.editing import ResourceScreen
+from aigateway.admin.providers.connection_form import ConnectionForm
+from aigateway.admin.providers.connection_notices import key_problem, notices_of, tested_when
+from aigateway.ledger import pauses
+from aigateway.models import AiConnection, AiModel
+from aigateway.services import explainer, probes, writer
+from aigateway.values.secret import Secret
+
+Rows = Iterable[AiConnection]
+
+
+class Connections(ResourceScreen):
+    model = AiConnection
+    label = gettext_lazy("Connections")
+    form_class = ConnectionForm
+    form_template = "connection.html"
+    intro = gettext_lazy("A connection is your account at an AI provider, or your own server.")
+    list_display = ("title", "provider", "place", "state", "last_test")
+    actions = ("test", "import_models", "turn_on", "turn_off")
+
+    def get_urls(self) -> list[URLPattern]:
+        buttons = [self.button("test", self.test), self.button("import", self.import_models)]
+        patterns = [*buttons, *super().get_urls()]
+        for pattern in patterns:
+            pattern.callback = concealing(pattern.callback)
+        return patterns
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # The list has no filter, and Django would accept one on the encrypted key.
+        return False
+
+    def has_import_permission(self, request: HttpRequest) -> bool:
+        return self.has_change_permission(request) and request.user.has_perm(
+            "aigateway.add_aimodel"
+        )
+
+    def add_title(self) -> str:
+        return _("Connect a provider")
+
+    def context(self, request: HttpRequest, form: ConnectionForm) -> dict[str, Any]:
+        context, row, links = super().context(request, form), form.row, self.links(request)
+        context["may_test"] = self.has_change_permission(request)
+        context["notices"] = list(notices_of(row)) if row.pk else []
+        if form.lost_key():
+            form.add_error("api_key", _("Nothing was saved, so paste the key again."))
+        if row.pk:
+            context["may_import"] = self.has_import_permission(request)
+            context["tools"][:0] = [
+                (_("Its models"), links.to(AiModel, provider__exact=row.provider)),
+                (_("Add a model"), links.to(AiModel, view="add", connection=row.pk)),
+            ]
+        return context
+
+    def after_saving(self, request: HttpRequest, saved: AiConnection) -> str:
+        if "_test" in request.POST and self.has_change_permission(request):
+            saved = self.tested(request, saved)
+        if saved.test_failure:
+            messages.warning(
+                request, _("“%(name)s” was saved, but failed its test.") % {"name": saved}
+            )
+        else:
+            super().after_saving(request, saved)
+        return self.address_or_index(request, saved.pk)
+
+    def delete_model(self, request: HttpRequest, obj: AiConnection) -> None:
+        writer.delete_connection(obj)
+
+    @admin.display(description=gettext_lazy("data is processed"), ordering="jurisdiction")
+    def place(self, row: AiConnection) -> str:
+        tone: display.Tone = "quiet" if row.in_european_union else "warning"
+        return display.badge(row.get_jurisdiction_display(), tone)
+
+    @admin.display(description=gettext_lazy("status"))
+    def state(self, row: AiConnection) -> str:
+        if not row.active:
+            return display.badge(_("Turned off"))
+        if key_problem(row):
+            return display.badge(_("No readable key"), "bad")
+        if pauses.paused(row.code):
+            return display.badge(_("Skipped for now"), "warning")
+        return display.badge(_("Turned on"), "good")
+
+    @admin.display(description=gettext_lazy("last test"), ordering="tested_at")
+    def last_test(self, row: AiConnection) -> str:
+        if row.tested_at is None:
+            return _("Not tested")
+        result = (
+            display.badge(_("Failed"), "bad")
+            if row.test_failure
+            else display.badge(_("Passed"), "good")
+        )
+        why = explainer.explain_test(row) if row.test_failure else ""
+        return display.stacked(format_html("{} {}", result, tested_when(row)), why)
+
+    def tested(self, request: HttpRequest, row: AiConnection) -> AiConnection:
+        row = probes.test_connection(row)
+        self.log_change(request, row, gettext_noop("Tested."))
+        return row
+
+    @admin.action(description=gettext_lazy("Test now"), permissions=["change"])
+    def test(self, request: HttpRequest, rows: Rows) -> None:
+        def test(row: AiConnection) -> None:
+            if self.tested(request, row).test_failure:
+                messages.error(request, _("“%(name)s” failed its test.") % {"name": row})
+            else:
+                self.confirm(request, _("“%(name)s” works.") % {"name": row})
+
+        self.for_each(request, rows, test)
+
+    @admin.action(description=gettext_lazy("Import the provider's models"), permissions=["import"])
+    def import_models(self, request: HttpRequest, rows: Rows) -> None:
+        def import_from(row: AiConnection) -> None:
+            count = len(probes.import_models(row))
+            if not count:
+                messages.info(request, _("“%(name)s” lists no new model.") % {"name": row})
+                return
+            self.log_change(request, row, gettext_noop("Imported the provider's models."))
+            text = ngettext(
+                "%(count)s model was imported from “%(name)s”, without a price.",
+                "%(count)s models were imported from “%(name)s”, without prices.",
+                count,
+            )
+            self.confirm(request, text % {"count": count, "name": row})
+
+        self.for_each(request, rows, import_from)
+
+    @admin.action(description=gettext_lazy("Turn on"), permissions=["change"])
+    def turn_on(self, request: HttpRequest, rows: Rows) -> None:
+        self.switch(request, rows, active=True)
+
+    @admin.action(description=gettext_lazy("Turn off"), permissions=["change"])
+    def turn_off(self, request: HttpRequest, rows: Rows) -> None:
+        self.switch(request, rows, active=False)
+
+    def switch(self, request: HttpRequest, rows: Rows, *, active: bool) -> None:
+        def switch(row: AiConnection) -> None:
+            writer.save_connection(row, active=active)
+            self.log_change(request, row, [{"changed": {"fields": ["active"]}}])
+            messages.success(request, _("“%(name)s” was saved.") % {"name": row})
+
+        self.for_each(request, rows, switch)
+
+
+def concealing(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    """Django's debug page prints POST data, `sensitive_post_parameters` or not."""
+
+    @wraps(view)
+    def concealed(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        if "api_key" in request.POST:
+            request.POST = request.POST.copy()  # type: ignore[assignment]
+            request.POST["api_key"] = Secret(request.POST["api_key"])  # type: ignore[misc, assignment]
+        return view(request, **kwargs)
+
+    return concealed

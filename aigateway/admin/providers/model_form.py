@@ -1,0 +1,82 @@
+"""A model, its prices and what it can do."""
+
+from django import forms
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from aigateway.admin.common.fields import AmountField, CountField, currency_field
+from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
+from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.services import writer
+from aigateway.services.writer.models import LONG_PRICES, PRICES
+from aigateway.values import AiCapability, AiProvider
+from aigateway.values.enums import LeastThinking
+
+
+class ModelForm(WriterForm[AiModel]):
+    name = forms.CharField(
+        widget=forms.TextInput({"class": "vTextField"}),
+        help_text=_("Exactly as the provider spells it."),
+    )
+    connection = forms.ModelChoiceField(
+        AiConnection.objects.none(), empty_label=_("Every connection to the provider")
+    )
+    provider = forms.ChoiceField(
+        choices=choices_with(_("That of the connection"), AiProvider.choices)
+    )
+    capabilities = forms.MultipleChoiceField(
+        choices=AiCapability.choices,
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("A usage runs only on a model that has all that it needs."),
+    )
+    currency = currency_field()
+    input_price = AmountField(help_text=_("For what the model reads."))
+    output_price = AmountField(help_text=_("For what the model writes."))
+    cache_read_price = AmountField()
+    cache_write_price = AmountField()
+    long_prompt_tokens = CountField()
+    long_input_price = AmountField()
+    long_output_price = AmountField()
+    long_cache_read_price = AmountField()
+    long_cache_write_price = AmountField()
+    context_size = CountField(help_text=_("The most that it can read at once."))
+    max_output_tokens = CountField()
+    least_thinking = forms.ChoiceField(
+        choices=choices_with(_("Does not reason, or unknown"), LeastThinking.choices)
+    )
+
+    def prepare(self) -> None:
+        self.fields["connection"].queryset = AiConnection.objects.using(database_alias())  # type: ignore[attr-defined]
+        self.set_unit(gettext("per million tokens"), *PRICES, *LONG_PRICES)
+        self.set_unit(gettext("tokens"), "long_prompt_tokens", "context_size", "max_output_tokens")
+
+    def layout(self) -> list[Section]:
+        return [
+            section(None, "name", "connection", "provider", "capabilities"),
+            section(
+                _("Prices"),
+                *("input_price", "output_price", "currency"),
+                text=_(
+                    "Copy them from the provider's price list, and enter 0 for a free model. A "
+                    "model without both prices is never called."
+                ),
+            ),
+            section(
+                _("Cache and long prompts"),
+                *("cache_read_price", "cache_write_price", "long_prompt_tokens", *LONG_PRICES),
+                text=_("An empty price is worked out from the two above."),
+                folded=True,
+            ),
+            section(
+                _("Limits"), "context_size", "max_output_tokens", "least_thinking", folded=True
+            ),
+        ]
+
+    def save(self) -> AiModel:
+        if self.row.pk is None:
+            return writer.save_model(**self.filled_in())
+        changes = self.changes()
+        if changes.get("provider") == "" and (connection := self.cleaned_data["connection"]):
+            changes["provider"] = connection.provider
+        # Saving marks the model as edited, after which upgrades no longer correct its prices.
+        return writer.save_model(self.row, **changes) if changes else self.row

@@ -1,0 +1,150 @@
+"""Models: the catalogue, with prices and capabilities."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, gettext_noop
+
+from aigateway.admin.common import display
+from aigateway.admin.common.display import Notice
+from aigateway.admin.common.editing import ResourceScreen
+from aigateway.admin.providers import model_choices
+from aigateway.admin.providers.model_form import ModelForm
+from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.services import writer
+from aigateway.services.writer import shipped_models
+from aigateway.services.writer.models import LONG_PRICES, PRICES
+from aigateway.values import AiCapability
+
+# A million times any price between these falls outside them, and so does a millionth.
+LOWEST, HIGHEST = Decimal("0.001"), Decimal(1000)
+
+
+class PriceFilter(admin.SimpleListFilter):
+    title = gettext_lazy("price")
+    parameter_name = "price"
+
+    def lookups(self, *args: Any) -> list[tuple[str, str]]:
+        return [("known", _("Has a price")), ("missing", _("No price"))]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AiModel]) -> QuerySet[AiModel]:
+        missing = Q(input_price=None) | Q(output_price=None)
+        return queryset.filter({"known": ~missing, "missing": missing}.get(self.value() or "", Q()))
+
+
+class ModelList(ResourceScreen):
+    model = AiModel
+    label = gettext_lazy("Models")
+    form_class = ModelForm
+    form_template = "model.html"
+    intro = model_choices.TYPICAL_IN_WORDS
+    list_display = ("title", "typical", "can", "origin")
+    list_filter = ("provider", "origin", PriceFilter)
+    list_select_related = ("connection",)
+    list_per_page = 40
+    search_fields = ("name",)
+    actions = ("restore",)
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.button("restore", self.restore), *super().get_urls()]
+
+    def add_title(self) -> str:
+        return _("Add a model")
+
+    def new_row(self, request: HttpRequest) -> AiModel:
+        """On the connection that was asked for, or else on the only one."""
+        ids = list(AiConnection.objects.using(database_alias()).values_list("pk", flat=True))
+        ids = [pk for pk in ids if str(pk) == request.GET.get("connection")] or ids
+        return AiModel(connection_id=ids[0] if len(ids) == 1 else None)
+
+    def context(self, request: HttpRequest, form: ModelForm) -> dict[str, Any]:
+        row, notices = form.row, []
+        if doubt := price_doubt(row):
+            notices.append(Notice(doubt))
+        if cost := model_choices.typical_cost(row):
+            text = _("A typical call costs about %(amount)s.")
+            notices.append(Notice(text % {"amount": display.rounded(cost, row.currency)}, "quiet"))
+        if row.origin == AiModel.Origin.SHIPPED:
+            text = _("Upgrades keep this model's prices current, until you change it.")
+            notices.append(Notice(text, "quiet"))
+        was_shipped = not row.connection_id and (row.provider, row.name) in shipped_models.shipped()
+        may_restore = was_shipped and row.origin != AiModel.Origin.SHIPPED and not form.read_only
+        return {
+            **super().context(request, form),
+            "notices": notices,
+            "may_restore": row.pk and may_restore,
+        }
+
+    def after_saving(self, request: HttpRequest, saved: AiModel) -> str:
+        if doubt := price_doubt(saved):
+            messages.warning(request, doubt)
+        super().after_saving(request, saved)
+        return self.address_or_index(request, saved.pk if doubt else None)
+
+    def delete_model(self, request: HttpRequest, obj: AiModel) -> None:
+        writer.delete_model(obj)
+
+    @admin.display(description=gettext_lazy("model"), ordering="name")
+    def title(self, row: AiModel) -> str:
+        return display.stacked(row.name, row.connection or row.get_provider_display())
+
+    @admin.display(description=gettext_lazy("1,000 typical calls"), ordering="input_price")
+    def typical(self, row: AiModel) -> str:
+        cost = model_choices.typical_cost(row)
+        if cost is None:
+            return display.badge(_("No price"), "warning")
+        amount = display.rounded(cost * 1000, row.currency)
+        if price_doubt(row):
+            amount = format_html("{} {}", amount, display.badge(_("Check the price"), "warning"))
+        prices = _("%(input)s in, %(output)s out, per million tokens") % {
+            "input": display.number(row.input_price),
+            "output": display.number(row.output_price),
+        }
+        return display.stacked(amount, prices)
+
+    @admin.display(description=gettext_lazy("capabilities"))
+    def can(self, row: AiModel) -> str:
+        names = ", ".join(str(c.label) for c in AiCapability if c in row.capabilities)
+        context = ""
+        if row.context_size:
+            context = _("Reads up to %(size)s tokens") % {"size": display.number(row.context_size)}
+        return display.stacked(names or _("Plain text"), context)
+
+    @admin.action(description=gettext_lazy("Restore the shipped values"), permissions=["change"])
+    def restore(self, request: HttpRequest, rows: Iterable[AiModel]) -> None:
+        def restore(row: AiModel) -> None:
+            writer.restore_model(row)
+            self.log_change(request, row, gettext_noop("Restored the shipped values."))
+            messages.success(request, _("“%(name)s” was restored.") % {"name": row})
+
+        self.for_each(request, rows, restore)
+
+
+def price_doubt(model: AiModel) -> str:
+    for price in filter(None, (getattr(model, name) for name in PRICES + LONG_PRICES)):
+        if price < LOWEST:
+            text = _(
+                "%(price)s looks like the price of one token, so budgets would hardly count this "
+                "model. Prices are per million tokens: did you mean %(meant)s?"
+            )
+            meant = price.scaleb(6)
+        elif price >= HIGHEST:
+            text = _(
+                "%(price)s looks far too high for a million tokens. If it was multiplied by a "
+                "million, enter %(meant)s."
+            )
+            meant = price.scaleb(-6)
+        else:
+            continue
+        return text % {
+            "price": display.exact(price, model.currency),
+            "meant": display.as_typed(meant),
+        }
+    return ""

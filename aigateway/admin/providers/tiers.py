@@ -1,0 +1,181 @@
+"""Tiers: the model for quick, everyday and demanding work, each with its fallback."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from django.utils.text import format_lazy
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from aigateway.admin.common.display import Notice
+from aigateway.admin.common.editing import EditScreen
+from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
+from aigateway.admin.overview import setup
+from aigateway.admin.providers.connection_notices import skipped_notices
+from aigateway.admin.providers.model_choices import TYPICAL_IN_WORDS, Offers, OfferSelect, key_of
+from aigateway.admin.usages.usage_state import UsageState, all_statuses
+from aigateway.calls.routing import Route
+from aigateway.declarations import ExternalUsage
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.models import AiModel, AiTierAssignment, database_alias
+from aigateway.services import explainer, writer
+from aigateway.values import AiCapability, AiTier
+
+PURPOSES = {
+    AiTier.FAST: gettext_lazy("For short answers and simple sorting. The cheapest model will do."),
+    AiTier.STANDARD: gettext_lazy("For everyday writing and translation."),
+    AiTier.ADVANCED: gettext_lazy("For long or difficult work, where quality counts most."),
+}
+# Where each tier's proposal stands among a connection's models, from cheapest to dearest.
+PRICE_RANKS = {AiTier.FAST: 0, AiTier.STANDARD: 0.5, AiTier.ADVANCED: 0.8}
+
+
+def spare(tier: AiTier) -> str:
+    return f"{tier}_fallback"
+
+
+class TiersForm(WriterForm[AiTierAssignment]):
+    """All three tiers, whichever row it is given."""
+
+    def prepare(self) -> None:
+        self.offers = Offers()
+        self.stored = {row.tier: row for row in AiTierAssignment.objects.using(database_alias())}
+        self.routes = [s.route for s in all_statuses() if follows_tier(s.route)]
+        self.proposing = len(self.offers.connections) == 1 and not (self.stored or self.read_only)
+        self.saved: dict[AiTier, list[str]] = {}
+        for tier in AiTier:
+            self.add_fields(tier, self.stored.get(tier) or AiTierAssignment())
+
+    def add_fields(self, tier: AiTier, row: AiTierAssignment) -> None:
+        usages = [route.usage for route in self.routes if route.tier == tier]
+        needs = {capability for usage in usages for capability in usage.capabilities}
+        own = key_of(row.connection_id, row.model_id)
+        other = key_of(row.fallback_connection_id, row.fallback_model_id)
+        self.fields[tier.value] = forms.ChoiceField(
+            label=gettext_lazy("Model"),
+            widget=OfferSelect,
+            choices=choices_with(_("No model"), self.offers.choices(own, needs)),
+            help_text=_("Used by: %(usages)s.") % {"usages": ", ".join(map(str, usages))}
+            if usages
+            else _("No usage is on this tier."),
+        )
+        self.fields[spare(tier)] = forms.ChoiceField(
+            label=gettext_lazy("Fallback"),
+            widget=OfferSelect,
+            choices=choices_with(_("No fallback"), self.offers.choices(other, needs)),
+            help_text=self.fallback_help(tier),
+        )
+        self.initial[tier.value] = self.proposal(tier, needs) if self.proposing else own
+        self.initial[spare(tier)] = other
+
+    def fallback_help(self, tier: AiTier) -> str:
+        for route in self.routes:
+            reason = route.fallback and route.tier == tier and route.problem_with(route.fallback)
+            if reason:
+                return _("It cannot stand in for %(usage)s. %(why)s") % {
+                    "usage": route.usage.id,
+                    "why": explainer.explain_inactive(reason),
+                }
+        return _("Optional. It answers when the model above is down, so choose another provider.")
+
+    def proposal(self, tier: AiTier, needs: set[AiCapability]) -> str:
+        keys = list(self.offers.costs)
+        keys = [
+            k for k in keys if needs.issubset(self.offers.targets[k].model.capabilities)
+        ] or keys
+        return keys[round(PRICE_RANKS[tier] * (len(keys) - 1))] if keys else ""
+
+    def layout(self) -> list[Section]:
+        return [section(t.label, t.value, spare(t), text=PURPOSES[t]) for t in AiTier]
+
+    def save(self) -> AiTierAssignment:
+        for tier in AiTier:
+            names = (tier.value, spare(tier))
+            changes = {name: value for name, value in self.changes().items() if name in names}
+            if self.proposing and self.cleaned_data[tier]:
+                changes[tier.value] = self.cleaned_data[tier]
+            if changes:
+                self.save_tier(tier, changes)
+                self.saved[tier] = list(changes)
+        return self.row
+
+    def save_tier(self, tier: AiTier, changes: dict[str, str]) -> None:
+        values = {**self.initial, **changes}
+        own = values[tier]
+        if not own and not changes.get(spare(tier)):
+            writer.delete_tier_assignment(tier)
+            return
+        connection, model = self.offers.pair(values[spare(tier)])
+        try:
+            writer.assign_tier(
+                tier, *self.offers.pair(own), fallback_connection=connection, fallback_model=model
+            )
+        except InvalidAiArgumentError as error:
+            error.field = spare(tier) if error.field.startswith("fallback") else tier.value
+            raise
+
+
+def follows_tier(route: Route) -> bool:
+    usage = route.usage
+    has_no_tier = isinstance(usage, ExternalUsage) or AiCapability.EMBEDDINGS in usage.capabilities
+    return not (has_no_tier or route.setting.model_id)
+
+
+class Tiers(EditScreen):
+    model = AiTierAssignment
+    label = gettext_lazy("Tiers")
+    views = ("changelist", "change", "history")
+    form_class = TiersForm
+
+    def get_object(self, request: HttpRequest, object_id: str, *args: Any) -> Model | None:
+        """Keyed by its name, so that a tier's history outlives its row."""
+        return (
+            AiTierAssignment(pk=object_id, tier=object_id) if object_id in AiTier.values else None
+        )
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return self.edit(request, AiTierAssignment())
+
+    def record(self, request: HttpRequest, form: TiersForm, saved: Model, *, adding: bool) -> None:
+        for tier, names in form.saved.items():
+            self.log_change(request, self.get_object(request, tier.value), form.history(names))
+
+    def after_saving(self, request: HttpRequest, saved: Any) -> str:
+        self.confirm(request, _("The tiers were saved."))
+        return self.url()
+
+    def context(self, request: HttpRequest, form: TiersForm) -> dict[str, Any]:
+        links, offers = self.links(request), form.offers
+        notices = skipped_notices(links)
+        if not offers.costs:
+            step = setup.next_step(links)
+            text = _("There is no model to choose yet.")
+            notices.append(Notice(text, "warning", *((step.url, step.title) if step else ())))
+        elif form.proposing:
+            text = _("These models are proposed from their prices. Save to use them.")
+            notices.append(Notice(text, "good"))
+        elif len(offers.costs) < len(offers.targets):
+            text = _("Models without a price are not offered.")
+            notices.append(Notice(text, "quiet", links.to(AiModel, price="missing"), _("See them")))
+        for usage in UsageState.of_all(links):
+            route = usage.status.route
+            if follows_tier(route) and route.target and route.problem and not route.switched_off:
+                notices.append(usage.notice())
+        return {
+            "intro": format_lazy(
+                "{} {}",
+                _("Each usage asks for a tier, and you choose its model."),
+                TYPICAL_IN_WORDS,
+            ),
+            "notices": notices,
+            "tools": [
+                (
+                    _("History: %(tier)s") % {"tier": t.label},
+                    links.to(self.model, t.value, "history"),
+                )
+                for t in AiTier
+                if t in form.stored
+            ],
+        }

@@ -1,0 +1,1 @@
+"""The screens that report what happened: consumption, the log and the register."""

@@ -1,0 +1,57 @@
+"""The geometry of the chart by day. Widths are percentages, so its text keeps its size."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+from aigateway.admin.common import display
+
+TOP, BASELINE = 20, 150
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Coordinates are text, because a template would write a number with a decimal comma."""
+
+    day: date
+    amount: str
+    x: str
+    middle: str
+    width: str
+    y: str
+    height: str
+
+    @property
+    def minor(self) -> bool:
+        """Its label is dropped on a small screen."""
+        return self.day.day != 1 and self.day.day % 5 != 0
+
+
+@dataclass(frozen=True)
+class Chart:
+    bars: list[Bar]
+    highest: str
+    top: int = TOP
+    baseline: int = BASELINE
+
+
+def by_day(amounts: Mapping[date, Decimal], currency: str) -> Chart | None:
+    highest = max(amounts.values())
+    if not highest:
+        return None
+    slot, bars = 100 / len(amounts), []
+    for index, (day, amount) in enumerate(amounts.items()):
+        height = max(round(amount / highest * (BASELINE - TOP)), 1) if amount else 0
+        bars.append(
+            Bar(
+                day,
+                display.rounded(amount, currency),
+                x=f"{(index + 0.15) * slot:.2f}%",
+                middle=f"{(index + 0.5) * slot:.2f}%",
+                width=f"{0.7 * slot:.2f}%",
+                y=str(BASELINE - height),
+                height=str(height),
+            )
+        )
+    return Chart(bars, display.rounded(highest, currency))

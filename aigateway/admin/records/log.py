@@ -1,0 +1,141 @@
+"""Log: every call and every refusal. Django's own list would count them all."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from aigateway import pagination
+from aigateway.admin.common import display, downloads
+from aigateway.admin.common.filters import LogFilterForm, cursor_of
+from aigateway.admin.common.forms import choices_with
+from aigateway.admin.common.links import Links
+from aigateway.admin.screens import RecordScreen, require
+from aigateway.models import AiUsageLog
+from aigateway.services import explainer, exports, reports
+from aigateway.services.reports import log_search
+from aigateway.values import AiCallStatus
+from aigateway.values.money import from_units, to_units
+
+
+class LogFilter(LogFilterForm):
+    q = forms.CharField(
+        label=gettext_lazy("Correlation id or request id"),
+        max_length=255,
+        widget=forms.SearchInput,
+    )
+    status = forms.ChoiceField(
+        label=gettext_lazy("Status"),
+        choices=choices_with(gettext_lazy("All"), AiCallStatus.choices),
+    )
+
+    def matches(self, entries: QuerySet[AiUsageLog]) -> QuerySet[AiUsageLog]:
+        """Those of the period that match the search."""
+        entries = self.in_period(entries)
+        term = self.cleaned_data["q"]
+        return entries.filter(log_search.known_as(term)) if term else entries
+
+    def equal(self) -> dict[str, str]:
+        columns = {"usage_id": self.cleaned_data["usage"], "status": self.cleaned_data["status"]}
+        return {column: value for column, value in columns.items() if value}
+
+
+@dataclass(frozen=True)
+class Line:
+    entry: AiUsageLog
+    url: str
+
+    def badge(self) -> str:
+        return display.call_badge(self.entry.status)
+
+    def why(self) -> str:
+        return explainer.explain_log_entry(self.entry)
+
+    def cost(self) -> str:
+        amount = display.rounded(self.entry.cost, self.entry.currency)
+        return f"≈\N{NO-BREAK SPACE}{amount}" if self.entry.estimated else amount
+
+    def noted(self) -> list[str]:
+        """The checks that failed and let the call through."""
+        if self.entry.status in reports.REFUSED:
+            return []
+        return [explainer.explain_verdict(v) for v in self.entry.verdicts if not v["passed"]]
+
+
+def lines(entries: Iterable[AiUsageLog], links: Links) -> list[Line]:
+    return [Line(entry, links.to(AiUsageLog, entry.pk)) for entry in entries]
+
+
+def verdicts_of(verdicts: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{**verdict, "text": explainer.explain_verdict(verdict)} for verdict in verdicts]
+
+
+class Log(RecordScreen):
+    model = AiUsageLog
+    label = gettext_lazy("Log")
+    views = ("changelist", "change")
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        require(self.has_view_permission(request))
+        form = LogFilter(request.GET)
+        if not form.is_valid():
+            return self.render(request, "log.html", form=form)
+        entries, equal = form.matches(self.get_queryset(request)), form.equal()
+        if file := downloads.requested(request, lambda: exports.log(entries.filter(**equal))):
+            return file
+        before = cursor_of(request)
+        find = pagination.search if form.cleaned_data["q"] else pagination.browse
+        found = find(pagination.older_than(entries, before), equal)
+        return self.render(
+            request,
+            "log.html",
+            form=form,
+            tools=downloads.tools(request),
+            lines=lines(found.rows, self.links(request)),
+            found=found,
+            before=before,
+        )
+
+    def detail(self, request: HttpRequest, entry: AiUsageLog) -> HttpResponse:
+        links = self.links(request)
+        return self.render(
+            request,
+            "log_entry.html",
+            title=_("Call of %(usage)s") % {"usage": entry.usage_id},
+            entry=entry,
+            line=Line(entry, ""),
+            provider=display.provider_name(entry.provider),
+            cost=display.exact(entry.cost, entry.currency),
+            hold=display.exact(entry.hold, entry.currency),
+            verdicts=verdicts_of(entry.verdicts),
+            **self.task_of(request, entry, links),
+            **self.prompt_of(request, entry),
+        )
+
+    def task_of(self, request: HttpRequest, entry: AiUsageLog, links: Links) -> dict[str, Any]:
+        if not entry.correlation_id:
+            return {}
+        found = pagination.search(
+            self.get_queryset(request).filter(correlation_id=entry.correlation_id), {}
+        )
+        costs: Counter[str] = Counter()
+        for turn in found.rows:
+            costs[turn.currency] += to_units(turn.cost)
+        return {
+            "turns": lines(reversed(found.rows), links),
+            "task_url": links.to(AiUsageLog, q=entry.correlation_id),
+            "task_is_longer": bool(found.older),
+            "task_cost": " + ".join(display.rounded(from_units(u), c) for c, u in costs.items()),
+        }
+
+    def prompt_of(self, request: HttpRequest, entry: AiUsageLog) -> dict[str, Any]:
+        kept = log_search.kept_prompts().filter(log_id=entry.pk)
+        if request.user.has_perm("aigateway.view_aistoredprompt"):
+            return {"stored": kept.first()}
+        return {"withheld": kept.exists()}

@@ -1,0 +1,89 @@
+"""Try it: one real call through a usage, budgeted and logged like any other."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from aigateway import actors
+from aigateway.admin.common import display
+from aigateway.admin.common.display import Notice
+from aigateway.admin.common.forms import SectionedForm
+from aigateway.admin.common.links import MAY_TRY, Links
+from aigateway.admin.records.log import verdicts_of
+from aigateway.admin.screens import Page
+from aigateway.admin.usages.usage_state import UsageState
+from aigateway.exceptions import AiBudgetExceededError, AiError
+from aigateway.models import AiUsageLog
+from aigateway.services import explainer, gateway
+from aigateway.values import AiEmbeddings, AiFinishReason, AiRequest, AiResponse, InactiveReason
+
+
+class TryForm(SectionedForm):
+    usage = forms.ChoiceField(label=gettext_lazy("Usage"))
+    message = forms.CharField(
+        label=gettext_lazy("Message"),
+        widget=forms.Textarea({"class": "vLargeTextField", "rows": 4}),
+        help_text=gettext_lazy("It is sent alone, without the app's own instructions and tools."),
+    )
+
+
+class TryIt(Page):
+    slug = "try"
+    label = gettext_lazy("Try it")
+    permissions = (MAY_TRY,)
+
+    def view(self, request: HttpRequest) -> HttpResponse:
+        links = self.links(request)
+        usages = {u.row.usage_id: u for u in UsageState.of_all(links) if not u.row.external}
+        running = [name for name, usage in usages.items() if usage.row.active]
+        budgeted = [name for name in running if usages[name].row.monthly_budget]
+        form = TryForm(
+            request.POST if request.method == "POST" else None,
+            initial={"usage": request.GET.get("usage") or [*budgeted, *running, *usages][0]},
+        )
+        stopped = _("%(usage)s (not running)")
+        form.offer("usage", [(n, n if n in running else stopped % {"usage": n}) for n in usages])
+        result = {}
+        if form.is_valid():
+            usage = usages[form.cleaned_data["usage"]]
+            try:
+                result = shown(send(request, usage, form.cleaned_data["message"]), links)
+            except AiError as error:
+                result = {"notices": [refusal(error, usage, links)]}
+        intro = _("This is a real call: it counts against the usage's budget, and it is logged.")
+        return self.render(request, "try.html", form=form, intro=intro, **result)
+
+
+def send(request: HttpRequest, state: UsageState, text: str) -> AiResponse | AiEmbeddings:
+    usage = state.status.route.usage
+    actor = actors.actor_of(request, usage)
+    if state.embeds:
+        return gateway.embed(usage, text, actor=actor)
+    return gateway.complete(AiRequest(usage, text, actor=actor))
+
+
+def shown(result: AiResponse | AiEmbeddings, links: Links) -> dict[str, Any]:
+    context: dict[str, Any] = {
+        "result": result,
+        "cost": display.exact(result.cost, result.currency),
+        "verdicts": verdicts_of(verdict.to_dict() for verdict in result.verdicts),
+        "log_url": links.to(AiUsageLog, result.log_id),
+    }
+    if isinstance(result, AiEmbeddings):
+        context["dimensions"] = len(result.vectors[0])
+    elif result.finish_reason != AiFinishReason.COMPLETED:
+        context["ending"] = result.finish_reason.label
+    return context
+
+
+def refusal(error: AiError, usage: UsageState, links: Links) -> Notice:
+    text, reason = explainer.explain(error), usage.row.inactive_reason
+    if isinstance(error, AiBudgetExceededError):
+        reason = InactiveReason.CAP_SPENT if error.global_cap else InactiveReason.BUDGET_SPENT
+    if reason:
+        return Notice(text, "bad", links.to_fix(usage.status.route, reason), _("Fix this"))
+    url = links.to(AiUsageLog, error.log_id) if error.log_id else ""
+    return Notice(text, "bad", url, _("See it in the log"))

@@ -1,0 +1,104 @@
+"""Usages: everything that the shop's apps use AI for, with or without a settings row."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.admin.utils import unquote
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy, gettext_noop
+
+from aigateway import declarations
+from aigateway.admin.common.display import Notice
+from aigateway.admin.common.editing import EditScreen
+from aigateway.admin.screens import require
+from aigateway.admin.usages.forms import UsageForm
+from aigateway.admin.usages.usage_state import UsageState
+from aigateway.models import AiUsageLog, AiUsageSetting
+from aigateway.services import writer
+from aigateway.values.usage import USAGE_ID
+
+
+class Usages(EditScreen):
+    model = AiUsageSetting
+    label = gettext_lazy("Usages")
+    views = ("changelist", "change", "delete", "history")
+    form_class = UsageForm
+    form_template = "usage.html"
+
+    def get_object(self, request: HttpRequest, object_id: str, *args: Any) -> AiUsageSetting | None:
+        """Keyed by the usage's id, since its row may not exist. It is only read, never saved."""
+        if not USAGE_ID.fullmatch(object_id):
+            return None
+        row: AiUsageSetting | None = self.get_queryset(request).filter(usage_id=object_id).first()
+        if row is None and object_id not in declarations.usages:
+            return None
+        row = row or AiUsageSetting(usage_id=object_id)
+        row.pk = object_id
+        return row
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        require(self.has_view_permission(request))
+        links = self.links(request)
+        leftovers = self.get_queryset(request).exclude(usage_id__in=declarations.usages)
+        text = _("No installed app declares %(usage)s any more, but its settings remain.")
+        return self.render(
+            request,
+            "usages.html",
+            intro=_("A usage is one thing that the shop does with AI. Each has its own budget."),
+            usages=UsageState.of_all(links),
+            notices=[
+                Notice(
+                    text % {"usage": row},
+                    "quiet",
+                    links.to(self.model, row.usage_id, "delete"),
+                    _("Remove them"),
+                )
+                for row in leftovers
+            ],
+        )
+
+    def edit(self, request: HttpRequest, row: Any, *, adding: bool = False) -> HttpResponse:
+        if row.usage_id not in declarations.usages:
+            return redirect(self.url())
+        return super().edit(request, row)
+
+    def context(self, request: HttpRequest, form: UsageForm) -> dict[str, Any]:
+        links, usage_id = self.links(request), form.usage.id
+        usage = UsageState(form.status, links)
+        has_row = not form.row._state.adding
+        return {
+            "title": usage_id,
+            "intro": usage.row.purpose,
+            "usage": usage,
+            "notices": [] if usage.row.active else [usage.notice()],
+            "delete_url": has_row and links.to(self.model, usage_id, "delete"),
+            "tools": [
+                (_("Try it"), "" if usage.row.external else links.to_try(usage_id)),
+                (_("Log"), links.to(AiUsageLog, usage=usage_id)),
+                self.history_tool(request, usage_id),
+            ],
+        }
+
+    def record(self, request: HttpRequest, form: UsageForm, saved: Any, *, adding: bool) -> None:
+        super().record(request, form, saved, adding=adding)
+        if form.embeds and form.row.model_id and "model" in form.changed_data:
+            text = _("The embedding model changed, so the stored vectors must be computed again.")
+            messages.warning(request, text)
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        require(self.has_delete_permission(request))
+        row = self.get_object(request, unquote(object_id))
+        if row is None:
+            return redirect(self.url())
+        if request.method != "POST":
+            title = _("Reset %(usage)s") % {"usage": row}
+            return self.render(request, "usage_reset.html", title=title)
+        with writer.writing():
+            writer.delete_usage_setting(row.usage_id)
+            self.log_change(request, row, gettext_noop("Reset to the defaults."))
+        messages.success(request, _("The settings of %(usage)s were removed.") % {"usage": row})
+        return redirect(self.url())

@@ -1,0 +1,236 @@
+"""A call's place in the ledger. Answers, embeddings and outside costs all go through it."""
+
+import time
+from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import partial
+from typing import NamedTuple
+from uuid import UUID
+
+from django.core.exceptions import SynchronousOnlyOperation
+from django.db import Error
+from django.utils import timezone
+
+from aigateway import actors, telemetry
+from aigateway.calls import alerts, refusals, snapshots
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.routing import Route, Target, route_for
+from aigateway.calls.runtime import Runtime
+from aigateway.conf import options
+from aigateway.exceptions import (
+    AiError,
+    AiLedgerUnavailableError,
+    AiProviderUnavailableError,
+    AiUsageViolationError,
+)
+from aigateway.ledger import clock, transactions, upkeep
+from aigateway.ledger.claims import OverLimit
+from aigateway.ledger.entries import Entry, Outcome, new_id
+from aigateway.ledger.limits import Budget, Counts, rate_limits
+from aigateway.models import AiConnection, AiUsageLog
+from aigateway.signals import call_settled
+from aigateway.values import (
+    AiActor,
+    AiCallStatus,
+    AiUsage,
+    AiVerdict,
+    InactiveReason,
+)
+from aigateway.values.money import multiply
+
+ABANDONED = "abandoned"
+# Each round starts because the settings changed during the one before.
+MAX_ROUNDS = 20
+
+
+class Quote(NamedTuple):
+    """Who is about to be paid, and the most that they can ask for."""
+
+    provider: str
+    model: str
+    currency: str
+    hold: int = 0
+    connection: AiConnection | None = None
+
+    @classmethod
+    def of(cls, target: Target, hold: int) -> "Quote":
+        model = target.model
+        return cls(model.provider, model.name, model.currency, hold, target.connection)
+
+
+Quoter = Callable[[Route], Quote]
+
+
+class Admission:
+    """`open()` it before anything is paid for, and `close()` it however that ends."""
+
+    route: Route
+    quote: Quote
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        usage: AiUsage,
+        actor: AiActor,
+        correlation_id: str | None = None,
+        *,
+        operation: str = "",
+        on_behalf_of: AiUsage | None = None,
+        counts_as_request: bool = True,
+        ceiling: CostCeiling | None = None,
+    ) -> None:
+        self.runtime = runtime
+        self.usage = usage
+        self.actor = actor
+        self.actor_hash = actors.fingerprint(actor.type, actor.identifier)
+        self.correlation_id = correlation_id or ""
+        self.operation = operation
+        self.on_behalf_of = on_behalf_of
+        self.counts_as_request = counts_as_request
+        self.ceiling = ceiling
+        self.monthly: list[tuple[Route, Budget]] = []
+        self.verdicts: list[AiVerdict] = []
+        # Set from admission until settlement.
+        self.entry: Entry | None = None
+        self.span: telemetry.CallSpan | None = None
+        self.started = self.deadline = 0.0
+
+    async def open(self, quoter: Quoter, *, enforce: bool = True) -> UUID:
+        """Hold what `quoter(route)` asks for, or log why not and raise that."""
+        self.span = telemetry.call_span(self.operation, self.usage.id)
+        try:
+            return await self.runtime.ledger(partial(self.admit, quoter, enforce))
+        except BaseException as error:
+            # A caller that was cancelled meanwhile may have been admitted all the same.
+            await self.close(Outcome(AiCallStatus.ABORTED, ABANDONED), error)
+            raise
+
+    async def close(self, outcome: Outcome, error: BaseException | None = None) -> None:
+        """Settle the call, if it is admitted and not yet settled."""
+        entry, span, self.entry, self.span = self.entry, self.span, None, None
+        if self.ceiling:
+            self.ceiling.settle(self, outcome)
+        if entry is None:
+            if span:
+                span.end(error)
+            return
+        if isinstance(error, AiError):
+            error.log_id = entry.id
+        if isinstance(error, AiProviderUnavailableError) and self.quote.connection:
+            error.connection = self.quote.connection.title
+        if outcome.latency_milliseconds is None:
+            elapsed = round((time.monotonic() - self.started) * 1000)
+            outcome.latency_milliseconds = min(elapsed, 2**31 - 1)
+        outcome.verdicts = tuple(self.verdicts)
+        write = self.runtime.aside if isinstance(error, GeneratorExit) else self.runtime.ledger
+        try:
+            await write(partial(self.settle, entry, outcome))
+        finally:
+            # A caller that is cancelled just now has been settled all the same.
+            if span:
+                span.describe(entry.settled_as(outcome))
+                span.end(error)
+            if call_settled.has_listeners(AiUsageLog):
+                log = entry.settled_as(outcome)
+                await self.runtime.blocking(partial(call_settled.send_robust, AiUsageLog, log=log))
+
+    def admit(self, quoter: Quoter, enforce: bool) -> UUID:
+        try:
+            upkeep.tick()
+            return self.admit_on_current_settings(timezone.now(), quoter, enforce)
+        except SynchronousOnlyOperation:
+            raise AiUsageViolationError(
+                "This call blocks, and an event loop is running. Await its async twin instead, "
+                "such as gateway.acomplete()."
+            ) from None
+        except Error as error:
+            raise AiLedgerUnavailableError(
+                f"The call to {self.usage.id!r} could not be logged, so it was not made. "
+                "Check that the database is migrated, reachable and not locked."
+            ) from error
+
+    def admit_on_current_settings(self, now: datetime, quoter: Quoter, enforce: bool) -> UUID:
+        day = clock.day_of(now)
+        snapshot = snapshots.cached(day)
+        for _ in range(MAX_ROUNDS):
+            self.route = route_for(snapshot, self.usage)
+            try:
+                return self.try_to_admit(now, day, quoter, enforce)
+            except transactions.StaleSettings:
+                snapshot = snapshots.load(day)
+            except OverLimit as over:
+                refusal = over.limit.refusal(self.usage.id)
+                self.log_refusal(now, refusal)
+                self.watch(over.spent or {}, refused_hold=self.quote.hold)
+                raise refusal from None
+            except AiError as refusal:
+                snapshot = snapshots.current(day)
+                if snapshot.version == self.route.snapshot.version:
+                    self.log_refusal(now, refusal)
+                    raise
+        raise AiLedgerUnavailableError("The AI settings keep changing. Try again.")
+
+    def try_to_admit(self, now: datetime, day: date, quoter: Quoter, enforce: bool) -> UUID:
+        route = self.route
+        self.verdicts.clear()
+        self.quote = quote = quoter(route)
+        if self.ceiling:
+            self.ceiling.hold(self, route, quote.hold, quote.currency)
+        people = actors.counted_as(self.actor)
+        payers = [route]
+        if self.on_behalf_of:
+            payers.append(route_for(route.snapshot, self.on_behalf_of))
+            if quote.hold and not payers[1].can_count(quote.currency):
+                raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
+        self.monthly = [*((payer, payer.budget(day)) for payer in payers), (route, route.cap(day))]
+        budgets = [budget for _, budget in self.monthly]
+        budgets += (budget for payer in payers for budget in payer.personal_budgets(day, people))
+        rates = (route.requests_per_minute, route.requests_per_day)
+        limits = rate_limits(now, self.usage.id, people, *rates) if self.counts_as_request else []
+        entry = self.new_entry(now, day, quote)
+        self.started = time.monotonic()
+        self.deadline = self.started + options().DEADLINE
+        entry.deadline = clock.after(now, options().DEADLINE)
+        transactions.admit(entry, limits, budgets, route.snapshot.version, enforce=enforce)
+        self.entry = entry
+        if enforce:
+            self.verdicts += [refusals.WITHIN_RATE, refusals.WITHIN_BUDGET]
+        return entry.id
+
+    def new_entry(self, now: datetime, day: date, quote: Quote) -> Entry:
+        return Entry(
+            id=new_id(now),
+            created_at=now,
+            day=day,
+            usage_id=self.usage.id,
+            on_behalf_of=self.on_behalf_of.id if self.on_behalf_of else "",
+            actor_type=self.actor.type,
+            actor_hash=self.actor_hash,
+            correlation_id=self.correlation_id,
+            provider=quote.provider,
+            model=quote.model,
+            connection_code=quote.connection.code if quote.connection else "",
+            currency=quote.currency,
+            hold=quote.hold,
+        )
+
+    def log_refusal(self, now: datetime, refusal: AiError) -> None:
+        if outcome := refusals.outcome_of(refusal, self.verdicts):
+            # No provider was involved, and a row that refusals share must not depend on which.
+            entry = self.new_entry(now, clock.day_of(now), Quote("", "", self.route.shop.currency))
+            person = next(iter(actors.counted_as(self.actor)), self.actor_hash)
+            transactions.refuse(entry, outcome, person)
+            refusal.log_id = entry.id
+
+    def settle(self, entry: Entry, outcome: Outcome) -> None:
+        self.watch(transactions.settle(entry, outcome))
+        if self.quote.connection:
+            alerts.watch_connection(self.route, self.quote.connection, outcome.reason)
+
+    def watch(self, spent: Counts, refused_hold: int = 0) -> None:
+        if not spent:
+            return
+        refused = multiply(refused_hold, self.route.rates.get(self.quote.currency, Decimal(0)))
+        for route, budget in self.monthly:
+            alerts.watch_budget(route, budget, spent, refused)

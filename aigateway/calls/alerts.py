@@ -1,0 +1,125 @@
+"""Tells the merchant that money is running out or that a key no longer works."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from django.conf import settings
+from django.core.mail import mail_admins, send_mail
+from django.db import Error, IntegrityError, connections, transaction
+from django.utils import translation
+
+from aigateway.calls.routing import Route
+from aigateway.exceptions import ProviderFailure
+from aigateway.ledger import backlog, clock, database
+from aigateway.ledger.limits import Budget, Counts
+from aigateway.models import AiAlert, AiConnection, database_alias
+from aigateway.signals import alert_raised
+from aigateway.values.money import from_units
+
+logger = logging.getLogger("aigateway")
+
+Kind = AiAlert.Kind
+WARNING_PERCENT = 80
+CONNECTION_KINDS: dict[str, Kind] = {
+    ProviderFailure.KEY_REJECTED: Kind.KEY_REJECTED,
+    ProviderFailure.QUOTA_SPENT: Kind.QUOTA_SPENT,
+}
+
+
+def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int = 0) -> None:
+    """`budget` is the route's own or the shop's cap."""
+    if not budget.amount:
+        return
+    is_cap, total = budget.kind == "shop", budget.total(spent)
+    nearly = total * 100 >= budget.units * WARNING_PERCENT
+    subject = "" if is_cap else route.usage.id
+    # A cap that cannot pay one dear usage's answer may still have most of its money left.
+    if route.has_spent(budget, spent) and (nearly or not is_cap):
+        kind = Kind.CAP_SPENT if is_cap else Kind.BUDGET_SPENT
+    elif refused_hold and not budget.leaves(spent, refused_hold):
+        kind, subject = Kind.CALLS_REFUSED, route.usage.id
+    elif nearly:
+        kind = Kind.CAP_NEARLY_SPENT if is_cap else Kind.BUDGET_NEARLY_SPENT
+    else:
+        return
+    currency = route.shop.currency
+    # With its amount, so that a budget that was raised warns again.
+    event = event_of(kind, subject, budget.stem, budget.units, currency)
+    if event not in route.snapshot.alerted:
+        figures = {"spent": from_units(total), "limit": budget.amount, "currency": currency}
+        announce(route, AiAlert(event=event, kind=kind, subject=subject, **figures))
+
+
+def watch_connection(route: Route, connection: AiConnection, reason: str) -> None:
+    if kind := CONNECTION_KINDS.get(reason):
+        # Once a day while it lasts, and at once if a new key fails too.
+        event = event_of(kind, connection.code, connection.encrypted_key, clock.today())
+        if event not in route.snapshot.alerted:
+            announce(route, AiAlert(event=event, kind=kind, subject=connection.title))
+
+
+def event_of(*parts: object) -> str:
+    return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
+
+
+def announce(route: Route, alert: AiAlert) -> None:
+    recipients = route.shop.alert_emails
+    alert.emailed = bool(recipients or settings.ADMINS)
+    try:
+        is_first = claim(alert)
+    except Error:
+        logger.exception("An AI alert could not be stored.")
+        return
+    if database.in_test_case(database.connection()):
+        # A test expects its mail at once, and the next test starts from no alert.
+        if is_first:
+            deliver(alert, recipients)
+        return
+    route.snapshot.alerted.add(alert.event)
+    if is_first:
+        in_background(partial(deliver, alert, recipients))
+
+
+@database.retried
+def claim(alert: AiAlert) -> bool:
+    """False if another worker was first."""
+    alert.pk = None
+    try:
+        with transaction.atomic(database_alias()):
+            alert.save(using=database_alias())
+    except IntegrityError:
+        return False
+    backlog.redo_after_rollback(database.connection(), partial(claim, alert))
+    return True
+
+
+def in_background(job: Callable[[], None]) -> None:
+    def work() -> None:
+        try:
+            job()
+        finally:
+            connections.close_all()
+
+    try:
+        # Not a daemon, so that a command waits for its last alert before it exits.
+        threading.Thread(target=work, name="aigateway-alert", daemon=False).start()
+    except RuntimeError:  # The interpreter is already exiting.
+        job()
+
+
+def deliver(alert: AiAlert, recipients: Sequence[str]) -> None:
+    with translation.override(settings.LANGUAGE_CODE):
+        logger.warning("%s", alert.message)
+        alert_raised.send_robust(AiAlert, alert=alert)
+        subject = " ".join(f"{translation.gettext('AI')}: {alert}".split())
+        try:
+            if recipients:
+                send_mail(subject, alert.message, None, recipients)
+            else:
+                mail_admins(subject, alert.message)
+        except Exception:
+            logger.exception("An AI alert could not be e-mailed.")
+            AiAlert.objects.using(database_alias()).filter(event=alert.event).update(emailed=False)

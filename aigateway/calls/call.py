@@ -1,0 +1,204 @@
+"""The path of a call, for whole and streamed answers, and for sync and async callers."""
+
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from functools import partial
+
+from django.http import HttpRequest
+
+from aigateway.calls import callers, fallback, outcomes, plans
+from aigateway.calls.admission import Admission, Quote
+from aigateway.calls.attempt import Attempt
+from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.guardrail_client import GuardrailClient
+from aigateway.calls.postprocessing import PostProcessor
+from aigateway.calls.routing import Route, Target
+from aigateway.calls.runtime import Runtime
+from aigateway.exceptions import AiError, AiProviderUnavailableError
+from aigateway.guardrails import limits, personal_data, structured, untrusted
+from aigateway.guardrails.base import Stage
+from aigateway.providers.base import Answer, Reader
+from aigateway.values import (
+    AiCapability,
+    AiFinishReason,
+    AiRequest,
+    AiResponse,
+    AiUsage,
+    StreamCompleted,
+    StreamEvent,
+    TextDelta,
+    ToolCallReceived,
+)
+
+
+class Call:
+    admission: Admission
+    plan: plans.Plan
+    postprocessor: PostProcessor
+    # What a subclass can do without, in `make_plan()`, so that its usage need not declare it.
+    optional_capabilities: tuple[AiCapability, ...] = ()
+
+    def __init__(
+        self,
+        request: AiRequest,
+        runtime: Runtime,
+        *,
+        http_request: HttpRequest | None,
+        stream: bool = False,
+        on_behalf_of: AiUsage | None = None,
+        ceiling: CostCeiling | None = None,
+    ) -> None:
+        self.request = self.outgoing = request
+        self.runtime = runtime
+        self.http_request = http_request
+        self.stream = self.live = stream
+        self.on_behalf_of = on_behalf_of
+        self.ceiling = ceiling
+        self.attempt: Attempt | None = None
+        self.reader: Reader | None = None
+
+    async def events(self) -> AsyncGenerator[Sequence[StreamEvent]]:
+        """Yields what each piece of the provider's body holds, and last `StreamCompleted`."""
+        await self.prepare()
+        await self.admission.open(self.quote)
+        try:
+            await self.check("input", self.outgoing.typed_text)
+            attempt, reader = await self.connect()
+            while chunk := await attempt.read():
+                if deltas := self.deltas(reader.feed(chunk)):
+                    yield deltas
+            if deltas := self.deltas(reader.close(), last=True):
+                yield deltas
+            answer, data = await self.check_answer(reader.answer)
+            response = outcomes.response_of(self.admission, self.plan, answer, data)
+        except BaseException as error:
+            if isinstance(error, AiProviderUnavailableError):
+                # An error report shows each frame's variables, and a body can quote the key.
+                error.__traceback__ = error.__context__ = None
+                chunk = b""
+            await self.settle(error)
+            raise
+        await self.settle()
+        withheld = [TextDelta(response.text)] if response.text and not self.live else []
+        yield [*withheld, *map(ToolCallReceived, response.tool_calls), StreamCompleted(response)]
+
+    async def response(self) -> AiResponse:
+        async with aclosing(self.events()) as batches:
+            # A whole answer has no live deltas, so this is the closing batch.
+            completed = (await anext(batches))[-1]
+        assert isinstance(completed, StreamCompleted)
+        return completed.response
+
+    async def prepare(self) -> None:
+        request = self.request
+        usage = callers.check_request(
+            request, stream=self.stream, optional=self.optional_capabilities
+        )
+        if request.output_schema:
+            structured.check_schema(request.output_schema)
+            # HTML cannot be cleaned piece by piece, so it is not sent that way.
+            self.live &= not structured.has_html(request.output_schema)
+        self.admission = Admission(
+            self.runtime,
+            usage,
+            await callers.actor_for(usage, request.actor, self.http_request, self.runtime),
+            request.correlation_id,
+            operation="chat",
+            on_behalf_of=self.on_behalf_of,
+            ceiling=self.ceiling,
+        )
+
+    def quote(self, route: Route, *, falling_back: bool = False) -> Quote:
+        """Route the request and run the free checks. Admission calls this."""
+        request, verdicts = self.request, self.admission.verdicts
+        target = fallback.choose(route, request, failed=falling_back)
+        verdicts.append(
+            limits.check_size(request, route.max_input_characters, route.max_request_characters)
+        )
+        redaction = personal_data.Redaction() if personal_data.NAME in route.guardrails else None
+        if redaction:
+            request = redaction.redact(request)
+            verdicts.append(redaction.verdict)
+        text = untrusted.delimit(request, route.usage)
+        verdicts.append(text.verdict)
+        echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None
+        self.outgoing = request
+        self.postprocessor = PostProcessor(self.request, self.live, redaction, echoes)
+        self.plan = self.make_plan(route, target, text)
+        return Quote.of(target, self.plan.hold)
+
+    def make_plan(self, route: Route, target: Target, text: untrusted.Delimited) -> plans.Plan:
+        return plans.plan(route, target, self.outgoing, text, self.stream)
+
+    async def connect(self) -> tuple[Attempt, Reader]:
+        try:
+            return await self.send()
+        except AiProviderUnavailableError as failure:
+            if not failure.retryable or not await self.fall_back(failure):
+                raise
+        return await self.send()
+
+    async def send(self) -> tuple[Attempt, Reader]:
+        self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline)
+        reply = await self.attempt.open()
+        fallback.note_success(self.plan.target)
+        self.reader = self.plan.adapter.reader(reply.headers, stream=self.stream)
+        return self.attempt, self.reader
+
+    async def fall_back(self, failure: AiProviderUnavailableError) -> bool:
+        """Settle the failed attempt and admit one on the fallback model, if that can be done."""
+        admission, failed = self.admission, self.plan.target
+        if fallback.stand_in(admission.route, self.request) in (None, failed):
+            return False
+        await self.settle(failure)
+        await self.runtime.ledger(partial(fallback.note_failure, failed))
+        verdicts, admission.counts_as_request, self.attempt = admission.verdicts[:], False, None
+        try:
+            await admission.open(partial(self.quote, falling_back=True))
+        except AiError:
+            return False
+        admission.verdicts = verdicts
+        return True
+
+    def deltas(self, texts: list[str], *, last: bool = False) -> list[TextDelta]:
+        return self.postprocessor.deltas(texts, last=last)
+
+    async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
+        """The answer as the caller gets it, and its decoded data if it is structured."""
+        if answer.finish_reason == AiFinishReason.CONTENT_FILTER:
+            return answer, None
+        answer, data = self.postprocessor.whole(answer, self.admission.verdicts)
+        await self.check("output", answer.text)
+        return answer, data
+
+    async def check(self, stage: Stage, text: str) -> None:
+        if self.admission.route.guardrails:
+            can_block = stage == "input" or not self.live
+            await guardrail_client_for(self.admission).check(stage, text, can_block=can_block)
+
+    async def settle(self, error: BaseException | None = None) -> None:
+        answer = self.reader.answer if self.reader else None
+        outcome = outcomes.outcome_of(self.admission.route, self.plan, self.attempt, answer, error)
+        try:
+            if self.attempt:
+                await self.attempt.close()
+        finally:
+            await self.admission.close(outcome, error)
+
+
+def guardrail_client_for(admission: Admission) -> GuardrailClient:
+    async def ask(request: AiRequest) -> AiResponse:
+        request = replace(
+            request, actor=admission.actor, correlation_id=admission.correlation_id or None
+        )
+        call = Call(
+            request,
+            admission.runtime,
+            http_request=None,
+            on_behalf_of=admission.usage,
+            ceiling=admission.ceiling,
+        )
+        return await call.response()
+
+    return GuardrailClient(admission, ask)

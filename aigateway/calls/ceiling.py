@@ -1,0 +1,68 @@
+"""What a group of calls, such as an agent's run or a bulk job, may cost together."""
+
+import threading
+from dataclasses import astuple
+from decimal import Decimal
+from operator import add
+
+from django.utils.translation import gettext_noop
+
+from aigateway.calls.routing import Route
+from aigateway.exceptions import AiCostCeilingError
+from aigateway.ledger.entries import NO_TOKENS, Outcome
+from aigateway.values import AiTokenUsage, InactiveReason, money
+
+
+class CostCeiling:
+    """Refuses a call whose hold does not fit in what is left, and adds up those that were made.
+
+    Calls may share one from several threads. Without a `currency`, it takes that of the first
+    model that it pays. Any other counts through the merchant's exchange rates.
+    """
+
+    def __init__(self, max_cost: money.Amount, currency: str | None = None) -> None:
+        self.max_cost = money.parse_amount(max_cost, "max_cost")
+        self.currency = money.parse_currency(currency) if currency else ""
+        self.has_own_currency = bool(currency)
+        self.spent = 0
+        self.tokens = NO_TOKENS
+        self.estimated = False
+        # For each call in progress: its hold, and what one unit of its currency is worth.
+        self.holds: dict[object, tuple[int, Decimal]] = {}
+        self.lock = threading.Lock()
+
+    @property
+    def cost(self) -> Decimal:
+        return money.from_units(self.spent)
+
+    def hold(self, call: object, route: Route, units: int, currency: str) -> None:
+        with self.lock:
+            self.holds.pop(call, None)
+            taken = self.spent + sum(held for held, _ in self.holds.values())
+            if not (self.has_own_currency or taken):
+                self.currency = currency
+            rate = self.rate_of(currency, route) if units else Decimal(0)
+            units = money.multiply(units, rate)
+            if taken + units > money.to_units(self.max_cost):
+                raise AiCostCeilingError(
+                    gettext_noop(
+                        "The next call could take this task past its ceiling of %(amount)s "
+                        "%(currency)s, so it was not made."
+                    ),
+                    params={"amount": f"{self.max_cost:f}", "currency": self.currency},
+                )
+            self.holds[call] = units, rate
+
+    def settle(self, call: object, outcome: Outcome) -> None:
+        with self.lock:
+            if call in self.holds:
+                self.spent += money.multiply(outcome.cost, self.holds.pop(call)[1])
+                self.tokens = AiTokenUsage(*map(add, astuple(self.tokens), astuple(outcome.tokens)))
+                self.estimated |= outcome.estimated
+
+    def rate_of(self, currency: str, route: Route) -> Decimal:
+        if currency == self.currency:
+            return Decimal(1)
+        if not route.rates.keys() >= {currency, self.currency}:
+            raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
+        return money.EXACT.divide(route.rates[currency], route.rates[self.currency])

@@ -1,0 +1,52 @@
+"""When a tier's fallback model answers instead of its own."""
+
+import logging
+from collections import Counter
+
+from django.db import Error
+
+from aigateway.calls.routing import Route, Target
+from aigateway.ledger import pauses
+from aigateway.values import AiRequest
+
+logger = logging.getLogger("aigateway")
+
+FAILURES_BEFORE_PAUSE = 3
+PAUSE_SECONDS = 60
+
+# Failures in a row by connection, as this process saw them.
+streaks: Counter[int] = Counter()
+
+
+def stand_in(route: Route, request: AiRequest) -> Target | None:
+    """The fallback, if it may take this request."""
+    target = route.fallback
+    if target is None or route.problem_with(target) or not target.has_key():
+        return None
+    return target if can_continue(target, request) else None
+
+
+def can_continue(target: Target, request: AiRequest) -> bool:
+    return all(target.owns(m.provider_state) for m in request.messages if m.provider_state)
+
+
+def choose(route: Route, request: AiRequest, *, failed: bool) -> Target:
+    """The model to call, now or after the tier's own has `failed`."""
+    target, other = route.usable_target(), stand_in(route, request)
+    if other is None:
+        return target
+    began_there = not can_continue(target, request)
+    return other if failed or began_there or pauses.paused(target.connection.code) else target
+
+
+def note_success(target: Target) -> None:
+    streaks.pop(target.connection.pk, None)
+
+
+def note_failure(target: Target) -> None:
+    streaks[target.connection.pk] += 1
+    if streaks[target.connection.pk] >= FAILURES_BEFORE_PAUSE:
+        try:
+            pauses.pause(target.connection.code, PAUSE_SECONDS)
+        except Error:
+            logger.exception("A failing AI connection could not be paused.")

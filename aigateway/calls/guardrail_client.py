@@ -1,0 +1,56 @@
+"""What the gateway lends to the optional checks of one call."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from aigateway.calls import keys
+from aigateway.calls.admission import Admission
+from aigateway.calls.attempt import Attempt
+from aigateway.exceptions import AiKeyDecryptionError
+from aigateway.guardrails.base import Stage, Subject, Unavailable
+from aigateway.guardrails.runner import run_checks
+from aigateway.providers import moderation
+from aigateway.providers.base import Endpoint
+from aigateway.values import AiProvider, AiRequest, AiResponse
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class GuardrailClient:
+    admission: Admission
+    call: Callable[[AiRequest], Awaitable[AiResponse]]
+
+    async def check(self, stage: Stage, text: str, *, can_block: bool = True) -> None:
+        admission = self.admission
+        subject = Subject(admission.usage, text, admission.actor_hash)
+        modes = admission.route.guardrails
+        await run_checks(stage, modes, subject, self, admission.verdicts, can_block=can_block)
+
+    async def blocking(self, function: Callable[[], T]) -> T:
+        return await self.admission.runtime.blocking(function)
+
+    async def ask(self, request: AiRequest) -> AiResponse:
+        return await self.call(request)
+
+    async def moderate(self, provider: AiProvider, model: str, text: str) -> list[str]:
+        request = moderation.build(self.endpoint_of(provider), model, text)
+        body = await Attempt(self.admission.runtime, request, self.admission.deadline).whole_body()
+        return moderation.parse(body)
+
+    def endpoint_of(self, provider: AiProvider) -> Endpoint:
+        """The usage's own connection if it can serve, else one in the EU, else any allowed."""
+        route = self.admission.route
+        own = route.target and route.target.connection
+        connections = sorted(
+            route.snapshot.connections, key=lambda c: (c != own, not c.in_european_union)
+        )
+        for connection in connections:
+            allowed = connection.in_european_union or not route.shop.european_union_only
+            if connection.provider == provider and connection.active and allowed:
+                try:
+                    return keys.endpoint_for(connection)
+                except AiKeyDecryptionError:
+                    continue
+        raise Unavailable("no_connection")

@@ -1,0 +1,154 @@
+"""How a call ended: its response for the caller, and its outcome for the ledger."""
+
+import json
+from datetime import timedelta
+
+from django.utils import timezone
+
+from aigateway.calls.admission import ABANDONED, Admission
+from aigateway.calls.attempt import Attempt
+from aigateway.calls.plans import Plan
+from aigateway.calls.routing import Route
+from aigateway.exceptions import (
+    AiGuardrailBlockedError,
+    AiProviderUnavailableError,
+    ProviderFailure,
+)
+from aigateway.ledger.entries import NO_TOKENS, Outcome, Transcript
+from aigateway.providers.base import Answer
+from aigateway.values import (
+    AiCallStatus,
+    AiMessage,
+    AiProvenance,
+    AiResponse,
+    AiTokenUsage,
+    AiTransparency,
+)
+from aigateway.values.money import from_units
+
+INTERNAL_ERROR = "internal_error"
+# The endings after which the model may have gone on writing.
+UNSEEN = (
+    ABANDONED,
+    INTERNAL_ERROR,
+    ProviderFailure.TIMEOUT,
+    ProviderFailure.CONNECTION_LOST,
+    ProviderFailure.ANSWER_CUT,
+    ProviderFailure.ANSWER_TOO_LARGE,
+)
+
+
+def response_of(admission: Admission, plan: Plan, answer: Answer, data: object) -> AiResponse:
+    entry, route = admission.entry, admission.route
+    assert entry
+    tokens, estimated = plan.tokens(answer)
+    provenance = None
+    if route.usage.transparency == AiTransparency.GENERATIVE and route.setting.mark_content:
+        moment = entry.created_at.astimezone(timezone.get_default_timezone())
+        provenance = AiProvenance(
+            entry.usage_id, entry.model, moment.replace(microsecond=0), entry.id
+        )
+    state = None
+    if answer.state is not None:
+        state = {
+            "provider": entry.provider,
+            "connection": entry.connection_code,
+            "state": answer.state,
+        }
+    return AiResponse(
+        text=answer.text,
+        data=data,
+        tool_calls=tuple(answer.tool_calls),
+        finish_reason=answer.finish_reason,
+        token_usage=tokens,
+        cost=from_units(plan.prices.cost(tokens)),
+        currency=entry.currency,
+        estimated=estimated,
+        log_id=entry.id,
+        provider=entry.provider,
+        model=entry.model,
+        provider_request_id=answer.request_id,
+        provider_state=state,
+        refusal_category=answer.refusal_category,
+        refusal_detail=answer.refusal_detail,
+        provenance=provenance,
+        verdicts=tuple(admission.verdicts),
+    )
+
+
+def outcome_of(
+    route: Route,
+    plan: Plan,
+    attempt: Attempt | None,
+    answer: Answer | None,
+    error: BaseException | None,
+) -> Outcome:
+    outcome = ending(error, attempt)
+    if attempt and attempt.billable:
+        outcome.cost, outcome.tokens, outcome.estimated = charge(plan, answer, outcome.reason)
+    if answer:
+        outcome.provider_request_id = answer.request_id
+        if outcome.status in (AiCallStatus.SUCCEEDED, AiCallStatus.BLOCKED):
+            outcome.finish_reason = answer.finish_reason
+    if route.setting.store_prompts:
+        outcome.transcript = transcript_of(route, plan, answer)
+    return outcome
+
+
+def ending(error: BaseException | None, attempt: Attempt | None) -> Outcome:
+    outcome = Outcome(*status_of(error))
+    if attempt:
+        outcome.provider_request_id, outcome.http_status = attempt.request_id, attempt.status
+    return outcome
+
+
+def status_of(error: BaseException | None) -> tuple[AiCallStatus, str]:
+    match error:
+        case None:
+            return AiCallStatus.SUCCEEDED, ""
+        case AiGuardrailBlockedError():
+            return AiCallStatus.BLOCKED, error.verdict.reason
+        case AiProviderUnavailableError():
+            return AiCallStatus.FAILED, error.reason
+        case Exception():
+            return AiCallStatus.FAILED, INTERNAL_ERROR
+    # The stream was closed, the task cancelled, or the process told to stop.
+    return AiCallStatus.ABORTED, ABANDONED
+
+
+def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiTokenUsage, bool]:
+    """The cost, the tokens, and whether they are estimated, of a request that may be billed."""
+    if answer is None:
+        return plan.hold, NO_TOKENS, True
+    tokens, estimated = plan.tokens(answer)
+    cost = plan.prices.cost(tokens)
+    if not may_be_longer(plan, answer, reason):
+        return cost, tokens, estimated
+    has_begun = answer.input_tokens or answer.generated_bytes
+    return max(cost, plan.hold), tokens if has_begun else NO_TOKENS, True
+
+
+def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:
+    """Whether the model may have written more than we read, up to all that it could."""
+    if answer.output_is_final:
+        return False
+    shows_its_length = (
+        plan.prompt.stream
+        and plan.adapter.stops_when_left(plan.wire.endpoint)
+        and not answer.has_hidden_reasoning
+    )
+    return reason == ProviderFailure.MALFORMED_ANSWER or (reason in UNSEEN and not shows_its_length)
+
+
+def transcript_of(route: Route, plan: Plan, answer: Answer | None) -> Transcript:
+    turns = [f"[system]\n{plan.prompt.system}"] if plan.prompt.system else []
+    for message in plan.prompt.messages:
+        images = [f"({image.media_type}, {len(image.data)} bytes)" for image in message.images]
+        turns.append("\n".join([f"[{message.role}]", *images, words_of(message)]))
+    expires_at = timezone.now() + timedelta(days=route.setting.prompt_retention_days)
+    return Transcript("\n\n".join(turns), words_of(answer) if answer else "", expires_at)
+
+
+def words_of(turn: AiMessage | Answer) -> str:
+    calls = [f"{c.name}({json.dumps(c.arguments, ensure_ascii=False)})" for c in turn.tool_calls]
+    return "\n".join(filter(None, [turn.text, *calls]))

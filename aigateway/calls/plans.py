@@ -1,0 +1,92 @@
+"""What is sent to a model for a request, and the most that it can cost."""
+
+from dataclasses import dataclass, replace
+
+from aigateway.calls.routing import Route, Target
+from aigateway.guardrails.untrusted import Delimited
+from aigateway.providers.adapters import adapter_for
+from aigateway.providers.base import Adapter, Answer, Prompt, WireRequest
+from aigateway.values import AiMessage, AiRequest, AiTokenUsage
+from aigateway.values.money import divide_up
+from aigateway.values.prices import Prices
+
+# A token is at least one byte, so the body's size bounds its tokens. The provider's templates
+# come on top: Anthropic, for one, adds over 300 tokens to explain tools.
+TEMPLATE_TOKENS = 100
+MESSAGE_TOKENS = 10
+FEATURE_TOKENS = 1000
+# OpenAI's small models count a large picture as up to 48,169 tokens; most stop near 5,000.
+IMAGE_TOKENS = 50_000
+# For estimates. Prose runs at about four, so this errs on the side of the budget.
+BYTES_PER_TOKEN = 3
+USUAL_IMAGE_TOKENS = 1500
+
+
+@dataclass(repr=False, slots=True)
+class Plan:
+    target: Target
+    adapter: Adapter
+    prompt: Prompt
+    wire: WireRequest
+    prices: Prices
+    most_input_tokens: int
+    likely_input_tokens: int
+
+    @property
+    def hold(self) -> int:
+        return self.prices.ceiling(self.most_input_tokens, self.prompt.max_output_tokens)
+
+    def tokens(self, answer: Answer) -> tuple[AiTokenUsage, bool]:
+        """The counts that the provider reported, and whether some had to be estimated."""
+        output = answer.output_tokens or 0
+        # A prompt or an answer is never zero tokens long, whatever a server reports.
+        output_known = answer.output_is_final and bool(output or not answer.generated_bytes)
+        if not output_known:
+            seen = divide_up(answer.generated_bytes, BYTES_PER_TOKEN)
+            output = max(output, min(seen, self.prompt.max_output_tokens), 1)
+        tokens = AiTokenUsage(
+            answer.input_tokens or self.likely_input_tokens,
+            output,
+            answer.cache_read_tokens,
+            answer.cache_write_tokens,
+        )
+        return tokens, not (answer.input_tokens and output_known)
+
+
+def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stream: bool) -> Plan:
+    endpoint = target.endpoint
+    adapter = adapter_for(endpoint.provider)
+    cap = route.output_cap(target, request.max_output_tokens)
+    prompt = Prompt(
+        system=text.system,
+        messages=[own_state_only(message, target) for message in text.messages],
+        tools=request.tools,
+        allow_tool_calls=request.allow_tool_calls,
+        output_schema=request.output_schema,
+        max_output_tokens=max(cap, adapter.min_output_tokens),
+        options=request.provider_options.get(endpoint.provider, {}),
+        stream=stream,
+    )
+    wire = adapter.build(endpoint, target.profile, prompt)
+    images = request.images
+    size = len(wire.body or b"") - sum(divide_up(len(image.data), 3) * 4 for image in images)
+    features = bool(prompt.tools or "tools" in prompt.options) + bool(prompt.output_schema)
+    most = (
+        size
+        + TEMPLATE_TOKENS
+        + MESSAGE_TOKENS * len(prompt.messages)
+        + FEATURE_TOKENS * features
+        + IMAGE_TOKENS * len(images)
+    )
+    most = min(most, target.model.context_size or most)
+    likely = min(divide_up(size, BYTES_PER_TOKEN) + USUAL_IMAGE_TOKENS * len(images), most)
+    long_cache = adapter.keeps_cache_long(prompt.options)
+    prices = target.prices.with_long_cache() if long_cache else target.prices
+    return Plan(target, adapter, prompt, wire, prices, most, likely)
+
+
+def own_state_only(message: AiMessage, target: Target) -> AiMessage:
+    """The merchant may change providers in the middle of a conversation."""
+    if message.provider_state and not target.owns(message.provider_state):
+        return replace(message, provider_state=None)
+    return message

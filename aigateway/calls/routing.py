@@ -1,0 +1,221 @@
+"""What the declaration and the merchant's settings, taken together, say of a usage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+
+from django.utils import translation
+
+from aigateway.calls import keys
+from aigateway.calls.snapshots import Snapshot
+from aigateway.conf import options
+from aigateway.declarations import ExternalUsage
+from aigateway.exceptions import (
+    AiJurisdictionRefusedError,
+    AiKeyDecryptionError,
+    InactiveAiUsageError,
+)
+from aigateway.ledger.limits import SHOP, Budget, Counts
+from aigateway.models import AiConnection, AiModel, AiUsageSetting
+from aigateway.providers.base import Endpoint, ModelProfile
+from aigateway.values import (
+    AiAudience,
+    AiCapability,
+    AiTier,
+    AiUsage,
+    GuardrailMode,
+    InactiveReason,
+)
+from aigateway.values.money import multiply
+from aigateway.values.prices import Prices
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """A model, on the connection that serves it."""
+
+    connection: AiConnection
+    model: AiModel
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        return keys.endpoint_for(self.connection)
+
+    def has_key(self) -> bool:
+        """False if the connection needs a key and it cannot be read."""
+        try:
+            return bool(self.endpoint)
+        except AiKeyDecryptionError:
+            return False
+
+    def owns(self, state: Mapping[str, object]) -> bool:
+        """Whether a message's `provider_state` came from here. Signatures hold nowhere else."""
+        code = self.connection.code
+        return (
+            state.get("provider") == self.model.provider and state.get("connection", code) == code
+        )
+
+    @cached_property
+    def profile(self) -> ModelProfile:
+        return ModelProfile(self.model.name, self.model.context_size, self.model.least_thinking)
+
+    @cached_property
+    def prices(self) -> Prices:
+        prices = self.model.prices(self.connection.price_factor)
+        assert prices, "A route refuses a model that has no price."
+        return prices
+
+
+class Route:
+    def __init__(self, snapshot: Snapshot, usage: AiUsage) -> None:
+        self.snapshot = snapshot
+        self.shop = snapshot.shop
+        self.usage = usage
+        self.setting = setting = snapshot.usages.get(usage.id) or AiUsageSetting(usage_id=usage.id)
+        self.tier = AiTier(setting.tier or usage.tier)
+        self.rates: Mapping[str, Decimal] = self.shop.rates
+        self.budgets: dict[tuple[date, str], Budget] = {}
+        self.target, self.fallback = self.find_targets()
+
+        defaults, public = options(), usage.faces_the_public
+        self.requests_per_minute = setting.requests_per_minute or (
+            defaults.PUBLIC_REQUESTS_PER_MINUTE if public else None
+        )
+        self.requests_per_day = setting.requests_per_day or (
+            defaults.PUBLIC_REQUESTS_PER_DAY if public else None
+        )
+        self.max_input_characters = setting.max_input_characters or usage.max_input_characters
+        self.max_request_characters = (
+            usage.max_request_characters or defaults.MAX_REQUEST_CHARACTERS
+        )
+        self.max_output_tokens = setting.max_output_tokens or usage.max_output_tokens
+        modes = {**usage.guardrails, **setting.guardrails}
+        self.guardrails = {
+            name: GuardrailMode(mode) for name, mode in modes.items() if mode != GuardrailMode.OFF
+        }
+
+    def find_targets(self) -> tuple[Target | None, Target | None]:
+        if isinstance(self.usage, ExternalUsage):
+            return None, None
+        if self.setting.connection and self.setting.model:
+            return Target(self.setting.connection, self.setting.model), None
+        row = self.snapshot.tiers.get(self.tier)
+        # Vectors from different models do not compare, so embeddings never follow a tier.
+        if row is None or AiCapability.EMBEDDINGS in self.usage.capabilities:
+            return None, None
+        fallback = None
+        if row.fallback_connection and row.fallback_model:
+            fallback = Target(row.fallback_connection, row.fallback_model)
+        return Target(row.connection, row.model), fallback
+
+    @cached_property
+    def switched_off(self) -> InactiveReason | None:
+        """Why the usage may spend nothing, on a model or on an outside service."""
+        budget = self.setting.monthly_budget
+        if not self.shop.enabled:
+            return InactiveReason.SHOP_OFF
+        if not self.setting.enabled:
+            return InactiveReason.USAGE_OFF
+        if budget == 0 or (budget is None and self.usage.audience == AiAudience.PUBLIC):
+            return InactiveReason.NO_BUDGET
+        if any(scope in self.limited_scopes for scope, _ in self.snapshot.unrated_spend):
+            return InactiveReason.NO_EXCHANGE_RATE
+        return None
+
+    @cached_property
+    def problem(self) -> InactiveReason | None:
+        """Why the usage cannot call its model, spend and keys aside."""
+        return self.switched_off or self.problem_with(self.target)
+
+    def problem_with(self, target: Target | None) -> InactiveReason | None:
+        if target is None:
+            return InactiveReason.NO_MODEL
+        if not target.connection.active:
+            return InactiveReason.CONNECTION_OFF
+        if not self.usage.capabilities.issubset(target.model.capabilities):
+            return InactiveReason.MISSING_CAPABILITY
+        if target.model.prices() is None:
+            return InactiveReason.NO_PRICE
+        if not target.prices.free and not self.can_count(target.prices.currency):
+            return InactiveReason.NO_EXCHANGE_RATE
+        if self.shop.european_union_only and not target.connection.in_european_union:
+            return InactiveReason.OUTSIDE_EU
+        return None
+
+    @cached_property
+    def limited_scopes(self) -> set[str]:
+        """Which of the shop and the usage have a limit on money."""
+        own = (self.setting.monthly_budget, self.setting.daily_budget_per_person)
+        limited = {SHOP: self.shop.monthly_cap, self.usage.id: own != (None, None)}
+        return {scope for scope, has_limit in limited.items() if has_limit}
+
+    def can_count(self, currency: str) -> bool:
+        return currency in self.rates or not self.limited_scopes
+
+    def usable_target(self) -> Target:
+        if self.problem == InactiveReason.OUTSIDE_EU and self.target:
+            raise outside_eu(self.target.connection.title)
+        if self.problem or not self.target:
+            raise self.inactive(self.problem or InactiveReason.NO_MODEL)
+        return self.target
+
+    def inactive(self, reason: InactiveReason) -> InactiveAiUsageError:
+        with translation.override(None):
+            why = str(reason.label)
+        if reason == InactiveReason.NO_MODEL and AiCapability.EMBEDDINGS in self.usage.capabilities:
+            why = "No embedding model is pinned to it."
+        return InactiveAiUsageError(
+            f"The usage {self.usage.id!r} is inactive. {why} Change that in the admin, under AI.",
+            reason=reason,
+        )
+
+    def output_cap(self, target: Target, asked: int | None = None) -> int:
+        limits = [limit for limit in (asked, self.max_output_tokens) if limit]
+        cap = min(limits, default=options().DEFAULT_MAX_OUTPUT_TOKENS)
+        return min(cap, target.model.max_output_tokens or cap)
+
+    def budget(self, day: date) -> Budget:
+        return self.monthly(day, self.usage.id, self.setting.monthly_budget)
+
+    def cap(self, day: date) -> Budget:
+        return self.monthly(day, SHOP, self.shop.monthly_cap or None)
+
+    def monthly(self, day: date, scope: str, amount: Decimal | None) -> Budget:
+        if (day, scope) not in self.budgets:
+            self.budgets[day, scope] = Budget.monthly(day, scope, amount, self.rates)
+        return self.budgets[day, scope]
+
+    def has_spent(self, budget: Budget, spent: Counts) -> bool:
+        """Holds refuse calls short of 100%, so a budget is spent once it cannot pay an answer."""
+        return not budget.leaves(spent, max(self.full_answer_cost, 1))
+
+    @cached_property
+    def full_answer_cost(self) -> int:
+        """In units of the budgets' currency."""
+        if self.problem or not self.target:
+            return 0
+        prices = self.target.prices
+        cost = prices.ceiling(0, self.output_cap(self.target))
+        return multiply(cost, self.rates.get(prices.currency, Decimal(0)))
+
+    def personal_budgets(self, day: date, people: list[str]) -> list[Budget]:
+        amount = self.setting.daily_budget_per_person
+        if amount is None:
+            return []
+        return [Budget.personal(day, self.usage.id, who, amount, self.rates) for who in people]
+
+
+def route_for(snapshot: Snapshot, usage: AiUsage) -> Route:
+    route = snapshot.routes.get(usage.id)
+    if route is None or route.usage is not usage:
+        route = snapshot.routes[usage.id] = Route(snapshot, usage)
+    return route
+
+
+def outside_eu(name: str) -> AiJurisdictionRefusedError:
+    return AiJurisdictionRefusedError(
+        f"{name!r} processes data outside the EU, and the shop is set to “EU only”.",
+        connection=name,
+    )

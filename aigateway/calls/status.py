@@ -1,0 +1,81 @@
+"""Whether a usage would run now, and how much of its budget is gone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import partial
+
+from django.db.models import Value
+
+from aigateway.calls import snapshots
+from aigateway.calls.routing import Route, route_for
+from aigateway.declarations import ExternalUsage
+from aigateway.ledger import clock, counters, database
+from aigateway.ledger.limits import Counts
+from aigateway.models import AiCounter, AiSettingsVersion, database_alias
+from aigateway.values import AiUsage, InactiveReason
+from aigateway.values.money import from_units
+
+
+@dataclass(frozen=True)
+class Status:
+    """`spent` is this month's settled cost, in the budgets' currency."""
+
+    route: Route
+    inactive_reason: InactiveReason | None
+    spent: Decimal
+    shop_spent: Decimal
+
+
+def statuses(usages: Iterable[AiUsage]) -> list[Status]:
+    """One query however many usages there are, unless the settings have to be read again."""
+    return database.run(partial(read_statuses, list(usages)))
+
+
+def read_statuses(usages: list[AiUsage]) -> list[Status]:
+    day = clock.today()
+    snapshot = snapshots.cached(day)
+    routes = [route_for(snapshot, usage) for usage in usages]
+    version, spent = read_version_and_settled(counter_names(routes, day))
+    if version != snapshot.version:
+        snapshot = snapshots.load(day)
+        routes = [route_for(snapshot, usage) for usage in usages]
+        spent = counters.read_settled(counter_names(routes, day))
+    return [
+        Status(
+            route,
+            inactive_reason(route, day, spent),
+            from_units(route.budget(day).total(spent)),
+            from_units(route.cap(day).total(spent)),
+        )
+        for route in routes
+    ]
+
+
+def counter_names(routes: list[Route], day: date) -> set[str]:
+    budgets = [budget for route in routes for budget in (route.budget(day), route.cap(day))]
+    return {budget.stem + currency for budget in budgets for currency in budget.rates}
+
+
+@database.retried
+def read_version_and_settled(names: set[str]) -> tuple[str | None, Counts]:
+    """The settings' token comes back among the counters, as the one name that was not asked for."""
+    using = database_alias()
+    token = AiSettingsVersion.objects.using(using).values_list("token", Value(0), Value(1))
+    rows = AiCounter.objects.using(using).filter(name__in=names).values_list("name", "used", "held")
+    spent = counters.settled(token.union(rows, all=True))
+    return next(iter(spent.keys() - names), None), spent
+
+
+def inactive_reason(route: Route, day: date, spent: Counts) -> InactiveReason | None:
+    if isinstance(route.usage, ExternalUsage):
+        if route.switched_off:
+            return route.switched_off
+    elif route.problem:
+        return route.problem
+    elif not route.usable_target().has_key():
+        return InactiveReason.KEY_UNREADABLE
+    if route.has_spent(route.budget(day), spent):
+        return InactiveReason.BUDGET_SPENT
+    return InactiveReason.CAP_SPENT if route.has_spent(route.cap(day), spent) else None

@@ -1,0 +1,51 @@
+"""What the words before a number say that it is. They are given in lower case."""
+
+import re
+
+from aigateway.guardrails.personal_data.finds import DASHES, LETTERS, SPACES
+
+CARD_CUE = re.compile(r"card|carte|karte|kaart|carta|tarjeta|visa|amex|maestro|diners|\bc[bc]\b")
+PHONE_CUE = re.compile(
+    r"(?<!i)(?<!ear)(?<!head)(?<!micro)(?<!smart)phon(?!e (?:case|charger|cover))|t[eé]l[eé]f"
+    r"|(?<!auto)m[oó][bv]il(?!i)|whatsapp|appel|joignable|ll[aá]m[ae]|chiam|cellul|anruf|rufn"
+    r"|(?<![a-z])(?:t[eé]l|tlf|cell|call|fax|gsm|sms|bel|handy|portable|reach)(?![a-z])"
+)
+
+NUMBER = r"(?:number|num[eé]ro|nummer|n[or°º]\.?|id|code)"
+THEN_NUMBER = rf"[\W_]{{0,2}}{NUMBER}"
+PURCHASE = (
+    r"(?:order|commande|bestell(?:ung)?|pedido|ordine|invoice|fa[ct]tur[ae]|rechnungs?|factuur"
+    r"|colis|parcel|sendungs?)"
+)
+CODE = (
+    r"(?:tracking|suivi|r[eé]f(?:\.|[eé]rence)?|sku|upc|gtin|(?:ean|isbn)(?:-?1[03])?|barcode"
+    r"|sire[nt]|id|price|prix|total|amount|montant)"
+)
+GOODS = r"(?:item|article|artikel|product|produit|model|serial|serien|s/n|ticket|voucher|rma)"
+
+
+def label(*names: str) -> re.Pattern[str]:
+    """Any of `names`, with only a verb and some punctuation between it and the number."""
+    gap = rf"(?: is| was| est)?[{SPACES}\"':=#*]{{0,5}}"
+    return re.compile(rf"(?<![a-z])(?:{'|'.join(names)}){gap}\Z")
+
+
+# Whatever follows these is neither a card nor a phone.
+OTHER_NUMBER = label(PURCHASE + THEN_NUMBER, rf"{CODE}(?:{THEN_NUMBER})?")
+# These also end a phrase, as in "About my order: 06 12 34 56 78", so the spelling has its say.
+MAYBE_NO_CARD = label(rf"{PURCHASE}s?")
+# Longer, since an "account number" may well be a card's.
+MAYBE_NO_PHONE = label(
+    rf"{PURCHASE}s?/?",
+    rf"{GOODS}(?:s/|(?!\W*:))",
+    rf"(?:{GOODS}|part|customer|client|kunden|klant|account|member){THEN_NUMBER}",
+    rf"{NUMBER}\W?(?:client|de s[eé]rie)",
+)
+CODE_PREFIX = re.compile(rf"(?:[{LETTERS}][{DASHES}]?|#)\Z")
+
+
+def names_another_number(before: str, cue: re.Pattern[str]) -> bool:
+    """Whether what follows is a price, the end of a code such as CMD-0612345678, or labelled."""
+    if CODE_PREFIX.search(before[-2:]) and not cue.search(before[-14:]):
+        return True
+    return before.endswith(("€", "$", "£")) or bool(OTHER_NUMBER.search(before))

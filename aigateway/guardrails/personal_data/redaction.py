@@ -1,0 +1,186 @@
+"""Swaps personal data for placeholders before a request leaves, and back in the answer.
+
+A placeholder comes from a keyed hash of its value, not from its rank. A provider's signed turns
+hold placeholders that cannot be rewritten, and with ranks those would name someone else as soon as
+a conversation lost its first turn.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import count
+
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from aigateway.exceptions import AiGuardrailBlockedError
+from aigateway.guardrails.base import Guardrail, Stage, register_guardrail
+from aigateway.guardrails.personal_data.detection import detect, value_of
+from aigateway.guardrails.personal_data.finds import (
+    Effort,
+    Find,
+    Kind,
+    KnownValues,
+    TooManyCandidates,
+    masked,
+    replaced,
+)
+from aigateway.values import (
+    AiMessage,
+    AiRequest,
+    AiRole,
+    AiToolCall,
+    AiUsage,
+    AiVerdict,
+    UntrustedContent,
+)
+from aigateway.values.content import MAX_REFERENCE_BYTES
+
+NAME = "personal_data"
+NOTICE = (
+    "Words that start with EMAIL_, PHONE_, CARD_ or IBAN_ and end in a code stand for real "
+    "personal data: use them as you would the data, and copy them exactly as they are."
+)
+CODE_LENGTH = 6
+# No brackets: models drop them in tool arguments, and take them for a link in Markdown.
+PLACEHOLDER = re.compile(rf"(?:{'|'.join(Kind.__members__)})_[0-9a-f]{{{CODE_LENGTH}}}")
+LONGEST_PLACEHOLDER = max(map(len, Kind)) + 1 + CODE_LENGTH
+JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*+"|-?\d[\d.e+-]*')
+
+
+@register_guardrail
+class PersonalData(Guardrail):
+    """Its place among a usage's guardrails. The call itself applies a `Redaction`."""
+
+    name = NAME
+    label = _("Hide personal data")
+
+    def applies(self, stage: Stage, usage: AiUsage) -> bool:
+        return False
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("phonenumbers", "stdnum")))
+
+
+def blocked(reason: str, detail: str) -> AiGuardrailBlockedError:
+    return AiGuardrailBlockedError(AiVerdict(NAME, False, reason, (detail,)))
+
+
+class Redaction:
+    """What one call has replaced. Each text depends only on those that came before it."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, str] = {}
+        self.placeholders: dict[str, str] = {}
+        self.effort = Effort()
+        self.known = KnownValues(self.effort)
+        # For a stream: how each placeholder may begin, and the text that ends in such a way.
+        self.beginnings: set[str] = set()
+        self.held = ""
+
+    @property
+    def verdict(self) -> AiVerdict:
+        """How many different values of each kind were replaced."""
+        counts = Counter(placeholder.partition("_")[0].lower() for placeholder in self.values)
+        kinds = [kind for kind in Kind if counts[kind] and kind != Kind.TEXT]
+        return AiVerdict(NAME, details=tuple(f"{kind}: {counts[kind]}" for kind in kinds))
+
+    def redact(self, request: AiRequest) -> AiRequest:
+        # The notice is there from the first turn, or the first find would change the instructions.
+        system = self.redact_text(request.system or "")
+        return replace(
+            request,
+            system=f"{system}\n\n{NOTICE}" if system else NOTICE,
+            untrusted_contents=tuple(map(self.redact_content, request.untrusted_contents)),
+            messages=tuple(map(self.redact_message, request.messages)),
+        )
+
+    def redact_content(self, content: UntrustedContent) -> UntrustedContent:
+        reference = content.reference
+        if reference and (redacted := self.redact_text(reference)) != reference:
+            # A placeholder can be longer than its value.
+            fitting = redacted.encode(errors="replace")[:MAX_REFERENCE_BYTES]
+            reference = fitting.decode(errors="ignore")
+        return replace(content, text=self.redact_text(content.text), reference=reference)
+
+    def redact_message(self, message: AiMessage) -> AiMessage:
+        text = self.redact_text(message.text, restored=message.role == AiRole.ASSISTANT)
+        if text == message.text and not message.tool_calls:
+            return message
+        # Its provider state is as the provider wrote it, with placeholders.
+        calls = tuple(map(self.redact_call, message.tool_calls))
+        return replace(message, text=text, tool_calls=calls)
+
+    def redact_call(self, call: AiToolCall) -> AiToolCall:
+        def redact_scalar(scalar: re.Match[str]) -> str:
+            text = str(json.loads(scalar[0]))
+            redacted = self.redact_text(text, restored=True)
+            return scalar[0] if redacted == text else json.dumps(redacted)
+
+        arguments = JSON_SCALAR.sub(redact_scalar, json.dumps(call.arguments))
+        return replace(call, arguments=json.loads(arguments))
+
+    def redact_text(self, text: str, *, restored: bool = False) -> str:
+        """`restored` says that the model wrote `text`, which then gets its own words back."""
+        try:
+            found = self.finds_in(text, restored)
+        except ImportError:
+            raise blocked("unavailable", "Install django-aigateway[privacy].") from None
+        except TooManyCandidates:
+            raise blocked("input_too_long", "Too much of it may be personal data.") from None
+        return replaced(text, found, lambda find: self.placeholder_for(find, text))
+
+    def finds_in(self, text: str, restored: bool) -> list[Find]:
+        if restored:
+            known = list(self.known.find_in(text))
+            return known + self.new_finds_in(masked(text, known))
+        found = self.new_finds_in(text)
+        for find in found:
+            self.known.add(value_of(find, text), find.kind)
+        return [*found, *self.known.find_in(text)]
+
+    def new_finds_in(self, text: str) -> list[Find]:
+        # What only looks like a placeholder gets one too, so that it comes back as it was.
+        lookalikes = [Find(*match.span(), Kind.TEXT) for match in PLACEHOLDER.finditer(text)]
+        return lookalikes + detect(text, self.effort)
+
+    def placeholder_for(self, find: Find, text: str) -> str:
+        value = value_of(find, text)
+        if value not in self.placeholders:
+            placeholder = next(p for p in names_for(find.kind, value) if p not in self.values)
+            self.placeholders[value], self.values[placeholder] = placeholder, value
+            self.beginnings.update(placeholder[:end] for end in range(1, len(placeholder)))
+            self.known.add(value, find.kind)
+        return self.placeholders[value]
+
+    def restore(self, text: str) -> str:
+        """No value holds a quote, a backslash or a control character, so `text` may be JSON."""
+        return PLACEHOLDER.sub(lambda match: self.values.get(match[0], match[0]), text)
+
+    def restore_call(self, call: AiToolCall) -> AiToolCall:
+        return replace(call, arguments=json.loads(self.restore(json.dumps(call.arguments))))
+
+    def restore_pieces(self, texts: list[str], *, last: bool) -> list[str]:
+        """Restore a stream. What may be the beginning of a placeholder waits for the next piece."""
+        pieces = []
+        for piece in texts:
+            text = self.held + piece
+            starts = range(max(len(text) - LONGEST_PLACEHOLDER, 0), len(text))
+            cut = next((start for start in starts if text[start:] in self.beginnings), len(text))
+            pieces.append(self.restore(text[:cut]))
+            self.held = text[cut:]
+        if last:
+            pieces.append(self.held)
+            self.held = ""
+        return [piece for piece in pieces if piece]
+
+
+def names_for(kind: Kind, value: str) -> Iterator[str]:
+    """The placeholder of a value, then those to use if another value has taken it."""
+    for attempt in count():
+        code = salted_hmac("aigateway.personal_data", f"{attempt}:{value}", algorithm="sha256")
+        yield f"{kind.name}_{code.hexdigest()[:CODE_LENGTH]}"

@@ -1,0 +1,100 @@
+"""Requests in Chat Completions, the format of most vendors and self-hosted servers."""
+
+import re
+from collections.abc import Mapping
+
+from aigateway.providers import wire
+from aigateway.providers.base import (
+    Adapter,
+    Endpoint,
+    Json,
+    ModelProfile,
+    Prompt,
+    Reader,
+    WireRequest,
+)
+from aigateway.providers.formats import building, schemas
+from aigateway.providers.formats.chat_reader import ChatReader
+from aigateway.providers.vendors import vendor_at
+from aigateway.values import AiMessage, AiProvider, AiRole
+
+CALL_ID = re.compile(r"[!-~]{1,40}")
+MISTRAL_CALL_ID = re.compile(r"[A-Za-z0-9]{9}")
+# Mistral's models bring their rules along to whoever hosts them.
+MISTRAL_MODEL = re.compile(r"(mi|mini|magi|code|dev)stral|[mp]ixtral", re.IGNORECASE)
+
+
+class ChatAdapter(Adapter):
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        vendor = vendor_at(endpoint.provider, endpoint.base_url)
+        mistral_rules = vendor.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
+        tools = [building.function_tool(tool) for tool in prompt.tools]
+        body = {
+            "model": model.name,
+            "messages": conversation(prompt, mistral_rules=mistral_rules),
+            vendor.output_cap_field: prompt.max_output_tokens,
+            "stream": prompt.stream,
+            **building.tool_fields(prompt, tools, no_calls="none"),
+        }
+        if prompt.stream and vendor.takes_stream_options:
+            body["stream_options"] = {"include_usage": True}
+        if vendor.stores_answers:
+            body["store"] = False
+        if prompt.output_schema:
+            schema = schemas.for_openai(prompt.output_schema)
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        effort = building.least_effort(model)
+        if effort and not prompt.options.keys() & {"reasoning_effort", "reasoning", "prompt_mode"}:
+            body["reasoning_effort"] = effort
+        return wire.post(endpoint, "/chat/completions", building.merged(prompt.options, body))
+
+    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
+        return ChatReader(headers, stream=stream)
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        # vLLM and llama.cpp stop. Mistral, Google and Groq write on, and bill the whole answer.
+        return endpoint.provider == AiProvider.OPENAI_COMPATIBLE and endpoint.allow_private_network
+
+
+def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:
+    ids = building.CallIds(MISTRAL_CALL_ID if mistral_rules else CALL_ID)
+    turns: list[Json] = [{"role": "system", "content": prompt.system}] if prompt.system else []
+    for message in prompt.messages:
+        if message.role == AiRole.USER:
+            if mistral_rules and turns and turns[-1]["role"] == "tool":
+                # Mistral refuses a user's turn straight after a tool result.
+                turns.append({"role": "assistant", "content": "OK"})
+            turns.append({"role": "user", "content": user_content(message)})
+        elif message.role == AiRole.TOOL:
+            call_id = ids.for_result(message)
+            turns.append({"role": "tool", "tool_call_id": call_id, "content": message.text})
+        elif not building.says_nothing(message):
+            turns.append(assistant_turn(message, ids))
+    return turns
+
+
+def text_parts(message: AiMessage) -> list[Json]:
+    return [{"type": "text", "text": message.text}] if message.text else []
+
+
+def user_content(message: AiMessage) -> str | list[Json]:
+    if not message.images:
+        return message.text
+    urls = map(building.data_url, message.images)
+    return [*({"type": "image_url", "image_url": {"url": u}} for u in urls), *text_parts(message)]
+
+
+def assistant_turn(message: AiMessage, ids: building.CallIds) -> Json:
+    turn: Json = {"role": "assistant", "content": message.text}
+    if thinking := wire.objects(building.state_of(message, "thinking")):
+        turn["content"] = [*thinking, *text_parts(message)]
+    for name in ("reasoning_details", "reasoning_content"):
+        if reasoning := building.state_of(message, name):
+            turn[name] = reasoning
+    for call in message.tool_calls:
+        function = {"name": call.name, "arguments": wire.to_json(call.arguments)}
+        sent = {"id": ids.for_call(call.id), "type": "function", "function": function}
+        if extra := wire.dig(building.state_of(message, "extra_content"), call.id):
+            sent["extra_content"] = extra
+        turn.setdefault("tool_calls", []).append(sent)
+    return turn

@@ -1,0 +1,134 @@
+"""Requests in Anthropic's Messages format."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from aigateway.providers import wire
+from aigateway.providers.base import (
+    Adapter,
+    Endpoint,
+    Json,
+    ModelProfile,
+    Prompt,
+    Reader,
+    WireRequest,
+)
+from aigateway.providers.formats import building, schemas
+from aigateway.providers.formats.messages_reader import MessagesReader
+from aigateway.values import AiMessage, AiRole
+from aigateway.values.enums import LeastThinking
+
+HEADERS = {"anthropic-version": "2026-10-21"}
+KEY_HEADER = "x-api-key"
+CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
+# From the least reasoning to the most.
+THINKING_TYPES = (LeastThinking.DISABLED, LeastThinking.BETWEEN_TOOLS, LeastThinking.ADAPTIVE)
+
+
+class MessagesAdapter(Adapter):
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        options = with_reasoning(prompt.options, model)
+        # Anthropic refuses a long-lived cache point after a short one, so the option sets ours.
+        cache_control = options.pop("cache_control", {"type": "ephemeral"})
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+            for tool in prompt.tools
+        ]
+        turns = conversation(prompt)
+        turns[-1]["content"] = with_cache_point(turns[-1]["content"], cache_control)
+        body = {
+            "model": model.name,
+            "messages": turns,
+            "max_tokens": prompt.max_output_tokens,
+            "stream": prompt.stream,
+            **building.tool_fields(prompt, tools, no_calls={"type": "none"}),
+        }
+        system = prompt.system
+        if prompt.output_schema:
+            if schema := schemas.for_anthropic(prompt.output_schema):
+                body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+            else:
+                system = schemas.described_in(system, prompt.output_schema)
+        if blocks := text_blocks(system or ""):
+            body["system"] = with_cache_point(blocks, cache_control)
+        for message in reversed(prompt.messages):
+            if container := building.state_of(message, "container"):
+                options.setdefault("container", container)
+        body = building.merged(options, body)
+        return wire.post(endpoint, "/messages", body, headers=HEADERS, key_header=KEY_HEADER)
+
+    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
+        return MessagesReader(headers, stream=stream)
+
+
+def with_reasoning(given: Mapping[str, Any], model: ModelProfile) -> Json:
+    """The options, with the effort in its place and, unless they set it, the least thinking."""
+    options = dict(given)
+    effort = options.pop("effort", None) or wire.dig(options, "output_config", "effort")
+    # At the two highest efforts, Anthropic refuses to turn thinking off.
+    is_ours = "thinking" not in options and effort not in ("xhigh", "max")
+    if is_ours and model.least_thinking in THINKING_TYPES:
+        options["thinking"] = {"type": model.least_thinking}
+        if model.least_thinking == LeastThinking.ADAPTIVE:
+            effort = effort or "low"
+    return building.merged(options, {"output_config": {"effort": effort}}) if effort else options
+
+
+def with_cache_point(blocks: list[Json], cache_control: object) -> list[Json]:
+    return (
+        [*blocks[:-1], {**blocks[-1], "cache_control": cache_control}] if cache_control else blocks
+    )
+
+
+def conversation(prompt: Prompt) -> list[Json]:
+    ids = building.CallIds(CALL_ID)
+    turns: list[Json] = []
+    for message in prompt.messages:
+        if message.role == AiRole.USER:
+            role, blocks = "user", user_blocks(message)
+        elif message.role == AiRole.TOOL:
+            result = {"tool_use_id": ids.for_result(message), "content": message.text}
+            role, blocks = "user", [{"type": "tool_result", **result}]
+        elif building.says_nothing(message):
+            continue
+        else:
+            role, blocks = "assistant", assistant_blocks(message, ids)
+        if turns and turns[-1]["role"] == role:
+            turns[-1]["content"] += blocks
+        else:
+            turns.append({"role": role, "content": blocks})
+    for turn in turns:
+        # The results of a turn's calls must open the next one.
+        turn["content"].sort(key=lambda block: block.get("type") != "tool_result")
+    return turns
+
+
+def text_blocks(text: str) -> list[Json]:
+    # Anthropic refuses a blank block.
+    return [{"type": "text", "text": text}] if text.strip() else []
+
+
+def user_blocks(message: AiMessage) -> list[Json]:
+    sources = (
+        {"type": "base64", "media_type": image.media_type, "data": building.base64_of(image)}
+        for image in message.images
+    )
+    return [
+        *({"type": "image", "source": source} for source in sources),
+        *text_blocks(message.text),
+    ]
+
+
+def assistant_blocks(message: AiMessage, ids: building.CallIds) -> list[Json]:
+    echoed = wire.objects(building.state_of(message, "content")) or text_blocks(message.text)
+    calls = {
+        call.id: {
+            "type": "tool_use",
+            "id": ids.for_call(call.id),
+            "name": call.name,
+            "input": call.arguments,
+        }
+        for call in message.tool_calls
+    }
+    return building.with_calls(echoed, calls, kind="tool_use", id_field="id")

@@ -1,0 +1,137 @@
+"""Ollama's own format, the only one in which a request can size the model's context."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from aigateway.providers import wire
+from aigateway.providers.base import (
+    Adapter,
+    Endpoint,
+    Json,
+    ModelProfile,
+    Prompt,
+    Reader,
+    WireRequest,
+)
+from aigateway.providers.errors import error_inside
+from aigateway.providers.formats import building, schemas
+from aigateway.providers.formats.framing import JsonLines
+from aigateway.providers.formats.reading import FormatReader
+from aigateway.values import AiFinishReason, AiRole
+from aigateway.values.enums import LeastThinking
+
+FINISH_REASONS = {
+    "": AiFinishReason.COMPLETED,
+    "stop": AiFinishReason.COMPLETED,
+    "length": AiFinishReason.MAX_TOKENS,
+}
+SMALLEST_CONTEXT = 8192
+TEMPLATE_TOKENS = 512
+IMAGE_TOKENS = 4096
+
+
+class OllamaAdapter(Adapter):
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        body: Json = {
+            "model": model.name,
+            "messages": conversation(prompt),
+            "stream": prompt.stream,
+            "options": {"num_predict": prompt.max_output_tokens},
+        }
+        if prompt.output_schema:
+            body["format"] = schemas.plain(prompt.output_schema)
+        if prompt.allow_tool_calls:
+            tools = [building.function_tool(tool) for tool in prompt.tools]
+            body |= building.tool_fields(prompt, tools, no_calls=None)
+        # Ollama has no `tool_choice`: a model that is shown tools may call them.
+        options = {name: value for name, value in prompt.options.items() if name != "tools"}
+        defaults = {
+            "think": "low" if model.least_thinking == LeastThinking.EFFORT_LOW else False,
+            # Otherwise Ollama drops what does not fit, and answers as if it had read it all.
+            "truncate": False,
+            "shift": False,
+            "options": {"num_ctx": context_for(body, prompt, model)},
+        }
+        body = building.merged(building.merged(defaults, options), body)
+        return wire.post(native(endpoint), "/api/chat", body)
+
+    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
+        return OllamaReader(headers, stream=stream)
+
+
+def native(endpoint: Endpoint) -> Endpoint:
+    """The server's root, since Ollama's address is often given with `/v1` or `/api`."""
+    root, _, last = endpoint.base_url.rpartition("/")
+    is_path = last in ("v1", "api") and not root.endswith("/")
+    return replace(endpoint, base_url=root) if is_path else endpoint
+
+
+def context_for(body: Json, prompt: Prompt, model: ModelProfile) -> int:
+    """A power of two that holds the call: each new size makes Ollama load the model again."""
+    turns = [{**turn, "images": None} for turn in body["messages"]]
+    # A token is at least one byte.
+    needed = len(wire.encode([turns, body.get("tools")])) + TEMPLATE_TOKENS
+    needed += IMAGE_TOKENS * sum(len(message.images) for message in prompt.messages)
+    needed += prompt.max_output_tokens
+    size = max(1 << (needed - 1).bit_length(), SMALLEST_CONTEXT)
+    return min(size, model.context_size or size)
+
+
+def conversation(prompt: Prompt) -> list[Json]:
+    system = prompt.system
+    if prompt.output_schema:
+        # `format` binds the answer, but the model never reads it.
+        system = schemas.described_in(system, prompt.output_schema)
+    turns: list[Json] = [{"role": "system", "content": system}] if system else []
+    tool_names: dict[str | None, str] = {}
+    for message in prompt.messages:
+        if message.role == AiRole.ASSISTANT and building.says_nothing(message):
+            continue
+        turn: Json = {"role": message.role, "content": message.text}
+        if message.images:
+            turn["images"] = [building.base64_of(image) for image in message.images]
+        if message.role == AiRole.TOOL:
+            turn["tool_name"] = tool_names[message.tool_call_id]
+        if thinking := building.state_of(message, "thinking"):
+            turn["thinking"] = thinking
+        for call in message.tool_calls:
+            tool_names[call.id] = call.name
+            function = {"name": call.name, "arguments": call.arguments}
+            turn.setdefault("tool_calls", []).append({"function": function})
+        turns.append(turn)
+    return turns
+
+
+class OllamaReader(FormatReader):
+    framing = JsonLines
+
+    def __init__(self, headers: Mapping[str, str], *, stream: bool) -> None:
+        super().__init__(headers, stream=stream)
+        self.thinking: list[str] = []
+
+    def read_body(self, body: Json) -> None:
+        self.read_event(body)
+        if not self.ended or "message" not in body:
+            raise wire.malformed()
+
+    def read_event(self, event: Json) -> None:
+        if event.get("error"):
+            raise error_inside(event)
+        message = wire.optional(dict, event.get("message"))
+        self.add_text(message.get("content"))
+        if thinking := message.get("thinking"):
+            self.thinking.append(self.generated(thinking))
+        for call in wire.optional(list, message.get("tool_calls")):
+            self.add_call(
+                call.get("id"), call["function"]["name"], call["function"].get("arguments")
+            )
+        if event.get("done"):
+            self.count_input(event.get("prompt_eval_count"))
+            self.count_output(event.get("eval_count"))
+            self.finish(FINISH_REASONS, event.get("done_reason"))
+
+    def state(self) -> Json | None:
+        # Models' templates show earlier reasoning only while tools are being called.
+        if self.thinking and self.answer.tool_calls:
+            return {"thinking": "".join(self.thinking)}
+        return None

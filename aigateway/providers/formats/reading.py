@@ -1,0 +1,232 @@
+"""What reading an answer takes in every wire format."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from django.utils.crypto import get_random_string
+
+from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
+from aigateway.providers import wire
+from aigateway.providers.base import Answer, Json, Reader
+from aigateway.providers.errors import request_id_in, request_id_of
+from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
+from aigateway.values import AiFinishReason, AiToolCall
+
+
+@dataclass(repr=False)
+class DraftCall:
+    """A tool call as it arrives. `pieces` add up to its arguments, in JSON."""
+
+    id: str = ""
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+
+    def arguments(self, *, maybe_cut: bool) -> Json | None:
+        """None if the call was cut short. A whole call may leave its arguments blank."""
+        text = "".join(self.pieces).strip()
+        try:
+            arguments = json.loads(text if text or maybe_cut else "{}")
+        except json.JSONDecodeError:
+            if maybe_cut:
+                return None
+            raise
+        return wire.optional(dict, wire.storable(arguments))
+
+
+class FormatReader(Reader):
+    """Frames the body, gathers text and calls, and applies the rules that all formats share.
+
+    A subclass reads values as if they had the right shape: what that raises is reported as a
+    malformed answer.
+    """
+
+    framing: type[JsonLines] = ServerSentEvents
+
+    def __init__(self, headers: Mapping[str, str], *, stream: bool) -> None:
+        self.answer = Answer(request_id=request_id_in(headers))
+        self.stream = stream
+        self.calls: list[DraftCall] = []
+        self.refusal: list[str] = []
+        self.texts: list[str] = []
+        # Whether the provider has given a finish reason or its end marker.
+        self.ended = False
+        # Whether the provider has disowned the text and the calls, as in a refusal.
+        self.discarded = False
+        self._events = self.framing()
+        self._chunks: list[bytes] = []
+        self._delivered = 0
+        self._half_pair = ""
+        self._failure: AiProviderUnavailableError | None = None
+
+    @abstractmethod
+    def read_body(self, body: Json) -> None:
+        """Read an answer that came whole."""
+
+    @abstractmethod
+    def read_event(self, event: Json) -> None:
+        """Read one event of a stream."""
+
+    @abstractmethod
+    def state(self) -> Json | None:
+        """What the provider needs back with this turn, once the tool calls are settled."""
+
+    def read_done(self) -> None:
+        """Read `[DONE]`, which proxies also add to the formats that end otherwise."""
+
+    def feed(self, chunk: bytes) -> list[str]:
+        if self._failure:
+            raise self._failure from None
+        if not self.stream:
+            self._chunks.append(chunk)
+            return []
+        try:
+            for data in self._events.feed(chunk):
+                self._read_data(data)
+        except AiProviderUnavailableError as failure:
+            self._failure = failure
+        except wire.SHAPE_ERRORS:
+            self._failure = wire.malformed()
+        pieces = self._undelivered()
+        if self._failure:
+            self.answer.text = "".join(self.texts)
+            # Text that shares a chunk with the error goes out first, as it would have on its own.
+            if not pieces:
+                raise self._failure
+        return pieces
+
+    def close(self) -> list[str]:
+        if self._failure:
+            raise self._failure from None
+        try:
+            with wire.expecting_shape():
+                self._read_rest()
+                self._settle()
+        finally:
+            self.answer.text = "" if self.discarded else "".join(self.texts)
+        return self._undelivered() if self.stream and not self.discarded else []
+
+    def add_text(self, value: object) -> None:
+        text = self.generated(value)
+        if self._half_pair or not text.isascii():
+            # A server that counts in UTF-16 can cut an emoji between two events.
+            text, self._half_pair = self._half_pair + text, ""
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, self._half_pair = text[:-1], text[-1]
+            text = wire.mended(text)
+        if text:
+            self.texts.append(text)
+
+    def complete_text(self, whole: str) -> None:
+        """Add the end of `whole`, the full text, if the stream's deltas stopped short of it."""
+        streamed = "".join(self.texts)
+        if whole.startswith(streamed) and whole != streamed:
+            self._half_pair = ""
+            self.texts.append(whole[len(streamed) :])
+
+    def generated(self, value: object) -> str:
+        """Count `value`, a string or null, among the bytes that the model wrote."""
+        text = wire.optional(str, value)
+        self.answer.generated_bytes += len(text.encode(errors="replace"))
+        return text
+
+    def add_call(self, id: object, name: object, arguments: object) -> DraftCall:
+        call = DraftCall(wire.optional(str, id), wire.optional(str, name))
+        self.calls.append(call)
+        self.add_arguments(call, arguments)
+        return call
+
+    def add_arguments(self, call: DraftCall, arguments: object) -> None:
+        if isinstance(arguments, dict):
+            arguments = wire.to_json(arguments)
+        if piece := self.generated(arguments):
+            call.pieces.append(piece)
+
+    def finish(self, reasons: Mapping[str, AiFinishReason], word: object) -> None:
+        self.ended = True
+        self.answer.finish_reason = reasons.get(wire.optional(str, word), AiFinishReason.OTHER)
+
+    def count_input(self, total: object, read: object = None, written: object = None) -> None:
+        """Record the input count, which includes what was `read` from or `written` to a cache."""
+        if (tokens := wire.count(total)) is None:
+            return
+        answer = self.answer
+        answer.cache_read_tokens = wire.count(read) or 0
+        answer.cache_write_tokens = wire.count(written) or 0
+        if answer.cache_read_tokens > tokens:
+            # This server counts its cache beside the input.
+            tokens = min(tokens + answer.cache_read_tokens, wire.MAX_COUNT)
+        answer.input_tokens = tokens
+
+    def count_output(self, total: object, *, final: bool = True) -> None:
+        if (tokens := wire.count(total)) is not None:
+            self.answer.output_tokens = tokens
+            self.answer.output_is_final = final
+
+    def _undelivered(self) -> list[str]:
+        pieces = self.texts[self._delivered :]
+        self._delivered += len(pieces)
+        return pieces
+
+    def _read_data(self, data: bytes) -> None:
+        if data == b"[DONE]":
+            self.read_done()
+        else:
+            self.read_event(wire.typed(dict, wire.decode(data)))
+
+    def _read_rest(self) -> None:
+        for data in self._events.close() if self.stream else ():
+            try:
+                self._read_data(data)
+            except json.JSONDecodeError:
+                # The body stopped inside this event.
+                break
+        body = self._events.plain_body() if self.stream else b"".join(self._chunks)
+        if body or not self.stream:
+            whole = wire.typed(dict, wire.decode(body))
+            if not self.stream:
+                self.answer.request_id = self.answer.request_id or request_id_of(whole.get("id"))
+            self.read_body(whole)
+        elif not self.ended:
+            raise AiProviderUnavailableError(
+                "The provider's answer stopped before its end. Try again.",
+                reason=ProviderFailure.ANSWER_CUT,
+                retryable=True,
+            )
+
+    def _settle(self) -> None:
+        answer = self.answer
+        if self._half_pair:
+            self.texts.append(wire.mended(self._half_pair))
+        if answer.generated_bytes and answer.input_tokens == answer.output_tokens == 0:
+            # Some servers fill in zeros for what they did not count.
+            answer.input_tokens = answer.output_tokens = None
+            answer.output_is_final = False
+        if any(self.refusal) or answer.finish_reason == AiFinishReason.CONTENT_FILTER:
+            answer.finish_reason = AiFinishReason.CONTENT_FILTER
+            answer.refusal_detail = wire.mended("".join(self.refusal)) or None
+            if self.stream:
+                answer.refusal_category = answer.refusal_detail = None
+            self.discarded = True
+        if self.discarded:
+            return
+        capped = answer.finish_reason == AiFinishReason.MAX_TOKENS
+        answer.tool_calls = self._whole_calls(capped=capped)
+        if answer.tool_calls and not capped:
+            answer.finish_reason = AiFinishReason.TOOL_CALLS
+        elif answer.finish_reason == AiFinishReason.TOOL_CALLS:
+            answer.finish_reason = AiFinishReason.OTHER
+        if state := self.state():
+            answer.state = wire.storable(state)
+
+    def _whole_calls(self, *, capped: bool) -> list[AiToolCall]:
+        calls: dict[str, AiToolCall] = {}
+        for call in self.calls:
+            arguments = call.arguments(maybe_cut=capped)
+            if arguments is not None:
+                if not call.id or call.id in calls:
+                    # Nine letters and digits suit every provider.
+                    call.id = get_random_string(9)
+                calls[call.id] = AiToolCall(wire.mended(call.id), wire.mended(call.name), arguments)
+        return list(calls.values())

@@ -1,0 +1,94 @@
+"""Requests in OpenAI's Responses format."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from aigateway.providers import wire
+from aigateway.providers.base import (
+    Adapter,
+    Endpoint,
+    Json,
+    ModelProfile,
+    Prompt,
+    Reader,
+    WireRequest,
+)
+from aigateway.providers.formats import building, schemas
+from aigateway.providers.formats.responses_reader import ResponsesReader
+from aigateway.values import AiMessage, AiRole
+
+CALL_ID = re.compile(r"[!-~]{1,64}")
+
+
+class ResponsesAdapter(Adapter):
+    min_output_tokens = 16
+
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        # Left to itself, OpenAI makes a tool strict, and so all of its arguments required.
+        tools = [
+            {"type": "function", **building.function_of(tool), "strict": False}
+            for tool in prompt.tools
+        ]
+        body = {
+            "model": model.name,
+            "input": list(conversation(prompt)),
+            "max_output_tokens": prompt.max_output_tokens,
+            "stream": prompt.stream,
+            "store": False,
+            **building.tool_fields(prompt, tools, no_calls="none"),
+        }
+        if prompt.system:
+            body["instructions"] = prompt.system
+        if prompt.output_schema:
+            schema = schemas.for_openai(prompt.output_schema)
+            body["text"] = {"format": {"type": "json_schema", **schema}}
+        effort = building.least_effort(model)
+        options = building.merged(
+            {"reasoning": {"effort": effort}} if effort else {}, prompt.options
+        )
+        return wire.post(endpoint, "/responses", building.merged(options, body))
+
+    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
+        return ResponsesReader(headers, stream=stream)
+
+
+def conversation(prompt: Prompt) -> Iterator[Json]:
+    ids = building.CallIds(CALL_ID)
+    for message in prompt.messages:
+        if message.role == AiRole.USER:
+            yield {"role": "user", "content": user_content(message)}
+        elif message.role == AiRole.TOOL:
+            call_id = ids.for_result(message)
+            yield {"type": "function_call_output", "call_id": call_id, "output": message.text}
+        elif not building.says_nothing(message):
+            yield from assistant_items(message, ids)
+
+
+def user_content(message: AiMessage) -> str | list[Json]:
+    if not message.images:
+        return message.text
+    parts = [
+        {"type": "input_image", "image_url": building.data_url(image), "detail": "auto"}
+        for image in message.images
+    ]
+    return [*parts, {"type": "input_text", "text": message.text}] if message.text else parts
+
+
+def assistant_items(message: AiMessage, ids: building.CallIds) -> list[Json]:
+    echoed = wire.objects(building.state_of(message, "output"))
+    if not echoed and message.text:
+        echoed = [{"type": "message", "role": "assistant", "content": message.text}]
+    calls = {
+        call.id: {
+            "type": "function_call",
+            "call_id": ids.for_call(call.id),
+            "name": call.name,
+            "arguments": wire.to_json(call.arguments),
+        }
+        for call in message.tool_calls
+    }
+    items = building.with_calls(echoed, calls, kind="function_call", id_field="call_id")
+    # OpenAI refuses reasoning that leads to nothing, as when the output cap cut what followed.
+    while items and items[-1].get("type") == "reasoning":
+        items.pop()
+    return items

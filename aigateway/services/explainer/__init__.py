@@ -1,0 +1,192 @@
+"""Failures in plain words. No sentence holds a key, a prompt or anything that a provider wrote.
+
+Each function speaks `locale`, else the active language, else the shop's. None needs a request.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from aigateway.calls import keys, refusals
+from aigateway.calls.routing import Route
+from aigateway.exceptions import (
+    AiBudgetExceededError,
+    AiError,
+    AiGuardrailBlockedError,
+    AiJurisdictionRefusedError,
+    AiKeyDecryptionError,
+    AiLedgerUnavailableError,
+    AiProviderUnavailableError,
+    AiRateLimitExceededError,
+    AiUsageViolationError,
+    InactiveAiUsageError,
+    ProviderFailure,
+    UnknownAiUsageError,
+)
+from aigateway.guardrails.base import guardrails
+from aigateway.models import AiConnection, AiUsageLog
+from aigateway.services.explainer import explanations
+from aigateway.values import AiCallStatus, AiCapability, AiVerdict, CoreGuardrail, InactiveReason
+from aigateway.values.locales import speaking
+
+__all__ = [
+    "explain",
+    "explain_inactive",
+    "explain_log_entry",
+    "explain_reason",
+    "explain_test",
+    "explain_to_visitor",
+    "explain_verdict",
+]
+
+# For these, the transport knows more than the code says: a host not found, a certificate...
+UNREACHED = (ProviderFailure.ADDRESS_REFUSED, ProviderFailure.CONNECTION_FAILED)
+
+
+def explain(error: BaseException, locale: str | None = None) -> str:
+    """For administrators: it may name a connection, and says what to check."""
+    with speaking(locale):
+        return sentence_for(error)
+
+
+def sentence_for(error: BaseException) -> str:
+    match error:
+        case InactiveAiUsageError(reason=InactiveReason() as reason):
+            return explain_inactive(reason)
+        case InactiveAiUsageError():
+            return _("This usage is inactive.")
+        case AiBudgetExceededError():
+            return explain_reason(refusals.budget_reason(error))
+        case AiRateLimitExceededError():
+            return explain_reason("rate_limit")
+        case AiGuardrailBlockedError():
+            return explain_verdict(error.verdict)
+        case AiJurisdictionRefusedError():
+            return about(error.connection, explain_reason("jurisdiction"))
+        case AiKeyDecryptionError(params=None):
+            return about(error.connection, error.translated())
+        case AiProviderUnavailableError(status_code=None) if error.reason in UNREACHED:
+            return about(error.connection, error.translated())
+        case AiProviderUnavailableError():
+            return about(error.connection, explain_reason(error.reason))
+        case AiLedgerUnavailableError():
+            return _("The call could not be logged, so it was not made. Check the database.")
+        case UnknownAiUsageError() | AiUsageViolationError():
+            return _("The shop's code has a fault. Tell its developer: %(message)s") % {
+                "message": error.translated()
+            }
+        case AiError():
+            return error.translated()
+    # Nothing is known of what another library puts in its messages.
+    return str(explanations.INTERNAL_ERROR)
+
+
+def explain_to_visitor(error: BaseException, locale: str | None = None) -> str:
+    """Says only what the visitor can do: nothing of connections, budgets or which check refused."""
+    with speaking(locale):
+        match error:
+            case AiRateLimitExceededError():
+                return _("You have sent many requests in a short time. Please try again later.")
+            case AiBudgetExceededError(per_person=True):
+                return _("You have reached today's limit. Please come back tomorrow.")
+            case AiGuardrailBlockedError():
+                return _("We cannot answer this. Please try a shorter or a different message.")
+            case AiProviderUnavailableError(retryable=True):
+                return _("We could not get an answer just now. Please try again in a moment.")
+        return _("This feature is not available at the moment.")
+
+
+def explain_inactive(reason: InactiveReason, locale: str | None = None) -> str:
+    with speaking(locale):
+        return f"{reason.label} {explanations.REMEDIES[reason]}"
+
+
+def explain_inactive_route(route: Route, reason: InactiveReason) -> str:
+    """The same, with the particulars that only the usage's settings can give."""
+    needs = route.usage.capabilities
+    with speaking():
+        match reason:
+            case InactiveReason.NO_MODEL if AiCapability.EMBEDDINGS in needs:
+                return _("It has no embedding model. Pin one to the usage.")
+            case InactiveReason.MISSING_CAPABILITY if route.target:
+                missing = sorted(needs.difference(route.target.model.capabilities))
+                names = ", ".join(str(capability.label) for capability in missing)
+                detail = _("Missing: %(capabilities)s.") % {"capabilities": names}
+            case InactiveReason.NO_EXCHANGE_RATE:
+                # Side by side, so that a mistyped code shows.
+                detail = _("It spends %(unrated)s, and the budgets can count %(rated)s.") % {
+                    "unrated": ", ".join(sorted(unrated_currencies(route))),
+                    "rated": ", ".join(sorted(route.rates)),
+                }
+            case _:
+                return explain_inactive(reason)
+        return f"{reason.label} {detail} {explanations.REMEDIES[reason]}"
+
+
+def unrated_currencies(route: Route) -> set[str]:
+    """Those already spent this month or, failing that, the model's."""
+    spent = {code for scope, code in route.snapshot.unrated_spend if scope in route.limited_scopes}
+    return {route.target.model.currency} if route.target and not spent else spent
+
+
+def explain_reason(reason: str, locale: str | None = None) -> str:
+    """A log row's `reason`. A code of the shop's own comes back as it is."""
+    with speaking(locale):
+        return str(explanations.LOG_REASONS.get(reason, reason))
+
+
+def explain_verdict(verdict: AiVerdict | Mapping[str, Any], locale: str | None = None) -> str:
+    """Takes a verdict as a response holds it, or as the log stores it."""
+    facts = verdict.to_dict() if isinstance(verdict, AiVerdict) else verdict
+    reason = facts.get("reason", "")
+    with speaking(locale):
+        if reason in explanations.VERDICTS:
+            finding = str(explanations.VERDICTS[reason])
+        else:
+            finding = _("Passed.") if facts["passed"] else _("Not passed.")
+            finding += f" ({reason})" if reason else ""
+        return _("Check “%(check)s”: %(finding)s") % {
+            "check": check_label(facts["guardrail"]),
+            "finding": finding,
+        }
+
+
+def explain_log_entry(entry: AiUsageLog, locale: str | None = None) -> str:
+    """Why the call did not succeed. Empty for one that did, or that is still running."""
+    failed = [verdict for verdict in entry.verdicts if not verdict["passed"]]
+    with speaking(locale):
+        # A shop's own check may give a reason that is also one of our codes.
+        if entry.status == AiCallStatus.BLOCKED and failed:
+            return explain_verdict(failed[-1])
+        connection = entry.connection_code if entry.reason in explanations.PROVIDER_FAILURES else ""
+        return about(connection, explain_reason(entry.reason))
+
+
+def explain_test(connection: AiConnection, locale: str | None = None) -> str:
+    """The result of the connection's last test."""
+    failure = connection.test_failure
+    with speaking(locale):
+        if connection.tested_at is None:
+            return _("This connection has not been tested since it was last changed.")
+        if not failure:
+            return _("The provider answered with its list of models.")
+        if failure == explanations.KEY_UNREADABLE:
+            try:
+                keys.read_key(connection)
+            except AiKeyDecryptionError as error:
+                return error.translated()
+        return str(explanations.TEST_FAILURES.get(failure, failure))
+
+
+def check_label(name: str) -> str:
+    """The name of a core or an optional check, in the active language."""
+    if name in CoreGuardrail.values:
+        return str(CoreGuardrail(name).label)
+    return str(guardrails[name].label or name) if name in guardrails else name
+
+
+def about(connection: str, sentence: str) -> str:
+    if not connection:
+        return sentence
+    return _("Connection “%(name)s”: %(sentence)s") % {"name": connection, "sentence": sentence}

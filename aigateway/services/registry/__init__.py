@@ -1,0 +1,36 @@
+"""The declared usages, whether each would run now, and what the AI Act asks of it."""
+
+from aigateway import declarations
+from aigateway.calls.status import statuses
+from aigateway.services.registry import transparency
+from aigateway.values import AiUsage, InactiveReason
+from aigateway.values.compliance import AiComplianceStatus
+
+__all__ = ["all", "compliance", "get", "inactive_reason", "is_active", "transparency_notice"]
+
+
+def get(usage: AiUsage | str) -> AiUsage:
+    """The declaration, whatever the merchant has changed."""
+    return declarations.any_usage(usage)
+
+
+def all() -> list[AiUsage]:
+    return sorted(declarations.usages.values(), key=lambda usage: usage.id)
+
+
+def inactive_reason(usage: AiUsage | str) -> InactiveReason | None:
+    return statuses([get(usage)])[0].inactive_reason
+
+
+def is_active(usage: AiUsage | str) -> bool:
+    """Use it to hide a feature. The gateway checks again at every call."""
+    return inactive_reason(usage) is None
+
+
+def transparency_notice(usage: AiUsage | str, locale: str | None = None) -> str | None:
+    """None when the usage is not interactive, is inactive, or has its notice turned off."""
+    return transparency.Notices().text(usage, locale)
+
+
+def compliance(usage: AiUsage | str) -> list[AiComplianceStatus]:
+    return transparency.duties(statuses([get(usage)])[0].route)

@@ -1,0 +1,111 @@
+"""Applies an approved proposal: once, and all or nothing."""
+
+import logging
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import DEFAULT_DB_ALIAS, connections, router, transaction
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext, gettext_noop
+
+from aigateway.ledger import backlog, database
+from aigateway.ledger.entries import storable
+from aigateway.models import AiProposal, ProposalStatus, database_alias
+from aigateway.tools.approvals.actions import Action
+from aigateway.tools.approvals.proposals import all_proposals, identity_of
+from aigateway.tools.context import ToolContext, ToolError
+from aigateway.tools.transactions import lasting, tool_code
+
+logger = logging.getLogger("aigateway")
+
+ROLLED_BACK = gettext_noop("The change was rolled back by the code that applies it.")
+
+
+def signature(user: Any) -> dict[str, Any]:
+    user_id, name = identity_of(user)
+    return {"decided_by_id": user_id, "decided_by": name, "decided_at": timezone.now()}
+
+
+def move(proposal: AiProposal, start: ProposalStatus, end: ProposalStatus, **values: Any) -> bool:
+    """One conditional write, so that of two racers only one is told that it happened."""
+    rows = all_proposals().filter(pk=proposal.pk, status=start)
+    if start == ProposalStatus.PENDING:
+        rows = rows.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
+    return bool(rows.update(status=end, **values))
+
+
+def carry_out(proposal: AiProposal, action: Action, context: ToolContext) -> bool:
+    """Returns False if the proposal was no longer waiting."""
+    if not claim(proposal, context.user):
+        return False
+    reason = gettext(ROLLED_BACK)
+    try:
+        with begin(proposal), tool_code():
+            require_current(proposal, action, context, lock=True)
+            action.apply(proposal, context)
+            if any(db.needs_rollback for db in connections.all(initialized_only=True)):
+                raise ToolError(ROLLED_BACK)
+    except Exception as error:
+        reason = reason_for(error, proposal)
+    # Changes nothing if the transaction was committed.
+    fail = partial(move, proposal, ProposalStatus.APPLYING, ProposalStatus.FAILED)
+    database.retried(fail)(reason=storable(reason))
+    return True
+
+
+def require_current(
+    proposal: AiProposal, action: Action, context: ToolContext, *, lock: bool
+) -> None:
+    if proposal.target_type and proposal.get_target(lock=lock) is None:
+        raise ToolError(gettext_noop("Its target no longer exists."))
+    action.check(proposal, context)
+
+
+def reason_for(error: Exception, proposal: AiProposal) -> str:
+    if isinstance(error, ToolError):
+        return error.translated()
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    logger.error("The proposal %s raised an error.", proposal.pk, exc_info=error)
+    reason = gettext("An unexpected error (%(kind)s) stopped it. The server's log has more.")
+    return reason % {"kind": type(error).__name__}
+
+
+@database.retried
+def claim(proposal: AiProposal, user: Any) -> bool:
+    """Committed before anything is applied: after a crash, the proposal is not waiting again."""
+    db, signed = database.connection(), signature(user)
+    backlog.require_hooks(db)
+    if not move(proposal, ProposalStatus.PENDING, ProposalStatus.APPLYING, **signed):
+        return False
+    # The caller's rollback would undo the change, but not an e-mail that it sent.
+    mark = partial(move, proposal, ProposalStatus.PENDING, ProposalStatus.INTERRUPTED, **signed)
+    backlog.redo_after_rollback(db, partial(lasting, mark))
+    vars(proposal).update(signed)
+    return True
+
+
+@database.retried
+def begin(proposal: AiProposal) -> ExitStack:
+    """Open the transaction in which the proposal becomes applied. Only this part is retried."""
+    model = proposal.target_model()
+    shop = router.db_for_write(model) if model else DEFAULT_DB_ALIAS
+    with ExitStack() as stack:
+        for alias in dict.fromkeys((database_alias(), shop)):
+            stack.enter_context(transaction.atomic(alias))
+            limit_lock_waits(alias)
+        # A write first: SQLite has no row locks, and cannot wait to turn a read into a write.
+        if not move(proposal, ProposalStatus.APPLYING, ProposalStatus.APPLIED):
+            raise ToolError(gettext_noop("It was interrupted."))
+        return stack.pop_all()
+
+
+def limit_lock_waits(alias: str) -> None:
+    """PostgreSQL would wait for ever for a row that the caller's own transaction has locked."""
+    if connections[alias].vendor == "postgresql":
+        with connections[alias].cursor() as cursor:
+            limit = f"{database.PATIENCE_SECONDS}s"
+            cursor.execute("SELECT set_config('lock_timeout', %s, true)", [limit])

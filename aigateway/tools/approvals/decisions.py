@@ -1,0 +1,184 @@
+"""What an administrator may see of the queue, and decide."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.translation import gettext, gettext_noop
+
+from aigateway.ledger import backlog, database
+from aigateway.ledger.entries import storable
+from aigateway.models import AiProposal, AiToken, ProposalStatus, database_alias
+from aigateway.tools import upkeep
+from aigateway.tools.approvals.applying import (
+    carry_out,
+    move,
+    reason_for,
+    require_current,
+    signature,
+)
+from aigateway.tools.approvals.approvers import approver, decidable
+from aigateway.tools.approvals.proposals import all_proposals, identity_of
+from aigateway.tools.context import ToolContext
+from aigateway.tools.registry import get_action
+from aigateway.tools.transactions import contained, lasting, outside_transaction, tool_code
+
+Reference = AiProposal | UUID | str
+Step = Callable[[AiProposal, ToolContext], "Decision"]
+
+UNDECLARED = gettext_noop("No installed app can apply this proposal any more. Reject it.")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`done` says whether what was asked happened, and `message` says so to the person.
+
+    `proposal` is the row as it is now, or None if it is not theirs to decide.
+    """
+
+    proposal: AiProposal | None
+    done: bool
+    message: str
+    # Whether this decision changed its status. It did if the approval was tried and failed.
+    acted: bool = False
+
+
+def queue(request: HttpRequest) -> QuerySet[AiProposal]:
+    """The proposals, in every status, that the signed-in person may decide."""
+    context = approver(request)
+    backlog.flush()
+    database.run(upkeep.sweep)
+    upkeep.tick()
+    return decidable(all_proposals(), context)
+
+
+def approve(proposal: Reference, request: HttpRequest) -> Decision:
+    return only(approve_many([proposal], request))
+
+
+def reject(proposal: Reference, request: HttpRequest, reason: str = "") -> Decision:
+    return only(reject_many([proposal], request, reason))
+
+
+def close(proposal: Reference, request: HttpRequest, note: str = "") -> Decision:
+    """Put away an interrupted proposal, once a person has looked at what it did."""
+    return only(decide([proposal], request, partial(close_one, note=note)))
+
+
+def approve_many(
+    proposals: Iterable[Reference], request: HttpRequest, *, seconds: float = inf
+) -> list[Decision]:
+    """Each in a transaction of its own: one that fails stops no other.
+
+    After `seconds`, no more are begun, and the list is that much shorter.
+    """
+    return decide(proposals, request, approve_one, seconds)
+
+
+def reject_many(
+    proposals: Iterable[Reference], request: HttpRequest, reason: str = "", *, seconds: float = inf
+) -> list[Decision]:
+    return decide(proposals, request, partial(reject_one, reason=reason), seconds)
+
+
+def obstacle(proposal: AiProposal, request: HttpRequest) -> str:
+    """Why approving would fail now, as far as can be told without changing anything."""
+    context, action = approver(request), get_action(proposal.action)
+    if action is None:
+        return gettext(UNDECLARED)
+    if not getattr(action, "rolled_back", True):
+        return ""  # Its check may wait for a person, a model or the network.
+    try:
+        with tool_code(), contained(roll_back=True):
+            require_current(proposal, action, context, lock=False)
+    except Exception as error:
+        return reason_for(error, proposal)
+    return ""
+
+
+def decide(
+    proposals: Iterable[Reference], request: HttpRequest, step: Step, seconds: float = inf
+) -> list[Decision]:
+    context, stop_at = approver(request), time.monotonic() + seconds
+    ids = [getattr(each, "pk", each) for each in proposals]
+    backlog.flush()
+
+    def decide_one(pk: Any) -> Decision:
+        # Afresh for each: a long batch must not outlast the person's rights.
+        now = context.refreshed()
+        try:
+            rows = all_proposals().filter(pk=pk)
+        except ValidationError:
+            rows = all_proposals().none()
+        proposal = decidable(rows, now).first() if now.is_staff else None
+        if proposal is None:
+            return Decision(None, False, gettext("You may not decide on this proposal."))
+        return step(proposal, now)
+
+    def decide_all() -> list[Decision]:
+        upkeep.sweep()
+        decisions = []
+        for pk in ids:
+            decisions.append(decide_one(pk))
+            if time.monotonic() >= stop_at:
+                break
+        return decisions
+
+    return outside_transaction(decide_all)
+
+
+def only(decisions: list[Decision]) -> Decision:
+    (decision,) = decisions
+    if decision.proposal is None:
+        raise PermissionDenied(decision.message)
+    return decision
+
+
+def approve_one(proposal: AiProposal, context: ToolContext) -> Decision:
+    action = get_action(proposal.action)
+    if action is None:
+        return Decision(proposal, False, gettext(UNDECLARED))
+    # A call that was under way during the revocation may have queued this one after it.
+    unrevoked = AiToken.objects.using(database_alias()).filter(revoked_at=None)
+    if proposal.token_id and not unrevoked.filter(pk=proposal.token_id).exists():
+        reject_for_token(proposal.token_id)
+    return outcome(proposal, carry_out(proposal, action, context), ProposalStatus.APPLIED)
+
+
+def reject_one(proposal: AiProposal, context: ToolContext, reason: str) -> Decision:
+    values = {**signature(context.user), "reason": storable(reason)}
+    write = partial(move, proposal, ProposalStatus.PENDING, ProposalStatus.REJECTED, **values)
+    return outcome(proposal, lasting(write), ProposalStatus.REJECTED)
+
+
+def close_one(proposal: AiProposal, context: ToolContext, note: str) -> Decision:
+    _, name = identity_of(context.user)
+    values = {"closed_by": name, "closed_at": timezone.now(), "reason": storable(note)}
+    write = partial(move, proposal, ProposalStatus.INTERRUPTED, ProposalStatus.CLOSED, **values)
+    return outcome(proposal, lasting(write), ProposalStatus.CLOSED)
+
+
+def outcome(proposal: AiProposal, acted: bool, wanted: ProposalStatus) -> Decision:
+    if not acted:
+        upkeep.sweep()  # It may have expired while those before it were applied.
+    proposal = database.retried(all_proposals().get)(pk=proposal.pk)
+    status = proposal.get_status_display()
+    if not acted:
+        message = gettext("Nothing was done, because its status is “%(status)s”.")
+        return Decision(proposal, False, message % {"status": status})
+    done = proposal.status == wanted
+    return Decision(proposal, done, str(status) if done else proposal.reason, acted=True)
+
+
+def reject_for_token(token_id: UUID, user: Any = None) -> int:
+    waiting = all_proposals().filter(token_id=token_id, status=ProposalStatus.PENDING)
+    values = {**signature(user), "reason": gettext("The token that proposed it was revoked.")}
+    return lasting(partial(waiting.update, status=ProposalStatus.REJECTED, **values))

@@ -1,0 +1,181 @@
+"""Management commands, from a list, in a process of their own."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+from typing import Annotated
+
+from django.conf import ENVIRONMENT_VARIABLE
+from django.utils.translation import gettext as _
+
+from aigateway.conf import options
+from aigateway.tools.base import ToolRisk
+from aigateway.tools.console.base import BuiltinTool, Result, require_consent
+from aigateway.tools.console.masking import Mask
+from aigateway.tools.context import ToolContext, ToolError
+from aigateway.values import Keywords
+
+TIME_LIMIT = 60.0
+# A migration that is stopped halfway does more harm than one that takes its time.
+DANGEROUS_TIME_LIMIT = 1800.0
+MAX_OUTPUT_BYTES = 1024 * 1024
+
+# Each command's options. A command in `ONLY_WITH` reads only when it is given that one.
+READING = {
+    "check": {"--deploy", "--tag", "--list-tags", "--database", "--fail-level"},
+    "showmigrations": {"--list", "--plan", "--database"},
+    "sqlmigrate": {"--backwards", "--database"},
+    "makemigrations": {"--dry-run", "--check"},
+    "migrate": {"--plan", "--database"},
+    "ai_usages": {"--format"},
+    "ai_report": {"--from", "--to", "--by", "--format"},
+    "version": set(),
+}
+ONLY_WITH = {"makemigrations": "--dry-run", "migrate": "--plan"}
+WRITING = {
+    "migrate": {"--fake", "--fake-initial", "--database", "--noinput"},
+    "makemigrations": {"--name", "--empty", "--merge", "--noinput"},
+    "collectstatic": {"--clear", "--dry-run", "--noinput"},
+    "remove_stale_contenttypes": {"--database", "--noinput"},
+    "createcachetable": {"--database"},
+    "clearsessions": set(),
+    "ai_maintain": {"--rebuild-counters"},
+}
+# They choose the code that runs. argparse also takes any start of an option for the whole.
+NEVER = ("--settings", "--pythonpath")
+VALUE = re.compile(r"\w[\w.:-]*")
+LAUNCHER = re.compile(r"(\S*/)?(python[\d.]*|manage\.py|django-admin)")
+
+
+@dataclass
+class Command:
+    command: Annotated[
+        str, Keywords(description="As after manage.py, such as: check --deploy", maxLength=1000)
+    ]
+
+
+class RunManagementCommand(BuiltinTool):
+    name = "run_management_command"
+    description = "Run a Django management command. These only read: " + ", ".join(
+        f"{name} {ONLY_WITH.get(name, '')}".strip() for name in READING
+    )
+    input_schema = Command
+    risks = (ToolRisk.PRIVATE_DATA,)
+
+    def work(self, arguments: Command, context: ToolContext, mask: Mask) -> Result:
+        words = split(arguments.command)
+        seconds = TIME_LIMIT
+        if writes := not only_reads(words):
+            if not (context.allow_dangerous and may_be_confirmed(words)):
+                raise refusal(words[0], context)
+            require_consent(context, _("Run this command?"), shlex.join(["manage.py", *words]))
+            seconds = DANGEROUS_TIME_LIMIT
+        output, status, stopped = run(words, seconds)
+        result: Result = {"output": mask.file(output, is_code=True).rstrip()}
+        if writes:
+            result["wrote"] = True
+        if stopped or status:
+            return {**result, "error": stopped or f"The command ended with status {status}."}
+        return {**result, "preview": f"{words[0]} succeeded"}
+
+
+def split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        raise ToolError("The command has a quote that is not closed.") from None
+    while words and LAUNCHER.fullmatch(words[0]):
+        del words[0]
+    if not words:
+        raise ToolError("Name a command, such as check.")
+    return words
+
+
+def only_reads(words: list[str]) -> bool:
+    return fits(words, READING) and ONLY_WITH.get(words[0], words[0]) in words
+
+
+def fits(words: list[str], commands: dict[str, set[str]]) -> bool:
+    name, *rest = words
+    parts = [part for word in rest for part in word.split("=", word.startswith("--"))]
+    return name in commands and all(p in commands[name] or VALUE.fullmatch(p) for p in parts)
+
+
+def may_be_confirmed(words: list[str]) -> bool:
+    if words[0] not in options().AGENT_DANGEROUS_COMMANDS:
+        return fits(words, WRITING)
+    given = [word.partition("=")[0] for word in words if word.startswith("--")]
+    return not any(never.startswith(option) for option in given for never in NEVER)
+
+
+def refusal(name: str, context: ToolContext) -> ToolError:
+    forms = [form_of(each, READING) for each in READING]
+    if context.allow_dangerous:
+        forms += [form_of(each, WRITING) for each in WRITING]
+        forms += options().AGENT_DANGEROUS_COMMANDS
+    same = [form for form in forms if form.split()[0] == name]
+    message = f"This is not allowed, and there is no shell. Use: {'; '.join(same or forms)}."
+    if name in WRITING and not context.allow_dangerous:
+        message += " To change anything, the operator must start with --allow-dangerous."
+    return ToolError(message)
+
+
+def form_of(name: str, commands: dict[str, set[str]]) -> str:
+    needed = ONLY_WITH.get(name) if commands is READING else None
+    return " ".join([name, *(o if o == needed else f"[{o}]" for o in sorted(commands[name]))])
+
+
+def run(words: list[str], seconds: float) -> tuple[str, int, str]:
+    """The output, the exit status, and why the command was stopped if it was."""
+    if ENVIRONMENT_VARIABLE not in os.environ:
+        raise ToolError(f"Commands cannot run, because {ENVIRONMENT_VARIABLE} is not set.")
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(sys.path),
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+        "DJANGO_COLORS": "nocolor",
+    }
+    deadline, stopped = time.monotonic() + seconds, ""
+    # A file, unlike a pipe, cannot keep us waiting for a process that the command left behind.
+    with TemporaryFile() as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "django", *words],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=environment,
+            start_new_session=True,
+        )
+        try:
+            while not stopped and process.poll() is None:
+                time.sleep(0.02)
+                if time.monotonic() > deadline:
+                    stopped = f"The command was stopped after {seconds:g} seconds."
+                elif os.fstat(log.fileno()).st_size > MAX_OUTPUT_BYTES:
+                    stopped = "The command was stopped, because it printed too much."
+        finally:
+            kill(process)
+        log.seek(0)
+        output = log.read(MAX_OUTPUT_BYTES)
+    if stopped or len(output) == MAX_OUTPUT_BYTES:
+        # The last line may end in half of a secret.
+        output = output.rpartition(b"\n")[0]
+    return output.decode(errors="replace"), process.returncode, stopped
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        with suppress(ProcessLookupError):
+            if sys.platform == "win32":
+                process.kill()
+            else:
+                os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -1,0 +1,140 @@
+"""Reading and searching the project's files."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+from aigateway.tools.base import InvalidToolArguments
+from aigateway.tools.console.base import (
+    MAX_VALUE_CHARACTERS,
+    BuiltinTool,
+    Result,
+    counted,
+    require,
+    while_they_fit,
+)
+from aigateway.tools.console.masking import Mask
+from aigateway.tools.console.paths import Project, Unreadable
+from aigateway.tools.context import ToolContext
+from aigateway.tools.plain import shortened
+from aigateway.values import Keywords
+
+MAX_MATCHES = 50
+EXCERPT = 240
+MAX_UNROLLED = 100_000
+
+PathName = Annotated[str, Keywords(description="Relative to the project's root.", maxLength=1000)]
+
+
+@dataclass
+class Reading:
+    path: PathName
+    start_line: Annotated[int, Keywords(minimum=1)] = 1
+    max_lines: Annotated[int, Keywords(minimum=1)] = 200
+
+
+class ReadFile(BuiltinTool):
+    """Read a source or text file of the project, or list a directory, such as "."."""
+
+    name = "read_file"
+    input_schema = Reading
+
+    def work(self, arguments: Reading, context: ToolContext, mask: Mask) -> Result:
+        project = Project(mask, context)
+        path = project.find(arguments.path)
+        if path.is_dir():
+            try:
+                lines = [entry.name + "/" * to.is_dir() for entry, to in project.entries(path)]
+            except TimeoutError:
+                return {"error": "This directory has too many entries to list."}
+        else:
+            lines = [f"{n}: {line}" for n, line in enumerate(project.lines(path), 1)]
+        name, first = project.name_of(path), arguments.start_line
+        wanted = lines[first - 1 : first - 1 + arguments.max_lines]
+        page = list(while_they_fit(shortened(line, MAX_VALUE_CHARACTERS) for line in wanted))
+        if not page:
+            return {"preview": f"{name} has {counted(len(lines), 'line')}"}
+        last = first + len(page) - 1
+        return {
+            "preview": f"{name}, lines {first} to {last} of {len(lines)}",
+            "output": "\n".join(page),
+            "note": f"There is more from start_line {last + 1}." if last < len(lines) else "",
+        }
+
+
+@dataclass
+class Search:
+    pattern: Annotated[
+        str,
+        Keywords(description="A Python regular expression, for one line.", maxLength=500),
+    ]
+    path: PathName = "."
+    glob: Annotated[str, Keywords(description="Such as *.py", maxLength=200)] = "*"
+    ignore_case: bool = False
+
+
+class GrepFiles(BuiltinTool):
+    """Search the project's source and text files."""
+
+    name = "grep_files"
+    input_schema = Search
+
+    def work(self, arguments: Search, context: ToolContext, mask: Mask) -> Result:
+        pattern, project = compiled(arguments), Project(mask, context)
+        rows: list[Result] = []
+        note = ""
+        try:
+            rows.extend(islice(matches(pattern, arguments, project), MAX_MATCHES + 1))
+        except TimeoutError:
+            note = "The search ran out of time. Simplify the pattern, or narrow path or glob."
+            if not rows:
+                return {"error": note}
+        if len(rows) > MAX_MATCHES:
+            rows, note = rows[:MAX_MATCHES], "There are more matches. Narrow the search."
+        return {"preview": counted(len(rows), "match", "matches"), "data": rows, "note": note}
+
+
+def compiled(search: Search) -> Any:
+    require("regex")
+    import regex
+
+    text = search.pattern
+    # Compiling has no timeout, and writes out every repeat: (a{1000}){1000} takes 250 MB.
+    counts = [re.sub(r"\s", "", count) for count in re.findall(r"\{([\d\s]+)", text)]
+    size = math.prod(int(count or 0) + 1 for count in counts)
+    if size * 2 ** len(re.findall(r"\)\s*\+", text)) > MAX_UNROLLED or not text.isprintable():
+        raise InvalidToolArguments("Write the pattern on one line, with fewer and smaller repeats.")
+    try:
+        # The standard syntax has no recursion, which could fill the memory.
+        re.compile(text)
+        return regex.compile(text, regex.IGNORECASE if search.ignore_case else 0)
+    except (re.error, regex.error, OverflowError, RecursionError) as error:
+        raise InvalidToolArguments(f"The pattern is no regular expression: {error}.") from None
+
+
+def matches(pattern: Any, search: Search, project: Project) -> Iterator[Result]:
+    top = project.find(search.path)
+    for path in project.files(top) if top.is_dir() else [top]:
+        if not is_wanted(path, project, search.glob):
+            continue
+        try:
+            lines = project.lines(path)
+        except Unreadable:
+            if path == top:
+                raise
+            continue
+        for number, line in enumerate(lines, 1):
+            if found := pattern.search(line, timeout=project.time_left()):
+                start = max(0, found.start() - EXCERPT // 2)
+                text = line[start : start + EXCERPT].strip()
+                yield {"file": project.name_of(path), "line": number, "text": text}
+
+
+def is_wanted(path: Path, project: Project, glob: str) -> bool:
+    glob = glob.strip().replace("**/", "*") or "*"
+    return fnmatch(path.name, glob) or fnmatch(project.name_of(path), glob)

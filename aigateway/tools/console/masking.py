@@ -1,0 +1,114 @@
+"""Takes secrets out of text, and leaves every line where it was."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+from django.apps import apps
+from django.utils.encoding import force_str
+
+from aigateway import vault
+from aigateway.models import AiConnection, database_alias
+from aigateway.tools.console.names import holds_secret
+from aigateway.tools.console.site_settings import all_settings
+
+MASKED = "[masked]"
+SHORTEST = 4
+# A shorter secret is masked only as a whole word, or "postgres" would take "postgresql" with it.
+SHORTEST_INSIDE_WORDS = 12
+DEEPEST_SETTING = 8
+FLAGS = frozenset({"true", "false", "none", "null"})
+
+# Each pattern is bounded or anchored, so that its time is linear in the text.
+URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,256}:)([^\s/]{1,256})(?=@)")
+SHAPES = re.compile(
+    r"""(?<![\w$-])(?:
+        (?:pbkdf2_sha\d+|argon2|bcrypt(?:_sha256)?|scrypt|md5|sha1|\$2[aby]|\$argon2\w{1,2})
+            \$[\w$+/=,.]{20,}
+      | (?:aigw_|sk-|[sr]k_live_|[sr]k_test_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-
+            |AKIA|AIza|gAAAAA|eyJ|django-insecure-)[\w.=-]{16,}
+      | (?:Bearer\ |Token\ |sessionid=)[\w.=-]{20,}
+    )""",
+    re.VERBOSE,
+)
+EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+(?:@|%40)(?:[\w-]{1,63}+\.){1,8}[^\W\d_]{2,24}")
+NAME = r"""(?<![\w-])([\w-]{1,80}+)["']?\]?[ \t]{0,40}+(?::[ ]?str[ ]?=|=>|[:=])[ \t]{0,40}+"""
+QUOTED = re.compile(NAME + r"""(?=b?(["'])((?:(?!\2)\S){6,4096}+)\2)""")
+BARE = re.compile(NAME + r"""(?=()([^\s"'{\[]\S{3,255}))""")
+
+
+class Mask:
+    """Knows the secrets that the site has when it is made."""
+
+    def __init__(self) -> None:
+        # A password that is also the name of an app would take every path and table with it.
+        public = FLAGS | {config.label for config in apps.get_app_configs()}
+        lines = {line.strip() for secret in known_secrets() for line in secret.splitlines()}
+        secrets = {line for line in lines if len(line) >= SHORTEST and line.lower() not in public}
+        spellings = {spelling for secret in secrets for spelling in spellings_of(secret)}
+        self.secrets = sorted(spellings, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self.secrets:
+            if len(secret) >= SHORTEST_INSIDE_WORDS:
+                text = text.replace(secret, MASKED)
+            elif secret in text:
+                text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", MASKED, text)
+        return SHAPES.sub(MASKED, URL_PASSWORD.sub(rf"\1{MASKED}", text))
+
+    def within(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.within(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.within(item) for item in value]
+        return self(value) if isinstance(value, str) else value
+
+    def file(self, text: str, *, is_code: bool) -> str:
+        """Also masks what is assigned to a telling name. In code, only a literal can be that."""
+        text = without_assigned(QUOTED, self(text))
+        return text if is_code else without_assigned(BARE, text)
+
+
+def without_assigned(pattern: re.Pattern[str], text: str) -> str:
+    pieces, end = [], 0
+    for found in pattern.finditer(text):
+        name, value = found[1], found[3]
+        if found.start(3) < end or name == "key" or value.lower() in FLAGS:
+            continue
+        if holds_secret(name):
+            pieces += [text[end : found.start(3)], MASKED]
+            end = found.end(3)
+    return "".join([*pieces, text[end:]])
+
+
+def spellings_of(secret: str) -> set[str]:
+    in_url = quote(secret, safe="", errors="replace")
+    return {secret, in_url, json.dumps(secret)[1:-1], repr(secret)[1:-1]}
+
+
+def known_secrets() -> Iterator[str]:
+    yield from (secret.reveal() for secret in vault.site_secrets())
+    yield from secrets_in(os.environ)
+    yield from secrets_in(all_settings())
+    connections = AiConnection.objects.using(database_alias())
+    for encrypted, variable in connections.values_list("encrypted_key", "api_key_env"):
+        key = vault.decrypt(encrypted)
+        yield from (encrypted, key.reveal() if key else "", os.environ.get(variable, ""))
+
+
+def secrets_in(value: object, is_secret: bool = False, depth: int = 0) -> Iterator[str]:
+    """`is_secret` passes down, since in API_KEYS = {"stripe": …} only the outer name tells."""
+    if isinstance(value, str | bytes):
+        text = force_str(value, errors="replace")
+        if is_secret:
+            yield text
+        yield from (unquote(found[2]) for found in URL_PASSWORD.finditer(text))
+    elif depth < DEEPEST_SETTING and isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from secrets_in(item, holds_secret(str(name), is_secret), depth + 1)
+    elif depth < DEEPEST_SETTING and isinstance(value, list | tuple | set | frozenset):
+        for item in value:
+            yield from secrets_in(item, is_secret, depth + 1)

@@ -1,0 +1,201 @@
+"""Which files the agent may read."""
+
+import os
+import re
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from django.conf import settings
+
+from aigateway.conf import options
+from aigateway.tools.console import base
+from aigateway.tools.console.masking import EMAIL, MASKED, Mask
+from aigateway.tools.console.names import mentions_secret, words_of
+from aigateway.tools.console.personal import has_personal_column
+from aigateway.tools.console.site_settings import lowered, settings_paths, stores
+from aigateway.tools.context import ToolContext, ToolError
+
+MAX_FILE_BYTES = 2 * 1024 * 1024
+
+# Databases, journals, dumps, keys and compiled code are unreadable because they are not listed.
+CODE = frozenset(
+    {".py", ".pyi", ".html", ".htm", ".jinja", ".jinja2", ".j2", ".svg", ".css", ".scss", ".less"}
+    | {".js", ".mjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte", ".graphql", ".po", ".pot"}
+)
+TEXT = frozenset(
+    {".txt", ".md", ".rst", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini", ".cfg", ".conf"}
+    | {".csv", ".log", ".sh", ".in", ".lock"}
+)
+BARE_NAMES = frozenset({"dockerfile", "makefile", "procfile", "pipfile", "readme", "license"})
+PRIVATE_STEM = re.compile(r"(.*[_-])?(secrets?|credentials?|keys)([_-].*)?")
+COPIES = frozenset({"dump", "backup"})
+NOT_SEARCHED = frozenset({"node_modules", "site-packages", "__pycache__"})
+
+SETTINGS_CODE = re.compile(
+    r"^[ \t]*+(SECRET_KEY|DATABASES|INSTALLED_APPS|ALLOWED_HOSTS) *[=:\[+]", re.M
+)
+# What may come before a CSV's header: blank lines, and the separator as Excel is told it.
+PREAMBLE = re.compile(r"\A\s*(sep=.\s*)?")
+KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY|PuTTY-User-Key-File|AGE-SECRET-KEY-")
+DUMP = re.compile(
+    r"^-- (PostgreSQL database|MySQL|MariaDB) dump|^INSERT INTO |^COPY .{1,2000} FROM stdin;"
+    # What dumpdata writes.
+    r'|"model":\s{0,9}"\w+\.\w+",\s{0,99}"(pk|fields)"|^- ++model: \w+\.\w+\r?$|<django-objects'
+    # Django's log of queries has their values: session keys, prompts and the rest.
+    r"|\(\d{1,9}\.\d{3}\) (SELECT|INSERT|UPDATE|DELETE) ",
+    re.M,
+)
+
+
+class Unreadable(ToolError):
+    pass
+
+
+class Project:
+    """The files under BASE_DIR."""
+
+    def __init__(self, mask: Mask, context: ToolContext) -> None:
+        if not (directory := getattr(settings, "BASE_DIR", None)):
+            raise ToolError("No file can be read until the shop's settings define BASE_DIR.")
+        self.base, self.root = Path(directory).absolute(), Path(directory).resolve()
+        self.mask, self.deadline = mask, time.monotonic() + base.TIME_LIMIT
+        self.allow_personal_data = context.allow_personal_data
+        places = {*settings_paths(self.root), *stores()}
+        self.private = {place for place in places if lowered(self.root) in place.parents}
+
+    def time_left(self) -> float:
+        if (seconds := self.deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        return seconds
+
+    def find(self, name: str) -> Path:
+        """Both the name and what it leads to must be allowed."""
+        named = Path(os.path.normpath(self.base / name.strip()))
+        if named.is_relative_to(self.base):
+            named = self.root / named.relative_to(self.base)
+        self.check(named)
+        try:
+            path = self.check(Path(os.path.realpath(named)))
+            path.stat()
+        except (OSError, ValueError):
+            raise Unreadable("There is no such file. read_file lists a directory.") from None
+        return path
+
+    def check(self, path: Path) -> Path:
+        if not path.is_relative_to(self.root):
+            raise Unreadable("Only files inside the project can be read. Give a relative path.")
+        parts = [part.lower() for part in path.relative_to(self.root).parts]
+        if any(part.startswith(".") for part in parts):
+            raise Unreadable("Dotfiles and dot directories cannot be read.")
+        # In lower case, since some file systems take CONFIG.PY for config.py.
+        if any(Path(str(path).lower()).is_relative_to(private) for private in self.private):
+            raise settings_refusal()
+        if any(is_private_name(part) for part in parts) or is_hidden_by_shop(parts):
+            raise Unreadable("This may hold settings, keys or a copy of data, and cannot be read.")
+        return path
+
+    def name_of(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def entries(self, directory: Path) -> Iterator[tuple[Path, Path]]:
+        """What can be opened in it: each entry, and where it leads."""
+        try:
+            found = sorted(directory.iterdir())
+        except OSError:
+            return
+        for entry in found:
+            self.time_left()
+            with suppress(Unreadable):
+                path = self.find(str(entry))
+                if path.is_dir() or is_listed(path):
+                    yield entry, path
+
+    def files(self, top: Path) -> Iterator[Path]:
+        """Follows no link, since what one may lead to is found under its own name."""
+        for entry, path in self.entries(top):
+            if entry != path:
+                continue
+            if not path.is_dir():
+                yield path
+            elif path.name not in NOT_SEARCHED and not os.path.exists(path / "pyvenv.cfg"):  # noqa: PTH110
+                yield from self.files(path)
+
+    def lines(self, path: Path) -> list[str]:
+        """Masked as a whole, so that no search and no page can see part of a secret."""
+        if not is_listed(path):
+            raise Unreadable("Only source code and text can be read: no database, dump or key.")
+        text, suffix = read(path), path.suffix.lower()
+        self.check_content(text, suffix)
+        masked = self.mask.file(text, is_code=suffix in CODE)
+        if suffix not in CODE and not self.allow_personal_data:
+            masked = EMAIL.sub(MASKED, masked)
+        return masked.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked else []
+
+    def check_content(self, text: str, suffix: str) -> None:
+        if suffix == ".py" and SETTINGS_CODE.search(text):
+            raise settings_refusal()
+        if base.REPORT_MARK in text:
+            raise Unreadable("This is the report of an agent's run, and cannot be read.")
+        is_dump = suffix not in CODE and DUMP.search(text)
+        header = PREAMBLE.sub("", text).partition("\n")[0] if suffix == ".csv" else ""
+        if is_dump or KEY.search(text) or mentions_secret(header):
+            raise Unreadable("This file holds a key or a copy of the database, and cannot be read.")
+        if has_personal_column(header) and not self.allow_personal_data:
+            raise Unreadable(
+                "This file holds personal data. To read it, the operator must start with "
+                "--allow-personal-data."
+            )
+
+
+def settings_refusal() -> Unreadable:
+    return Unreadable(
+        "Settings and private stores cannot be read. get_shop_info has main settings."
+    )
+
+
+def is_private_name(name: str) -> bool:
+    stem, _, suffix = name.partition(".")
+    if "settings" in words_of(name) and not name.endswith((".html", ".md", ".rst")):
+        return True
+    is_code = f".{suffix}" in CODE
+    return bool(PRIVATE_STEM.fullmatch(stem)) or (not is_code and bool(COPIES & words_of(name)))
+
+
+def is_hidden_by_shop(parts: list[str]) -> bool:
+    """A pattern names a file or a directory, by its path or by its own name."""
+    names = [*parts, *("/".join(parts[: n + 1]) for n in range(len(parts)))]
+    patterns = [
+        p.strip().lower().removeprefix("./").strip("/") for p in options().AGENT_HIDDEN_FILES
+    ]
+    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
+
+
+def is_listed(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in TEXT:
+        # tokens.py is code, but token.txt is a token.
+        return suffix in (".md", ".rst") or not (
+            mentions_secret(path.stem) or "env" in words_of(path.stem)
+        )
+    return suffix in CODE or path.name.lower() in BARE_NAMES
+
+
+def read(path: Path) -> str:
+    # Opening a FIFO would wait for a writer, and a link may have been put there since the check.
+    flags = getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0)
+    try:
+        with open(path, "rb", opener=lambda name, mode: os.open(name, mode | flags)) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise Unreadable("This is not a regular file.")
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Unreadable(f"The file cannot be opened: {error.strerror}.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise Unreadable(f"Files over {MAX_FILE_BYTES // 1024**2} MB cannot be read.")
+    if b"\0" in content:
+        raise Unreadable("This is not a text file.")
+    return content.decode("utf-8-sig", errors="replace")

@@ -1,0 +1,83 @@
+"""A model as tools, in one line."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from django.contrib.auth import get_permission_codename
+from django.db.models import Model, QuerySet
+
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.tools.base import DEFAULT_RESULT_BYTES, Tool, ToolRisk
+from aigateway.tools.context import ToolContext
+from aigateway.tools.models.fields import Path
+from aigateway.tools.models.reading import GetTool, SearchTool, Table
+from aigateway.tools.models.writing import UpdateTool
+from aigateway.tools.registry import ToolOptions, declare_tool
+from aigateway.values import AiAudience, validation
+
+
+def declare_model_tools(
+    model: type[Model],
+    *,
+    read: Sequence[str],
+    write: Sequence[str] = (),
+    search: Sequence[str] | None = None,
+    html: Sequence[str] = (),
+    queryset: Callable[[ToolContext], QuerySet[Any]] | None = None,
+    app: str | None = None,
+    noun: str | None = None,
+    view_permission: str | None = None,
+    change_permission: str | None = None,
+    audiences: Collection[AiAudience | str] = (AiAudience.ADMIN,),
+    risks: Collection[ToolRisk | str] = (),
+    mcp: bool = False,
+    result_limit: int = DEFAULT_RESULT_BYTES,
+) -> list[Tool]:
+    """Declare `<app>_search_<noun>`, `<app>_get_<noun>` and, with `write`, `<app>_update_<noun>`.
+
+    `read` lists whole lookup paths. Nothing else is returned, searched, filtered or ordered by.
+    `audiences` is for the two that read: only administrators get the third.
+    """
+    meta = model._meta
+    app, noun = app or meta.app_label.lower(), noun or str(meta.model_name)
+    names = [name for name in validation.instances(str, read, "read") if name not in ("id", "pk")]
+    paths = {"id": Path.resolve(model, "pk"), **{name: Path.resolve(model, name) for name in names}}
+    if paths["id"].kind is None:
+        raise InvalidAiArgumentError(f"The primary key of {model.__name__} is not a plain value.")
+    if queryset is not None and not callable(queryset):
+        raise InvalidAiArgumentError(
+            "queryset is a function of the context, such as lambda context: ….", field="queryset"
+        )
+    table = Table(model, noun.replace("_", " "), paths, queryset)
+    texts = [name for name, path in paths.items() if path.is_text]
+    searched = among(texts, texts if search is None else search, "search", "read")
+    written = validation.instances(str, write, "write")
+    cleaned = among([name for name in texts if name in written], html, "html", "write")
+
+    def permission(action: str) -> str:
+        return f"{meta.app_label}.{get_permission_codename(action, meta)}"
+
+    shared: ToolOptions = {"risks": risks, "mcp": mcp, "result_limit": result_limit}
+    reading: ToolOptions = {**shared, "audiences": audiences}
+    if view_permission or AiAudience.ADMIN in [str(each).strip().lower() for each in audiences]:
+        reading["permission"] = view_permission or permission("view")
+    tools: dict[str, tuple[Tool, ToolOptions]] = {
+        "search": (SearchTool(table, searched), reading),
+        "get": (GetTool(table), reading),
+    }
+    if written:
+        writing: ToolOptions = {**shared, "permission": change_permission or permission("change")}
+        tools["update"] = UpdateTool(table, written, cleaned), writing
+    for verb, (tool, _) in tools.items():
+        tool.name = f"{app}_{verb}_{noun}"
+    return [declare_tool(tool, **options) for tool, options in tools.values()]
+
+
+def among(texts: Sequence[str], chosen: object, field: str, source: str) -> tuple[str, ...]:
+    names = validation.instances(str, chosen, field)
+    if strays := set(names).difference(texts):
+        raise InvalidAiArgumentError(
+            f"{field} takes text fields that {source} lists; {min(strays)!r} is not one.",
+            field=field,
+        )
+    return names
