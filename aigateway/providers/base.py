@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aigateway.values import (
     AiFinishReason,
@@ -14,6 +14,9 @@ from aigateway.values import (
     AiToolDefinition,
 )
 from aigateway.values.secret import Secret
+
+if TYPE_CHECKING:
+    import httpx
 
 Json = dict[str, Any]
 
@@ -32,14 +35,15 @@ class Endpoint:
 class WireRequest:
     """A POST of `body` to `path` under the endpoint, or a GET when there is no body.
 
-    The key is not in `headers`: the transport adds it, under `key_header`.
+    The key is never in `headers`. The transport runs `auth`, which may sign the request or first
+    send others of its own. Without one, it sends the endpoint's key as a bearer token.
     """
 
     endpoint: Endpoint
     path: str
     body: bytes | None = field(default=None, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict)
-    key_header: str = "authorization"
+    auth: "httpx.Auth | None" = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def build(endpoint: Endpoint) -> WireRequest:
     if wire_format == "messages":
         # A page holds 20 models unless asked otherwise, and 1000 at most.
         path = "/models?limit=1000"
-        return WireRequest(endpoint, path, headers=messages.HEADERS, key_header=messages.KEY_HEADER)
+        return WireRequest(endpoint, path, headers=messages.HEADERS, auth=messages.auth(endpoint))
     return WireRequest(endpoint, "/models")
 
 

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import orjson
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.providers.base import Endpoint, Json, WireRequest
+
+if TYPE_CHECKING:
+    import httpx
 
 T = TypeVar("T")
 
@@ -39,10 +42,10 @@ def post(
     body: Json,
     *,
     headers: Mapping[str, str] | None = None,
-    key_header: str = "authorization",
+    auth: "httpx.Auth | None" = None,
 ) -> WireRequest:
     headers = {"content-type": "application/json", **(headers or {})}
-    return WireRequest(endpoint, path, encode(body), headers, key_header)
+    return WireRequest(endpoint, path, encode(body), headers, auth)
 
 
 def malformed() -> AiProviderUnavailableError:

@@ -11,6 +11,7 @@ import pytest
 
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.providers import transport
+from aigateway.providers.auth import KeyAuth
 from aigateway.providers.base import Endpoint, WireRequest
 from aigateway.providers.transport import connections
 from aigateway.values import AiProvider
@@ -143,7 +144,7 @@ def test_a_request_carries_its_body_and_its_key(client, server):
 
 
 def test_no_body_makes_a_get_and_another_header_takes_the_bare_key(client, server):
-    client.fetch(wire(server.url, None, key_header="x-api-key"))
+    client.fetch(wire(server.url, None, auth=KeyAuth(Secret(API_KEY), "x-api-key")))
 
     [seen] = server.requests
     assert (seen.method, seen.headers["x-api-key"]) == ("GET", API_KEY)

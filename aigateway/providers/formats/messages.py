@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
@@ -18,6 +18,9 @@ from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.messages_reader import MessagesReader
 from aigateway.values import AiMessage, AiRole
 from aigateway.values.enums import LeastThinking
+
+if TYPE_CHECKING:
+    import httpx
 
 HEADERS = {"anthropic-version": "2026-10-21"}
 KEY_HEADER = "x-api-key"
@@ -56,7 +59,7 @@ class MessagesAdapter(Adapter):
             if container := building.state_of(message, "container"):
                 options.setdefault("container", container)
         body = building.merged(options, body)
-        return wire.post(endpoint, "/messages", body, headers=HEADERS, key_header=KEY_HEADER)
+        return wire.post(endpoint, "/messages", body, headers=HEADERS, auth=auth(endpoint))
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return MessagesReader(headers, stream=stream)
@@ -132,3 +135,9 @@ def assistant_blocks(message: AiMessage, ids: building.CallIds) -> list[Json]:
         for call in message.tool_calls
     }
     return building.with_calls(echoed, calls, kind="tool_use", id_field="id")
+
+
+def auth(endpoint: Endpoint) -> "httpx.Auth":
+    from aigateway.providers.auth import KeyAuth
+
+    return KeyAuth(endpoint.api_key, KEY_HEADER)

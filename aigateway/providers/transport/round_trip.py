@@ -10,6 +10,7 @@ from django.utils.translation import gettext_noop
 
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
+from aigateway.providers.auth import BearerAuth
 from aigateway.providers.base import WireRequest
 from aigateway.providers.transport import connections, failures
 from aigateway.providers.transport.backends import AsyncBackend, Destination, SyncBackend
@@ -90,9 +91,14 @@ def _head(request: WireRequest, url: Url) -> bytes:
     if request.body is not None:
         headers |= {"content-type": "application/json", "content-length": str(len(request.body))}
     headers |= {name.lower(): value for name, value in request.headers.items()}
-    if key := request.endpoint.api_key:
-        name = request.key_header.lower()
-        headers[name] = ("Bearer " if name == "authorization" else "") + key.reveal().strip()
+    auth = request.auth or BearerAuth(request.endpoint.api_key)
+    address = f"{'https' if url.secure else 'http'}://{url.authority}{url.target}"
+    method = "GET" if request.body is None else "POST"
+    try:
+        unsigned = httpx.Request(method, address, headers=headers, content=request.body)
+        headers = dict(next(auth.sync_auth_flow(unsigned)).headers)
+    except UnicodeError:
+        raise failures.UnsendableHeader from None
     lines = [f"{name}: {value}" for name, value in headers.items()]
     if not (text := "".join(lines)).isascii() or not text.isprintable():
         raise failures.UnsendableHeader
