@@ -13,14 +13,15 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
-from asgiref.sync import AsyncToSync, sync_to_async
-from django.db import InterfaceError, OperationalError, connections
+from asgiref.sync import sync_to_async
+from django.db import InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from aigateway import compat
 from aigateway.ledger.workers import Workers
 from aigateway.models import database_alias
 
@@ -44,7 +45,13 @@ def in_transaction(db: BaseDatabaseWrapper) -> bool:
 
 
 def in_test_case(db: BaseDatabaseWrapper) -> bool:
-    return any(getattr(block, "_from_testcase", False) for block in db.atomic_blocks)
+    return any(compat.opened_by_test_case(block) for block in db.atomic_blocks)
+
+
+def savepoint() -> AbstractContextManager[object]:
+    """Keeps a failure from breaking the caller's transaction, if the ledger has joined one."""
+    db = connection()
+    return transaction.atomic(db.alias) if db.in_atomic_block else nullcontext()
 
 
 def must_join() -> bool:
@@ -71,7 +78,7 @@ def run_aside(job: Callable[[], object]) -> None:
 async def arun(job: Callable[[], T]) -> T:
     """`job` runs once. A cancelled caller waits for it, to know what there is to settle."""
     # Only sync code that called us through `async_to_sync` can have a transaction open.
-    if getattr(AsyncToSync.executors, "current", None):
+    if compat.called_through_async_to_sync():
         return await arun_under_sync_caller(job)
     return await uninterrupted(asyncio.wrap_future(workers.submit(job)))
 

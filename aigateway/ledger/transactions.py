@@ -15,7 +15,7 @@ from aigateway.ledger.counters import Change
 from aigateway.ledger.entries import Entry, Outcome, shared_id
 from aigateway.ledger.limits import Budget, Counts, RateLimit
 from aigateway.ledger.statements import Statement
-from aigateway.models import AiStoredPrompt, AiUsageLog
+from aigateway.models import AiCounter, AiStoredPrompt, AiUsageLog, database_alias
 from aigateway.values import AiCallStatus
 
 logger = logging.getLogger("aigateway")
@@ -82,6 +82,16 @@ def count(limits: Sequence[RateLimit]) -> None:
     """Count something that is not a call to a model, or raise `OverLimit` and count nothing."""
     db, claim = database.connection(), Claim(limits)
     sql.transact(db, [counters.add(db, claim.changes)], claim)
+
+
+@database.retried
+def count_in_window(name: str, most: int, seconds: int) -> None:
+    """The same, in a window that opens with its first count and lasts for `seconds`."""
+    now = int(time.time())
+    closed = AiCounter.objects.using(database_alias()).filter(name=name, expires__lte=now)
+    if closed.exists():
+        closed.delete()
+    count([RateLimit(name, most, now + seconds)])
 
 
 @database.retried

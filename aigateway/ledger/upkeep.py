@@ -3,9 +3,11 @@
 import logging
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from django.db import Error, transaction
@@ -23,25 +25,60 @@ from aigateway.values.money import to_units
 
 logger = logging.getLogger("aigateway")
 
-TICK_SECONDS = 10
 BATCH = 500
 
-last_tick = 0.0
+# Returns True if it left work to do, and so should run again at the next tick.
+Job = Callable[[], bool | None]
+
+
+@dataclass
+class PeriodicJob:
+    run: Job
+    seconds: float
+    last_run: float = 0.0
+
+    def is_due(self, now: float) -> bool:
+        # A call whose process died is overdue after the deadline, however short that is.
+        return abs(now - self.last_run) >= min(self.seconds, options().DEADLINE)
+
+
+periodic_jobs: dict[str, PeriodicJob] = {}
+
+
+def every(*, seconds: float) -> Callable[[Job], Job]:
+    """Have `tick()` run a job. A caller waits for it, so it does one batch of work at most."""
+
+    def register(job: Job) -> Job:
+        periodic_jobs[job.__name__] = PeriodicJob(job, seconds)
+        return job
+
+    return register
 
 
 def tick() -> None:
-    global last_tick
-    backlog.catch_up()
+    """Make the writes that were put off, and run the jobs that are due."""
+    backlog.flush()
     now = time.time()
-    if abs(now - last_tick) < min(TICK_SECONDS, options().DEADLINE):
-        return
-    last_tick = now
+    for job in periodic_jobs.values():
+        if job.is_due(now):
+            job.last_run = now
+            database.run(partial(run_job, job))
+
+
+def run_job(job: PeriodicJob) -> None:
     try:
-        settle_overdue()
-        for rows in (expired_counters(), expired_prompts()):
-            delete_batch(rows)
+        with database.savepoint():
+            if job.run():
+                job.last_run = 0.0
     except Error:
-        logger.exception("The AI ledger's housekeeping failed, and will be tried again.")
+        logger.exception("The AI gateway's housekeeping failed, and will be tried again.")
+
+
+@every(seconds=10)
+def settle_and_delete_expired() -> None:
+    settle_overdue()
+    delete_batch(expired_counters())
+    delete_batch(expired_prompts())
 
 
 @database.retried

@@ -12,13 +12,13 @@ from django.views.decorators.debug import sensitive_variables
 
 from aigateway.conf import options
 from aigateway.decorators import never_atomic
-from aigateway.ledger import database, transactions
+from aigateway.ledger import database, transactions, upkeep
 from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import rate_limits, seconds_until
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
 from aigateway.models import AiShopSetting, AiToken
-from aigateway.tools import ToolContext, upkeep
+from aigateway.tools import ToolContext
 from aigateway.tools.context import active_user
 
 logger = logging.getLogger("aigateway")

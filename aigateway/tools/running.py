@@ -1,10 +1,10 @@
 """Runs the calls that a model asks for. Each gets a result and a row in the log."""
 
 import logging
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -14,13 +14,11 @@ from django.utils.asyncio import async_unsafe
 from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import structured
-from aigateway.ledger import database, transactions
+from aigateway.ledger import database, transactions, upkeep
 from aigateway.ledger.claims import OverLimit
-from aigateway.ledger.limits import RateLimit
-from aigateway.ledger.upkeep import delete_batch
-from aigateway.models import AiCounter, AiProposal, ToolChannel, ToolStatus, database_alias
+from aigateway.models import AiProposal, ToolChannel, ToolStatus
 from aigateway.telemetry import mark_failed, tool_span
-from aigateway.tools import log, upkeep
+from aigateway.tools import log
 from aigateway.tools.approvals.proposals import draft, store
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
@@ -197,16 +195,9 @@ def checked(tool: Tool, arguments: object) -> tuple[dict[str, Any], Any]:
 
 
 def count_against_task(context: ToolContext) -> None:
-    now = int(time.time())
     name = f"task:{context.correlation_id}"
-
-    def count() -> None:
-        # The window opens with the task's first call, and a new one once it has closed.
-        delete_batch(AiCounter.objects.using(database_alias()).filter(pk=name, expires__lte=now))
-        transactions.count([RateLimit(name, CALLS_PER_TASK, now + TASK_SECONDS)])
-
     try:
-        database.run(count)
+        database.run(partial(transactions.count_in_window, name, CALLS_PER_TASK, TASK_SECONDS))
     except OverLimit:
         message = f"This task has made its {CALLS_PER_TASK} tool calls. Answer with what you have."
         raise Refused(ToolStatus.LIMITED, message, "per_task") from None

@@ -1,11 +1,8 @@
-"""Housekeeping. `tick()` does it from the calls themselves, so no cron is needed."""
+"""Expires old proposals and erases old arguments. The ledger's `tick()` runs it, without cron."""
 
-import logging
-import time
 from datetime import timedelta
 from typing import Any
 
-from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -15,30 +12,14 @@ from aigateway.ledger import upkeep as ledger
 from aigateway.models import AiToolCallLog, ProposalStatus, database_alias
 from aigateway.services import maintenance
 from aigateway.tools.approvals.proposals import all_proposals
-from aigateway.tools.transactions import contained
 
-logger = logging.getLogger("aigateway")
-
-TICK_SECONDS = 60
 INTERRUPTED_AFTER = timedelta(minutes=5)
 
-last_tick = 0.0
 
-
-def tick() -> None:
-    def work() -> None:
-        global last_tick
-        ledger.tick()
-        if abs(time.time() - last_tick) >= TICK_SECONDS:
-            with contained(roll_back=False):
-                done = sweep() | purge()
-            # A full batch leaves more to do, at the next call.
-            last_tick = 0.0 if ledger.BATCH in done.values() else time.time()
-
-    try:
-        database.run(work)
-    except Error:
-        logger.exception("The AI tools' housekeeping failed, and will be tried again.")
+@ledger.every(seconds=60)
+def tidy_up() -> bool:
+    done = sweep() | purge()
+    return ledger.BATCH in done.values()
 
 
 def maintain() -> dict[str, int]:

@@ -8,8 +8,8 @@ from django.contrib.auth.models import Permission
 from django.test import Client, RequestFactory
 
 from aigateway import tools
-from aigateway.ledger import backlog
-from aigateway.tools import registry, upkeep
+from aigateway.ledger import backlog, upkeep
+from aigateway.tools import registry
 from tests.shop.models import Product
 
 __all__ = ["_forget_tools", "clerk", "context", "manager", "risky_tools", "sencha", "shop_tool"]
@@ -21,7 +21,7 @@ SEARCH, GET, UPDATE = "shop_search_product", "shop_get_product", "shop_update_pr
 @pytest.fixture(autouse=True)
 def _forget_tools():
     before = dict(registry.declared)
-    upkeep.last_tick = 0.0
+    upkeep.periodic_jobs["tidy_up"].last_run = 0.0
     yield
     backlog.owed.clear()
     registry.declared.clear()

@@ -22,8 +22,9 @@ from aigateway.admin.common.forms import choices_with
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.admin.tools import risks
 from aigateway.conf import options
+from aigateway.ledger import upkeep
 from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog, ToolChannel, ToolStatus
-from aigateway.tools import registry, upkeep
+from aigateway.tools import registry
 from aigateway.values import AiAudience
 
 # Arguments quote what people typed, as prompts do.

@@ -16,6 +16,7 @@ from django.utils.translation import gettext, gettext_noop
 
 from aigateway.ledger import backlog, database
 from aigateway.ledger.entries import storable
+from aigateway.ledger.upkeep import tick
 from aigateway.models import AiProposal, AiToken, ProposalStatus, database_alias
 from aigateway.tools import upkeep
 from aigateway.tools.approvals.applying import (
@@ -56,7 +57,7 @@ def queue(request: HttpRequest) -> QuerySet[AiProposal]:
     context = approver(request)
     backlog.flush()
     database.run(upkeep.sweep)
-    upkeep.tick()
+    tick()
     return decidable(all_proposals(), context)
 
 
