@@ -1,7 +1,7 @@
 """The query string and the path, read by the readers that the writer uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -33,7 +33,12 @@ def lower_case(description: str) -> Parameter:
     return Parameter(description, lambda value, name: inputs.text(value, name).lower())
 
 
-ROW_ID = number("The row's id.")
+def read_id(value: str, name: str) -> int:
+    """An address has one spelling, so "1.0" does not lead to the row 1."""
+    return inputs.whole_number(int(value), name)
+
+
+ROW_ID = replace(number("The row's id."), read=read_id)
 USAGE = lower_case("A usage's id, such as shop.assistant.")
 PERIOD = {
     "from": Parameter("The first day, as 2026-10-28. A month or a year means its first day."),

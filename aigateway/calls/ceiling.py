@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 from aigateway.calls.routing import Route
 from aigateway.exceptions import AiCostCeilingError
 from aigateway.ledger.entries import NO_TOKENS, Outcome
-from aigateway.values import AiTokenUsage, InactiveReason, money
+from aigateway.values import AiTokenUsage, InactiveReason, currencies, money
 
 
 class CostCeiling:
@@ -22,7 +22,7 @@ class CostCeiling:
 
     def __init__(self, max_cost: money.Amount, currency: str | None = None) -> None:
         self.max_cost = money.parse_amount(max_cost, "max_cost")
-        self.currency = money.parse_currency(currency) if currency else ""
+        self.currency = currencies.read_code(currency) if currency else ""
         self.has_own_currency = bool(currency)
         self.spent = 0
         self.tokens = NO_TOKENS
@@ -63,6 +63,6 @@ class CostCeiling:
     def rate_of(self, currency: str, route: Route) -> Decimal:
         if currency == self.currency:
             return Decimal(1)
-        if not route.rates.keys() >= {currency, self.currency}:
-            raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
+        if unrated := {currency, self.currency} - route.rates.keys():
+            raise route.inactive(InactiveReason.NO_EXCHANGE_RATE, unrated)
         return money.EXACT.divide(route.rates[currency], route.rates[self.currency])

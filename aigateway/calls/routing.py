@@ -1,6 +1,6 @@
 """What the declaration and the merchant's settings, taken together, say of a usage."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -154,6 +154,13 @@ class Route:
     def can_count(self, currency: str) -> bool:
         return currency in self.rates or not self.limited_scopes
 
+    @cached_property
+    def unrated_currencies(self) -> set[str]:
+        """Those already spent this month or, failing that, the model's."""
+        unrated = self.snapshot.unrated_spend
+        spent = {code for scope, code in unrated if scope in self.limited_scopes}
+        return {self.target.model.currency} if self.target and not spent else spent
+
     def usable_target(self) -> Target:
         if self.problem == InactiveReason.OUTSIDE_EU and self.target:
             raise outside_eu(self.target.connection.title)
@@ -161,11 +168,16 @@ class Route:
             raise self.inactive(self.problem or InactiveReason.NO_MODEL)
         return self.target
 
-    def inactive(self, reason: InactiveReason) -> InactiveAiUsageError:
+    def inactive(
+        self, reason: InactiveReason, unrated: Collection[str] = ()
+    ) -> InactiveAiUsageError:
         with translation.override(None):
             why = str(reason.label)
         if reason == InactiveReason.NO_MODEL and AiCapability.EMBEDDINGS in self.usage.capabilities:
             why = "No embedding model is pinned to it."
+        if reason == InactiveReason.NO_EXCHANGE_RATE:
+            codes = ", ".join(sorted(unrated or self.unrated_currencies))
+            why = f"The budgets have no exchange rate for {codes}, which it spends."
         return InactiveAiUsageError(
             f"The usage {self.usage.id!r} is inactive. {why} Change that in the admin, under AI.",
             reason=reason,

@@ -17,13 +17,13 @@ from aigateway.tools.approvals.proposals import find, submit
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, ToolRisk, WriteTool
 from aigateway.tools.context import ANY_STAFF, SUPERUSER, Operator, ToolContext, ToolError
 from aigateway.tools.models.declaring import declare_model_tools
-from aigateway.tools.numbers import read_number
 from aigateway.tools.offers import Offer, offer
 from aigateway.tools.registry import declare_action, declare_tool, declared_tools
 from aigateway.tools.results import ToolResult
 from aigateway.tools.risks import risky_usages
 from aigateway.tools.running import answer, call
 from aigateway.tools.upkeep import maintain
+from aigateway.values.numbers import read_number
 
 __all__ = [
     "ANY_STAFF",

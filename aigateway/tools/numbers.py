@@ -1,42 +1,10 @@
-"""Numbers as people and models write them."""
+"""Reads the numbers that a model wrote as text in a tool's arguments."""
 
-import re
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from aigateway.values.money import THOUSANDS_OR_DECIMALS
-
-PLAIN = re.compile(r"[0-9]{1,30}([.,][0-9]{1,30})?|[.,][0-9]{1,30}")
-GROUPED = re.compile(r"[1-9][0-9]{0,2}([\s',.])[0-9]{3}(\1[0-9]{3}){0,8}((?!\1)[.,][0-9]{1,30})?")
-DOTTED_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
-
-
-def read_number(value: object) -> Decimal:
-    """Read 12.5, "12.50", "12,50", "-3", "1 250,50", "1,250.50" or "1.250,50".
-
-    Raises:
-        ValueError: It is none of these, or it could be read in two ways, as "1,250" could.
-    """
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return Decimal(str(value))
-    text = str(value).strip()
-    sign, digits = (text[0], text[1:]) if text.startswith(("+", "-")) else ("", text)
-    if THOUSANDS_OR_DECIMALS.fullmatch(digits):
-        raise ValueError("The comma could mark thousands or decimals.")
-    if not PLAIN.fullmatch(digits):
-        if not (grouped := GROUPED.fullmatch(digits)):
-            raise ValueError("Not a number.")
-        digits = digits.replace(grouped[1], "")
-    return Decimal(sign + digits.replace(",", "."))
-
-
-def read_whole_number(value: object) -> int:
-    """Like `read_number()`, for what fits an integer column. "1.000" could be 1 or 1000."""
-    number = read_number(value)
-    if abs(number) >= 2**63 or number % 1 or DOTTED_THOUSANDS.fullmatch(str(value).strip()):
-        raise ValueError("Not a whole number.")
-    return int(number)
+from aigateway.values.numbers import read_number, read_whole_number
 
 
 def with_numbers_read(arguments: object, schema: dict[str, Any]) -> object:

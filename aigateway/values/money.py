@@ -1,19 +1,17 @@
 """Amounts: `Decimal` for people, whole units of 1e-8 for arithmetic and storage."""
 
-import re
 from decimal import ROUND_CEILING, Context, Decimal
 
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values import numbers
+from aigateway.values.currencies import parse_currency as parse_currency
 from aigateway.values.validation import unacceptable
 
 PLACES = 8
 UNITS = 10**PLACES
-AMOUNT = re.compile(r"[0-9]{1,8}([.,][0-9]{1,8})?|[.,][0-9]{1,8}")
-THOUSANDS_OR_DECIMALS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
-SPACED_THOUSANDS = re.compile(r"[0-9]{1,3}(\s[0-9]{3})+([.,][0-9]+)?")
-CURRENCY = re.compile(r"[A-Z]{3}")
+TOO_LARGE = 10**8
 
 # The host's own decimal context may round to fewer digits than an amount has.
 EXACT = Context(prec=60, rounding=ROUND_CEILING)
@@ -44,28 +42,26 @@ def divide_down(units: int, factor: Decimal) -> int:
     return units * denominator // numerator
 
 
-def parse_amount(value: object, field: str) -> Decimal:
-    """Read a `Decimal`, an integer, or text such as "25", " 25.5 ", "25,50" or "1 250,50"."""
+def parse_amount(value: object, field: str, marks: numbers.Marks = numbers.ENGLISH) -> Decimal:
+    """Read a `Decimal`, an integer, or text such as "25", "25,50", "1 250,50" or "1,250.50"."""
     if isinstance(value, float):
         raise InvalidAiArgumentError(
             f'{field} cannot be a float, which is not exact. Write "{value}", in quotes.',
             field=field,
         )
-    if isinstance(value, Decimal) and value.is_finite() and abs(value.adjusted()) < 20:
-        text = f"{EXACT.normalize(value):f}"
-    else:
-        text = str(value).strip() if isinstance(value, str | int) else ""
-    if SPACED_THOUSANDS.fullmatch(text):
-        text = "".join(text.split())
-    if THOUSANDS_OR_DECIMALS.fullmatch(text):
+    try:
+        amount = value if isinstance(value, Decimal) else numbers.read_number(value, marks)
+    except numbers.AmbiguousNumberError as error:
         raise unacceptable(
             field,
             gettext_noop("%(value)s can be read in two ways. Write %(whole)s or %(decimal)s."),
-            value=text,
-            whole=text.replace(",", ""),
-            decimal=text.replace(",", "."),
-        )
-    if not AMOUNT.fullmatch(text):
+            value=str(value).strip(),
+            whole=error.whole,
+            decimal=error.decimal,
+        ) from None
+    except ValueError:
+        amount = None
+    if amount is None or not is_storable(amount):
         raise unacceptable(
             field,
             gettext_noop(
@@ -74,15 +70,11 @@ def parse_amount(value: object, field: str) -> Decimal:
             ),
             value=value,
         )
-    return Decimal(text.replace(",", "."))
+    # A computed `Decimal` may print as 1E+2, or with a tail of zeros.
+    return Decimal(f"{EXACT.normalize(amount):f}") if isinstance(value, Decimal) else amount
 
 
-def parse_currency(value: object, field: str = "currency") -> str:
-    code = value.strip().upper() if isinstance(value, str) else ""
-    if not CURRENCY.fullmatch(code):
-        raise InvalidAiArgumentError(
-            gettext_noop("%(value).40r is not an ISO 4217 currency code, such as USD or EUR."),
-            field=field,
-            params={"value": value},
-        )
-    return code
+def is_storable(amount: Decimal) -> bool:
+    if not amount.is_finite() or amount.is_signed() or amount >= TOO_LARGE:
+        return False
+    return from_units(to_units(amount)) == amount

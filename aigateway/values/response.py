@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.values import money, validation
+from aigateway.values import currencies, money, validation
 from aigateway.values.enums import AiFinishReason
 from aigateway.values.prices import AiTokenUsage
 from aigateway.values.provenance import AiProvenance
@@ -41,10 +41,11 @@ class AiResponse:
     def __post_init__(self) -> None:
         validation.instance(str, self.text, "text")
         validation.instance(UUID, self.log_id, "log_id")
+        # The call is paid by now, so a model's currency is taken as it was stored.
         validation.assign(
             self,
             cost=money.parse_amount(self.cost, "cost"),
-            currency=money.parse_currency(self.currency),
+            currency=currencies.read_code(self.currency),
             finish_reason=validation.member(AiFinishReason, self.finish_reason, "finish_reason"),
             tool_calls=validation.instances(AiToolCall, self.tool_calls, "tool_calls"),
         )

@@ -31,14 +31,14 @@ def test_the_capabilities_that_a_model_lacks_are_named(route, usage):
     assert "Missing: Tools, Images." in register.row(usage).inactive_message
 
 
-def test_a_mistyped_currency_is_shown_beside_the_rated_ones(route, usage):
-    route(currency="EUO")
+def test_a_currency_without_a_rate_is_shown_beside_the_rated_ones(route, usage):
+    route(currency="GBP")
     writer.save_shop_settings(monthly_cap="10", exchange_rates={"EUR": "1.1"})
-    assert "spends EUO, and the budgets can count EUR, USD." in register.row(usage).inactive_message
+    assert "spends GBP, and the budgets can count EUR, USD." in register.row(usage).inactive_message
 
     route()
-    costs.record(AiExternalCost(usage, "scorer", "judge", "1", currency="UDS"))
-    assert "spends UDS, and" in register.row(usage).inactive_message
+    costs.record(AiExternalCost(usage, "scorer", "judge", "1", currency="CHF"))
+    assert "spends CHF, and" in register.row(usage).inactive_message
 
 
 def test_the_register_shows_what_is_in_force(provider, route, declare):

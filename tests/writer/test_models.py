@@ -41,7 +41,9 @@ def test_omitted_fields_are_kept_and_none_clears():
 @pytest.mark.parametrize(
     ("field", "value"),
     [
-        ("name", "two words"),
+        ("name", "two\nlines"),
+        ("name", "zero\u200bwidth"),
+        ("name", " "),
         ("name", "a" * 129),
         ("input_price", "-1"),
         ("input_price", "1,500"),
@@ -99,7 +101,7 @@ def test_an_import_adds_only_new_valid_names_and_no_price():
     add_model("shared")
     add_model("own", connection=connection, input_price="1")
     add_model("elsewhere", connection=connect(code="other"))
-    names = ["SHARED", "own", "elsewhere", "not valid", "a\x00", "", "new", "New"]
+    names = ["SHARED", "own", "elsewhere", "not\nvalid", "a\x00", "", "new", "New"]
     facts = {"capabilities": frozenset(["streaming"]), "context_size": 0, "max_output_tokens": 512}
     entries = [*map(ListedModel, names), ListedModel("odd", **facts)]
 

@@ -6,6 +6,7 @@ from django.db import connections
 from aigateway import AiProviderUnavailableError, InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel, AiUsageLog
 from aigateway.services import explainer, probes, writer
+from tests.calls import ask
 from tests.conftest import API_KEY
 
 LIST = {"data": [{"id": "small"}, {"id": "large", "context_length": 8192}]}
@@ -121,3 +122,18 @@ def test_a_former_servers_models_are_not_imported(provider, connection):
         probes.import_models(connection)
 
     assert not AiModel.objects.filter(name="large").exists()
+
+
+def test_an_import_takes_any_readable_name_and_reports_the_others(provider, connection, usage):
+    names = ["Llama 3.1 8B Instruct", "modèle", "x" * 129]
+    provider.sends_json({"data": [{"id": name} for name in names]})
+
+    added = probes.import_models(connection)
+
+    assert [model.name for model in added] == names[:2]
+    assert "at most 128" in added.skipped[names[2]].translated()
+    prices = {"input_price": "1", "output_price": "1", "capabilities": usage.capabilities}
+    for model in added:
+        writer.assign_tier("fast", connection, writer.save_model(model, **prices))
+        ask(usage)
+        assert provider.requests[-1].json["model"] == model.name

@@ -1,6 +1,6 @@
 """Form fields that take numbers as people write them in the active language."""
 
-import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -9,11 +9,10 @@ from django.core.exceptions import ValidationError
 from django.utils.formats import get_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
-from django.utils.translation import gettext
 
 from aigateway.admin.common import display
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.values import money
+from aigateway.values import money, numbers
 
 
 class ShortInput(forms.TextInput):
@@ -29,13 +28,8 @@ class ShortInput(forms.TextInput):
         return format_html('<span class="ai-unit">{}{}</span>', field, self.unit)
 
 
-def separators() -> tuple[str, str]:
-    """The decimal mark, and the other of the two marks."""
-    return (",", ".") if get_format("DECIMAL_SEPARATOR") == "," else (".", ",")
-
-
-def is_grouped(whole: str, mark: str) -> bool:
-    return bool(re.fullmatch(rf"[1-9][0-9]{{0,2}}(\{mark}[0-9]{{3}})+", whole))
+def marks() -> numbers.Marks:
+    return numbers.Marks(get_format("DECIMAL_SEPARATOR"), get_format("THOUSAND_SEPARATOR"))
 
 
 class AmountField(forms.Field):
@@ -47,27 +41,9 @@ class AmountField(forms.Field):
     def to_python(self, value: object) -> Decimal | None:
         typed = str(value or "").strip()
         try:
-            return money.parse_amount(self.delocalized(typed), "amount") if typed else None
+            return money.parse_amount(typed, "amount", marks()) if typed else None
         except InvalidAiArgumentError as error:
             raise ValidationError(error.translated()) from None
-
-    def delocalized(self, typed: str) -> str:
-        """Settle what only the language can tell. The writer's reader does the rest."""
-        point, other = separators()
-        whole, has_point, decimals = typed.partition(point)
-        if is_grouped(whole, other):
-            if has_point or whole.count(other) > 1:
-                return f"{whole.replace(other, '')}.{decimals or 0}"
-            if other == get_format("THOUSAND_SEPARATOR"):
-                raise ValidationError(
-                    gettext("%(value)s can be read in two ways. Write %(whole)s or %(decimal)s."),
-                    params={
-                        "value": typed,
-                        "whole": typed.replace(other, ""),
-                        "decimal": typed.replace(other, point),
-                    },
-                )
-        return typed.replace(point, ".") if re.fullmatch(r"[0-9\s]+,[0-9]+", typed) else typed
 
 
 class CountField(forms.CharField):
@@ -76,8 +52,10 @@ class CountField(forms.CharField):
     widget = ShortInput("numeric")
 
     def to_python(self, value: object) -> str:
-        typed, mark = super().to_python(value) or "", separators()[1]
-        return typed.replace(mark, "") if is_grouped(typed, mark) else typed
+        typed = super().to_python(value) or ""
+        with suppress(ValueError):
+            return str(numbers.read_whole_number(typed, marks()))
+        return typed
 
     def has_changed(self, initial: object, data: object) -> bool:
         return super().has_changed(self.to_python(initial), data)

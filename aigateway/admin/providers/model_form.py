@@ -1,13 +1,16 @@
 """A model, its prices and what it can do."""
 
+from typing import Any
+
 from django import forms
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common.fields import AmountField, CountField, currency_field
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.services import writer
+from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.models import LONG_PRICES, PRICES
 from aigateway.values import AiCapability, AiProvider
 from aigateway.values.enums import LeastThinking
@@ -78,5 +81,23 @@ class ModelForm(WriterForm[AiModel]):
         changes = self.changes()
         if changes.get("provider") == "" and (connection := self.cleaned_data["connection"]):
             changes["provider"] = connection.provider
+        self.refuse_emptied_prices(changes)
         # Saving marks the model as edited, after which upgrades no longer correct its prices.
         return writer.save_model(self.row, **changes) if changes else self.row
+
+    def refuse_emptied_prices(self, changes: dict[str, Any]) -> None:
+        """A model without a price is never called, so whatever relies on it would stop."""
+        needed = ["input_price"]
+        if AiCapability.EMBEDDINGS not in self.cleaned_data["capabilities"]:
+            needed.append("output_price")
+        for name in needed:
+            emptied = name in changes and changes[name] is None
+            if emptied and (users := rows.users_of(self.row)):
+                raise inputs.refusal(
+                    name,
+                    gettext_noop(
+                        "Without this price, these would stop: %(users)s. Enter a price, or 0 if "
+                        "the model is free, or move them to another model first."
+                    ),
+                    users=users,
+                )

@@ -116,18 +116,12 @@ def explain_inactive_route(route: Route, reason: InactiveReason) -> str:
             case InactiveReason.NO_EXCHANGE_RATE:
                 # Side by side, so that a mistyped code shows.
                 detail = _("It spends %(unrated)s, and the budgets can count %(rated)s.") % {
-                    "unrated": ", ".join(sorted(unrated_currencies(route))),
+                    "unrated": ", ".join(sorted(route.unrated_currencies)),
                     "rated": ", ".join(sorted(route.rates)),
                 }
             case _:
                 return explain_inactive(reason)
         return f"{reason.label} {detail} {explanations.REMEDIES[reason]}"
-
-
-def unrated_currencies(route: Route) -> set[str]:
-    """Those already spent this month or, failing that, the model's."""
-    spent = {code for scope, code in route.snapshot.unrated_spend if scope in route.limited_scopes}
-    return {route.target.model.currency} if route.target and not spent else spent
 
 
 def explain_reason(reason: str, locale: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
 from enum import StrEnum
@@ -11,12 +12,11 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.values import money, validation
+from aigateway.values import money, numbers, validation
 
 Reader = Callable[[Any, str], Any]
 
 UNSTORABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
-DIGITS = re.compile(r"[0-9]{1,12}|[0-9]{1,3}(\s[0-9]{3}){1,3}")
 YES = ("true", "yes", "on", "1")
 NO = ("false", "no", "off", "0")
 
@@ -59,11 +59,14 @@ def text(value: object, field: str, most: int = 255) -> str:
     if len(line) > most:
         raise refusal(field, gettext_noop("Use at most %(most)s characters."), most=most)
     if UNSTORABLE.search(line):
-        raise refusal(
-            field,
-            gettext_noop("Remove the line break or the invisible character from this text."),
-        )
+        raise invisible_character(field)
     return line
+
+
+def invisible_character(field: str) -> InvalidAiArgumentError:
+    return refusal(
+        field, gettext_noop("Remove the line break or the invisible character from this text.")
+    )
 
 
 def flag(value: object, field: str) -> bool:
@@ -73,10 +76,12 @@ def flag(value: object, field: str) -> bool:
     return word in YES
 
 
-def whole_number(value: object, field: str, most: int = 2**31 - 1) -> int:
-    if isinstance(value, str) and DIGITS.fullmatch(value.strip()):
-        value = int("".join(value.split()))
-    return validation.whole_number(value, field, most=most)
+def whole_number(value: object, field: str, most: int = 2**31 - 1, least: int = 1) -> int:
+    if isinstance(value, str):
+        # What cannot be read is refused below, with the range.
+        with suppress(ValueError):
+            value = numbers.read_whole_number(value)
+    return validation.whole_number(value, field, least, most)
 
 
 def up_to(most: int) -> Reader:

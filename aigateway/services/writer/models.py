@@ -14,7 +14,7 @@ from aigateway.models import AiConnection, AiModel
 from aigateway.providers.listing import ListedModel
 from aigateway.services.writer import inputs, rows, shipped_models
 from aigateway.services.writer.inputs import optional, refusal
-from aigateway.values import AiCapability, AiProvider, money, validation
+from aigateway.values import AiCapability, AiProvider, currencies, money, validation
 from aigateway.values.enums import LeastThinking
 from aigateway.values.money import Amount
 
@@ -43,11 +43,10 @@ class ModelFields(TypedDict, total=False):
 
 
 def read_name(value: object, field: str) -> str:
+    """Any line of text: a server of the shop's own may call a model "Llama 3.1 8B Instruct"."""
     name = inputs.text(value, field, most=128)
-    if not validation.MODEL_NAME.fullmatch(name):
-        raise refusal(
-            field, gettext_noop("A model's name holds only letters, digits and . _ : / @ + -")
-        )
+    if not name.isprintable():
+        raise inputs.invisible_character(field)
     return name
 
 
@@ -64,7 +63,7 @@ READERS: dict[str, inputs.Reader] = {
     "context_size": optional(inputs.whole_number),
     "max_output_tokens": optional(inputs.whole_number),
     "least_thinking": optional(inputs.choice(LeastThinking), blank=""),
-    "currency": optional(money.parse_currency, blank="USD"),
+    "currency": optional(currencies.read_code, blank="USD"),
     "long_prompt_tokens": optional(inputs.whole_number),
     **dict.fromkeys(PRICES + LONG_PRICES, optional(money.parse_amount)),
 }
@@ -99,6 +98,7 @@ def write(row: AiModel, values: Mapping[str, Any], origin: AiModel.Origin) -> Ai
     if connection and not row.provider:
         row.provider = connection.provider
     inputs.require(row, "provider", "name")
+    currencies.parse_currency(row.currency, stored=[before.currency])
     moved = rows.changed(before, row, "provider", "connection_id")
     rows.refuse_move_in_use(row, [field.removesuffix("_id") for field in moved])
     if connection and connection.provider != row.provider:
@@ -135,7 +135,15 @@ def write(row: AiModel, values: Mapping[str, Any], origin: AiModel.Origin) -> Ai
     return rows.save(row)
 
 
-def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> list[AiModel]:
+class Imported(list[AiModel]):
+    """The models that were added. `skipped` has each name that cannot be stored, and why."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.skipped: dict[str, InvalidAiArgumentError] = {}
+
+
+def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Imported:
     """Add to the connection, without a price, the listed models that it lacks, and return them."""
     with rows.writing():
         connection = rows.current(AiConnection, connection, "connection")
@@ -143,18 +151,24 @@ def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> list[
             Q(connection=None) | Q(connection=connection), provider=connection.provider
         )
         taken = {name.lower() for name in offered.values_list("name", flat=True)}
-        added = []
-        for values in map(described, listed):
-            if "name" in values and values["name"].lower() not in taken:
-                taken.add(values["name"].lower())
-                added.append(write(AiModel(connection=connection), values, AiModel.Origin.IMPORTED))
+        added = Imported()
+        for entry in listed:
+            try:
+                name = read_name(entry.name, "name")
+                if name.lower() not in taken:
+                    values = {"name": name, **described(entry)}
+                    row = AiModel(connection=connection)
+                    added.append(write(row, values, AiModel.Origin.IMPORTED))
+                    taken.add(name.lower())
+            except InvalidAiArgumentError as error:
+                added.skipped[entry.name] = error
         return added
 
 
 def described(entry: ListedModel) -> dict[str, Any]:
     """What can be stored of `entry`. One odd fact, such as a context size of 0, loses no model."""
     values = {}
-    for field in ("name", "capabilities", "context_size", "max_output_tokens", "least_thinking"):
+    for field in ("capabilities", "context_size", "max_output_tokens", "least_thinking"):
         with suppress(InvalidAiArgumentError):
             values[field] = READERS[field](getattr(entry, field), field)
     return values

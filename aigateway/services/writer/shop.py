@@ -8,10 +8,11 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 from django.utils.translation import gettext_noop
 
-from aigateway.models import AiShopSetting
+from aigateway.calls import snapshots
+from aigateway.models import AiModel, AiShopSetting
 from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.inputs import optional, refusal
-from aigateway.values import money
+from aigateway.values import currencies, money
 from aigateway.values.money import Amount
 
 MAX_ALERT_EMAILS = 50
@@ -32,7 +33,8 @@ def read_rates(value: object, field: str) -> dict[str, Decimal]:
     for name, typed in inputs.mapping(value, field).items():
         if inputs.is_blank(typed):
             continue
-        currency, rate = money.parse_currency(name, field), inputs.above_zero(typed, field)
+        currency = currencies.read_code(name, field)
+        rate = inputs.above_zero(typed, field)
         if rates.setdefault(currency, rate) != rate:
             raise refusal(field, gettext_noop("%(currency)s has two rates."), currency=currency)
     return rates
@@ -61,7 +63,7 @@ READERS: dict[str, inputs.Reader] = {
     "mcp_enabled": inputs.flag,
     "european_union_only": inputs.flag,
     "monthly_cap": optional(lambda value, field: money.parse_amount(value, field) or None),
-    "currency": money.parse_currency,
+    "currency": currencies.read_code,
     "exchange_rates": read_rates,
     "alert_emails": read_emails,
 }
@@ -73,10 +75,27 @@ def save_shop_settings(**fields: Unpack[ShopFields]) -> AiShopSetting:
     with rows.writing():
         row = AiShopSetting.load()
         currency = values.get("currency", row.currency)
+        currencies.parse_currency(currency, stored=[row.currency])
         rates = values.pop("exchange_rates", rebased(row.rates, currency))
+        check_currencies(rates, row, "exchange_rates")
         rows.assign(row, values)
         set_rates(row, rates, "exchange_rates")
         return rows.save(row)
+
+
+def check_currencies(codes: Iterable[str], row: AiShopSetting, field: str) -> None:
+    """A code that is not in ISO 4217 takes a rate only if the shop has already stored it.
+
+    Without one, what was spent under that code would stop the budgets until the month ends.
+    """
+    unlisted = [code for code in codes if code not in currencies.iso_codes()]
+    if not unlisted:
+        return
+    priced = rows.stored(AiModel).values_list("currency", flat=True)
+    spent = {code for _scope, code in snapshots.current().unrated_spend}
+    stored = {*row.rates, *priced, *spent}
+    for code in unlisted:
+        currencies.parse_currency(code, field, stored)
 
 
 def rebased(rates: Mapping[str, Decimal], currency: str) -> dict[str, Decimal]:
@@ -105,9 +124,10 @@ def set_rates(row: AiShopSetting, rates: Mapping[str, Decimal], field: str) -> N
 
 def set_exchange_rate(currency: str, rate: Amount | None) -> AiShopSetting:
     """Say what one unit of `currency` is worth in the budgets' currency. None removes the rate."""
-    currency = money.parse_currency(currency)
+    currency = currencies.read_code(currency)
     with rows.writing():
         row = AiShopSetting.load()
+        check_currencies([currency], row, "currency")
         rates = row.rates
         if inputs.is_blank(rate):
             rates.pop(currency, None)

@@ -14,9 +14,9 @@ from django.utils import timezone
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools.base import InvalidToolArguments
-from aigateway.tools.numbers import read_number, read_whole_number
 from aigateway.values import shapes
 from aigateway.values.money import EXACT
+from aigateway.values.numbers import read_number, read_whole_number
 
 TEXT = (models.CharField, models.TextField)
 YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
