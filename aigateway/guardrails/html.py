@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from html import unescape
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from aigateway.conf import options
+from aigateway.guardrails import html_limits
 
 __all__ = ["ATTRIBUTES", "DROPPED_WITH_CONTENT", "PROTOCOLS", "TAGS", "allows", "sanitize"]
 
@@ -32,17 +34,33 @@ PROTOCOLS = frozenset({"http", "https", "mailto", "tel"})
 # An image loads without a click, so its address could carry the prompt to a stranger. This leaves
 # no room for a host, however it is spelled, nor for a query that a redirecting view would follow.
 LOCAL_PATH = re.compile(r"/?[\w%.~-][\w%.~/-]*")
+# Browsers skip white space and control characters in a link's protocol.
+IGNORED_IN_LINKS = re.compile(r"[\x00-\x20]")
+PROTOCOL = re.compile(r"([^/?#:]*):")
 
 
 def allows(tag: str, attribute: str, value: str) -> bool:
-    """Whether an attribute may stay. The protocol of a link is the sanitizer's to check."""
+    """Whether an attribute may stay."""
     if attribute not in ATTRIBUTES.get(tag, ()):
         return False
+    if attribute == "href":
+        return _is_safe_link(value)
     return attribute != "src" or bool(LOCAL_PATH.fullmatch(value))
 
 
+def _is_safe_link(address: str) -> bool:
+    # bleach has its own check, but takes "javascript:1" for a host and a port.
+    protocol = PROTOCOL.match(IGNORED_IN_LINKS.sub("", unescape(address)))
+    return protocol is None or protocol[1].lower() in PROTOCOLS
+
+
 def sanitize(text: str) -> str:
-    """Clean `text` with the function that the HTML_SANITIZER setting names."""
+    """Clean `text` with the function that the HTML_SANITIZER setting names.
+
+    Raises:
+        InvalidAiArgumentError: It has so many unclosed or nested tags that cleaning would stall.
+    """
+    html_limits.check(text)
     return sanitizer()(text)
 
 

@@ -1,6 +1,5 @@
 """Finds and cleans the strings that a schema marks as HTML. In doubt, a string is HTML."""
 
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,9 +7,10 @@ from aigateway.guardrails.json_schema import (
     CheckedSchema,
     Schema,
     dependents,
+    item_schema,
     marks_html,
-    remembering,
 )
+from aigateway.guardrails.schema_keywords import property_schemas, remembering
 
 # What shows that a value is another member of a union. A bound, a type or an extra key does not:
 # whoever reads the answer may overlook those, and take the value for this member.
@@ -80,21 +80,11 @@ def _may_be(root: CheckedSchema, schema: Any, value: Any) -> bool:
 
 
 def _of_property(schema: Schema, name: str) -> list[Any]:
-    patterns = schema.get("patternProperties", {})
-    found = [each for pattern, each in patterns.items() if re.search(pattern, name)]
-    if name in schema.get("properties", ()):
-        found.append(schema["properties"][name])
+    found = property_schemas(schema, name)
     return found or [schema.get("additionalProperties", schema.get("unevaluatedProperties"))]
 
 
 def _of_item(root: CheckedSchema, schema: Schema, index: int, value: Any) -> Iterator[Any]:
-    first, rest = schema.get("prefixItems", ()), schema.get("items")
-    if isinstance(rest, list):
-        # The spelling before draft 2020-12.
-        first, rest = rest, schema.get("additionalItems")
-    if index < len(first):
-        yield first[index]
-    else:
-        yield schema.get("unevaluatedItems") if rest is None else rest
+    yield item_schema(schema, index)
     if "contains" in schema and _may_be(root, schema["contains"], value):
         yield schema["contains"]

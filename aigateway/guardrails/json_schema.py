@@ -1,12 +1,10 @@
 """A JSON schema, checked and ready to judge values. Slow to import: do so where it is used."""
 
 import json
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from datetime import datetime
-from fractions import Fraction
-from functools import cache, lru_cache
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -17,6 +15,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import specification_with
 
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.guardrails.schema_keywords import extended, failed, matches, remembering
 
 Schema = dict[str, Any]
 
@@ -41,6 +40,17 @@ def _is_moment(value: object) -> bool:
     return not isinstance(value, str) or bool(datetime.fromisoformat(value.upper()))
 
 
+# For the schema itself, of which only the patterns have a format that matters.
+SCHEMA_FORMATS = FormatChecker([])
+
+
+@SCHEMA_FORMATS.checks("regex", raises=Exception)
+def _is_pattern(value: object) -> bool:
+    if isinstance(value, str):
+        matches(value, "")
+    return True
+
+
 class CheckedSchema:
     def __init__(self, schema: Schema) -> None:
         self.root = schema
@@ -50,7 +60,7 @@ class CheckedSchema:
         self._resolvers: dict[int, Any] = {}
         self._dialect = _dialect_of(schema)
         self._index()
-        self._validator = _extended(self._dialect)(
+        self._validator = extended(self._dialect)(
             schema, registry=Registry(), format_checker=FORMATS
         )
 
@@ -65,7 +75,12 @@ class CheckedSchema:
 
     def failed_keywords(self, subschema: Any, value: Any) -> set[str | None]:
         """Call this while `remembering()`."""
-        return _failed(self._validator, subschema, value, self._resolvers.get(id(subschema)))
+        return failed(self._validator, subschema, value, self._resolvers.get(id(subschema)))
+
+    def errors(self, subschema: Any, value: Any) -> Iterator[ValidationError]:
+        """Call this while `remembering()`."""
+        resolver = self._resolvers.get(id(subschema))
+        yield from self._validator.descend(value, subschema, resolver=resolver)
 
     def _index(self) -> None:
         """Visit every subschema that can apply, with a registry that fetches nothing."""
@@ -73,11 +88,13 @@ class CheckedSchema:
         self._check(self.root)
         pending = [(self.root, Registry().resolver_with_root(drafts.create_resource(self.root)))]
         same_value: dict[int, list[int]] = {}
+        visited = []
         while pending:
             schema, resolver = pending.pop()
             if not isinstance(schema, dict) or id(schema) in self._resolvers:
                 continue
             self._resolvers[id(schema)] = resolver
+            visited.append(schema)
             self.has_html |= marks_html(schema)
             # With it, jsonschema would go back to its own class for this subschema.
             schema.pop("$schema", None)
@@ -91,6 +108,7 @@ class CheckedSchema:
                 if isinstance(child, dict):
                     pending.append((child, resolver.in_subresource(drafts.create_resource(child))))
             same_value[id(schema)] = [id(each) for each in self._beside(schema)]
+        _refuse_unreadable_names(visited)
         try:
             TopologicalSorter(same_value).prepare()
         except CycleError:
@@ -125,7 +143,7 @@ class CheckedSchema:
 
     def _check(self, schema: Any) -> None:
         try:
-            self._dialect.check_schema(schema)
+            self._dialect.check_schema(schema, format_checker=SCHEMA_FORMATS)
         except SchemaError as error:
             raise _invalid(f"is not valid at {error.json_path}: {error.message:.200}") from None
 
@@ -151,6 +169,33 @@ def dependents(schema: Schema) -> Schema:
     return {**schema.get("dependencies", {}), **schema.get("dependentSchemas", {})}
 
 
+def item_schema(schema: Schema, index: int) -> Any:
+    first = schema.get("prefixItems", ())
+    rest = schema.get("items")
+    if isinstance(rest, list):
+        # The spelling before draft 2020-12.
+        first = rest
+        rest = schema.get("additionalItems")
+    if index < len(first):
+        return first[index]
+    return schema.get("unevaluatedItems") if rest is None else rest
+
+
+def _refuse_unreadable_names(schemas: list[Schema]) -> None:
+    """For `unevaluatedProperties`, jsonschema matches names with `re`, which knows less."""
+    if not any("unevaluatedProperties" in schema for schema in schemas):
+        return
+    try:
+        for schema in schemas:
+            for pattern in schema.get("patternProperties", ()):
+                re.compile(pattern)
+    except re.error:
+        raise _invalid(
+            f"has unevaluatedProperties and the name pattern {pattern!r:.80}, which are not "
+            "supported together. Use additionalProperties"
+        ) from None
+
+
 def _invalid(why: str) -> InvalidAiArgumentError:
     return InvalidAiArgumentError(f"The schema {why}.", field="schema")
 
@@ -172,47 +217,3 @@ def _describe(error: ValidationError) -> list[str]:
         given: Any = error.instance
         return [f"{path}: {name}" for name in names if name not in given]
     return [path]
-
-
-# jsonschema judges a value again for each branch above it, which takes exponential time in a tree
-# of unions. So anyOf and oneOf remember their findings, for as long as the value cannot change.
-_findings: ContextVar[dict[tuple[int, int], set[str | None]]] = ContextVar("findings")
-
-
-@contextmanager
-def remembering() -> Iterator[None]:
-    token = _findings.set({})
-    try:
-        yield
-    finally:
-        _findings.reset(token)
-
-
-def _failed(validator: Any, schema: Any, value: Any, resolver: Any = None) -> set[str | None]:
-    findings, key = _findings.get(), (id(schema), id(value))
-    if key not in findings:
-        errors = validator.descend(value, schema, resolver=resolver)
-        findings[key] = {error.validator for error in errors}
-    return findings[key]
-
-
-def _any_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if all(_failed(validator, branch, value) for branch in branches):
-        yield ValidationError("No branch fits.")
-
-
-def _one_of(validator: Any, branches: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    if sum(not _failed(validator, branch, value) for branch in branches) != 1:
-        yield ValidationError("No branch fits, or several do.")
-
-
-def _multiple_of(validator: Any, step: Any, value: Any, schema: Any) -> Iterator[ValidationError]:
-    # As floats, 19.99 is no multiple of 0.01.
-    if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
-        yield ValidationError("Not a multiple.")
-
-
-@cache
-def _extended(dialect: Any) -> Any:
-    keywords = {"anyOf": _any_of, "oneOf": _one_of, "multipleOf": _multiple_of}
-    return validators.extend(dialect, keywords)  # type: ignore[no-untyped-call]

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.guardrails import html
+from aigateway.guardrails import html, json_answer
+from aigateway.guardrails.html_limits import HtmlTooComplexError
 from aigateway.values import AiFinishReason, AiOutputSchema, AiVerdict, CoreGuardrail, shapes
 
 if TYPE_CHECKING:
     from aigateway.guardrails.json_schema import CheckedSchema
 
 MAX_DEPTH = 32
-FENCE = "```"
-FENCE_LABEL = re.compile(r"`*[ \t]*\w*")
+NOT_JSON = "#: not valid JSON"
+TOO_DEEP = "#: nested too deeply"
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,25 @@ def problems(schema: dict[str, Any], value: Any) -> list[str]:
     try:
         _require_plain(value)
     except (TypeError, ValueError, RecursionError):
-        return ["#: not valid JSON"]
+        return [NOT_JSON]
     return _problems(checked, value)
+
+
+def explanations(schema: dict[str, Any], value: Any) -> list[str]:
+    """Return the same problems in words for a model, such as "tags[0] must be a string."."""
+    from aigateway.guardrails import schema_messages
+
+    found = problems(schema, value)
+    if found == [NOT_JSON]:
+        return ["The arguments must be valid JSON."]
+    if found == [TOO_DEEP]:
+        return [f"The arguments must be nested at most {MAX_DEPTH} levels deep."]
+    return schema_messages.explain(_checked(schema), value) if found else []
+
+
+def with_defaults(schema: dict[str, Any], value: Any) -> Any:
+    """Return `value` with the default meant by each `null` that `schema` does not allow."""
+    return _with_defaults(_checked(schema), value)
 
 
 def read_answer(
@@ -64,10 +81,12 @@ def read_answer(
     schema = _checked(output_schema.schema)
     well_formed = AiVerdict(CoreGuardrail.OUTPUT_SCHEMA.value)
     try:
-        text = _unfenced(text)
-        data = _decode(text, finish_reason)
-        if found := _problems(schema, data):
-            raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", found)
+        data, text = _decode(text, finish_reason)
+        if _problems(schema, data):
+            data = _with_defaults(schema, data)
+            if found := _problems(schema, data):
+                raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", found)
+            text = json.dumps(data, ensure_ascii=False)
         changed = False
         if schema.has_html:
             changed = _sanitize(schema, data)
@@ -89,22 +108,26 @@ def _checked(schema: dict[str, Any]) -> CheckedSchema:
     return checked(schema)
 
 
-def _unfenced(text: str) -> str:
-    text = text.removeprefix("\ufeff").strip()
-    if text.startswith("{") or FENCE not in text:
-        return text
-    inside = text.partition(FENCE)[2].rsplit(FENCE, 1)[0]
-    return FENCE_LABEL.sub("", inside, count=1).rstrip("`").strip()
-
-
-def _decode(text: str, finish_reason: AiFinishReason) -> Any:
+def _decode(text: str, finish_reason: AiFinishReason) -> tuple[Any, str]:
     try:
-        data = json.loads(text)
+        data, text = json_answer.decode(text)
         _require_plain(data)
+    except json_answer.SeveralObjects:
+        raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "invalid_json", ["#: several objects"]) from None
     except (ValueError, RecursionError):
         reason = "truncated" if finish_reason == AiFinishReason.MAX_TOKENS else "invalid_json"
         raise Refused(CoreGuardrail.OUTPUT_SCHEMA, reason) from None
-    return data
+    return data, text
+
+
+def _with_defaults(schema: CheckedSchema, value: Any) -> Any:
+    from aigateway.guardrails import schema_defaults
+
+    # What is too deep stays as it is, for the check of the schema to refuse.
+    with suppress(RecursionError):
+        if _fits(value, MAX_DEPTH):
+            return schema_defaults.with_defaults(schema, value)
+    return value
 
 
 def _require_plain(value: Any) -> None:
@@ -117,7 +140,7 @@ def _problems(schema: CheckedSchema, value: Any) -> list[str]:
     with suppress(RecursionError):
         if _fits(value, MAX_DEPTH):
             return schema.problems(value)
-    return ["#: nested too deeply"]
+    return [TOO_DEEP]
 
 
 def _fits(value: Any, depth: int) -> bool:
@@ -131,7 +154,9 @@ def _sanitize(schema: CheckedSchema, data: Any) -> bool:
     from aigateway.guardrails import html_fields
 
     try:
-        changed = html_fields.clean(schema, data, html.sanitizer())
+        changed = html_fields.clean(schema, data, html.sanitize)
+    except HtmlTooComplexError:
+        raise Refused(CoreGuardrail.HTML_SANITIZER, "too_complex") from None
     except Exception as error:
         # The answer is paid for, so even a broken sanitizer has to end in a verdict.
         details = [type(error).__name__]

@@ -32,7 +32,9 @@ class UntrustedContent:
         )
         if self.reference is None:
             return
-        size = len(validation.instance(str, self.reference, "reference").encode(errors="replace"))
+        reference = validation.string(self.reference, "reference")
+        validation.assign(self, reference=reference)
+        size = len(reference.encode(errors="replace"))
         if not 1 <= size <= MAX_REFERENCE_BYTES:
             raise InvalidAiArgumentError(
                 f"reference holds 1 to {MAX_REFERENCE_BYTES} bytes, not {size}.", field="reference"

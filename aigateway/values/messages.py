@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from django.core.files import File
 from django.core.serializers.json import DjangoJSONEncoder
+from django.utils.functional import Promise
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
@@ -70,9 +71,9 @@ class AiMessage:
     @classmethod
     def tool_result(cls, tool_call_id: str, result: object) -> Self:
         """Answer a tool call. A result that is not a string is sent as JSON."""
-        if not isinstance(result, str):
+        if not isinstance(result, str | Promise):
             result = validation.json_text(result, "result", DjangoJSONEncoder)
-        return cls(AiRole.TOOL, result, tool_call_id=tool_call_id)
+        return cls(AiRole.TOOL, str(result), tool_call_id=tool_call_id)
 
 
 def as_image(image: AiImage | bytes | File[Any]) -> AiImage:

@@ -2,6 +2,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from django.utils.functional import Promise
+
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.actor import AiActor
@@ -49,8 +51,8 @@ class AiRequest:
         correlation_id: str | None = None,
         actor: AiActor | None = None,
     ) -> None:
-        if isinstance(messages, str):
-            messages = [AiMessage.user(messages)]
+        if isinstance(messages, str | Promise):
+            messages = [AiMessage.user(str(messages))]
         validation.assign(
             self,
             usage_id=usage_id_of(usage_id),

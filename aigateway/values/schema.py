@@ -3,6 +3,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from django.utils.translation import get_language
+
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import shapes, validation
 
@@ -35,7 +37,7 @@ def as_output_schema(value: object) -> AiOutputSchema:
     if isinstance(value, AiOutputSchema):
         return value
     if isinstance(value, type):
-        return _named_after(value)
+        return _named_after(value, get_language())
     raise InvalidAiArgumentError(
         "output_schema must be an AiOutputSchema(name, schema), a dataclass or a Pydantic model, "
         f"not a value of type {type(value).__name__}.",
@@ -44,6 +46,7 @@ def as_output_schema(value: object) -> AiOutputSchema:
 
 
 @lru_cache(maxsize=512)
-def _named_after(model: type) -> AiOutputSchema:
+def _named_after(model: type, language: str | None) -> AiOutputSchema:
+    """Cached for each language, since a description may be a lazy translation."""
     name = SCHEMA_NAME.search(model.__name__)
     return AiOutputSchema(name[0] if name else "answer", model)

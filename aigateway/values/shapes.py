@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from django.utils.functional import Promise
+from django.utils.translation import get_language
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import builders
@@ -56,7 +57,9 @@ class Shape(NamedTuple):
 
 def _shape(annotation: Any) -> Shape:
     # Only classes are cached: other annotations can be unhashable, or equal in another order.
-    return (_class_shape if isinstance(annotation, type) else _new_shape)(annotation)
+    if isinstance(annotation, type):
+        return _class_shape(annotation, get_language())
+    return _new_shape(annotation)
 
 
 def _new_shape(annotation: Any) -> Shape:
@@ -69,7 +72,10 @@ def _new_shape(annotation: Any) -> Shape:
     return Shape({**schema, "$defs": reader.definitions} if reader.definitions else schema, builder)
 
 
-_class_shape = lru_cache(maxsize=512)(_new_shape)
+@lru_cache(maxsize=512)
+def _class_shape(kind: type, language: str | None) -> Shape:
+    """Cached for each language, since a description may be a lazy translation."""
+    return _new_shape(kind)
 
 
 class AnnotationReader:
@@ -171,7 +177,7 @@ class AnnotationReader:
         }
         # A dataclass without a docstring is given its signature as one.
         if kind.__doc__ and not kind.__doc__.startswith(f"{kind.__name__}("):
-            schema["description"] = inspect.cleandoc(kind.__doc__)
+            schema["description"] = inspect.cleandoc(str(kind.__doc__))
         # Choices first: the wrong member of a union then fails before its children are built.
         order = sorted(fields, key=lambda name: "enum" not in fields[name].schema)
         each = {name: fields[name].build for name in order}

@@ -42,7 +42,7 @@ def instance(kind: type[T], value: object, field: str) -> T:
 
 
 def sequence(values: object, field: str) -> tuple[Any, ...]:
-    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | Promise | bytes | Mapping) or not isinstance(values, Iterable):
         raise InvalidAiArgumentError(
             f"{field} must be a list, not {type(values).__name__}.", field=field
         )
@@ -104,7 +104,16 @@ def as_uuid(text: str) -> UUID | None:
     return None
 
 
-def json_text(value: object, field: str, encoder: type[json.JSONEncoder] | None = None) -> str:
+class TranslatingEncoder(json.JSONEncoder):
+    """Writes a lazy translation as its text."""
+
+    def default(self, o: object) -> Any:
+        return str(o) if isinstance(o, Promise) else super().default(o)
+
+
+def json_text(
+    value: object, field: str, encoder: type[json.JSONEncoder] = TranslatingEncoder
+) -> str:
     try:
         return json.dumps(value, cls=encoder, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from aigateway import InvalidAiArgumentError
 from aigateway.guardrails import html
 
 MANUAL = Path(__file__).parents[2] / "docs" / "structured-answers.md"
@@ -39,6 +40,7 @@ class Elements(HTMLParser):
         "<h2>Thé vert</h2><p>70 °C &amp; <strong>two</strong> minutes<br>at most</p>",
         '<ul><li><a href="https://tea.test/?a=1&amp;b=2">Shop</a></li></ul>',
         '<a href="/tea">a</a><a href="#b">b</a><a href="mailto:c@tea.test">c</a>',
+        '<a href="tel:0612345678">a</a><a href="/at/10:30">b</a><a href="?at=10:30">c</a>',
         '<table><tbody><tr><td colspan="2">1</td></tr></tbody></table>',
         '<img src="/media/sencha-1.jpg" alt="Sencha">',
     ],
@@ -55,6 +57,8 @@ def test_ordinary_markup_stays(sanitize, text):
         ('<p onclick="x()" style="color: red" class="c" id="i">a</p>', "<p>a</p>"),
         ('<a href="javascript:x()">a</a>', "<a>a</a>"),
         ('<a href=" JaVa&#9;Script&#58;x()">a</a>', "<a>a</a>"),
+        ('<a href="javascript:1">a</a><a href="vbscript:80">b</a>', "<a>a</a><a>b</a>"),
+        ('<a href="&#1;Java&Tab;Script&colon;1">a</a><a href=data:1>b</a>', "<a>a</a><a>b</a>"),
         ('<a href="data:text/html,x" target="_top">a</a>', "<a>a</a>"),
         ('<form action="/x"><input name="card">a</form><iframe src="/x"></iframe>', "a"),
         ("</div><b>1 < 2", "<b>1 &lt; 2</b>"),
@@ -74,6 +78,45 @@ def test_what_could_run_or_break_the_page_goes(sanitize, text, clean):
 def test_a_remote_image_is_dropped(sanitize, address):
     dirty = f'<img src="{address}" srcset="{address}">'
     assert sanitize(dirty) == ("<img>" if html.sanitizer() is sanitize_with_nh3 else "")
+
+
+def numbered(template, count=700):
+    return "".join(template.replace("N", str(n)) for n in range(count))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        numbered("<p><b a=N>x"),
+        numbered("<p><I a=N>x</p>"),
+        numbered("<p><b a=N><!-- > </b> -->x"),
+        numbered("<p><b a=N><table></b></table>x"),
+        numbered("<p><b a=N title='></b>'>x"),
+        numbered("<div>"),
+        numbered("<dd><li>"),
+        f"<p{numbered(' aN')}>",
+        f'<p><a title="{"x" * 5000}">{numbered("<p>x")}',
+    ],
+    ids=lambda text: text[:30],
+)
+def test_markup_that_would_stall_the_sanitizer_never_reaches_it(configure, text):
+    configure(HTML_SANITIZER="tests.missing")
+    with pytest.raises(InvalidAiArgumentError, match="unclosed"):
+        html.sanitize(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        numbered('<p><b>N</b><br><a href="/N">tea</a></p>', 250),
+        f"<ul>{numbered('<li><p>tea', 250)}</ul>",
+        f"<table>{numbered('<tr><td>N<td>tea', 250)}</table>",
+        numbered("<p><b><i>tea</b></i></p>", 250),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_long_or_careless_markup_is_still_cleaned(text):
+    assert html.sanitize(text).count("tea") == 250
 
 
 FRAGMENTS = [

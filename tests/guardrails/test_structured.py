@@ -7,33 +7,11 @@ import pydantic
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from aigateway import AiGuardrailBlockedError, AiOutputSchema, AiRequest, InvalidAiArgumentError
+from aigateway import InvalidAiArgumentError
 from aigateway.guardrails import structured
-from aigateway.services import gateway
 from aigateway.values.shapes import Html
 from tests.guardrails.test_html import EXAMPLES
 from tests.guardrails.test_html_fields import CLEAN, DIRTY, DRAFT_7, HTML, TEXT, fields
-
-
-@pytest.fixture
-def ask(provider, usage):
-    def ask(schema, text="{}", **answer):
-        provider.answers(text, **answer)
-        if isinstance(schema, dict):
-            schema = AiOutputSchema("page", {"type": "object", **schema})
-        return gateway.complete(AiRequest(usage, "Write.", output_schema=schema))
-
-    return ask
-
-
-@pytest.fixture
-def blocked(ask):
-    def blocked(*args, **kwargs):
-        with pytest.raises(AiGuardrailBlockedError) as caught:
-            ask(*args, **kwargs)
-        return caught.value.verdict
-
-    return blocked
 
 
 def test_the_manuals_examples_return_clean_answers(provider, route, ask):
@@ -70,9 +48,12 @@ def test_a_pydantic_model_validates_what_was_already_cleaned(ask):
         "```%s```",
         "````json %s````",
         "Here it is:\n```json\n%s\n```\nEnjoy.",
+        "%s\n```",
+        "```json\n%s",
+        "Dear {name}, here is [1]: %s. Hope this helps!",
     ],
 )
-def test_a_code_fence_is_removed(ask, wrapping):
+def test_a_code_fence_and_words_are_removed(ask, wrapping):
     text = '{"a": "```tea```"}'
     response = ask(fields(a=TEXT), wrapping % text)
 
