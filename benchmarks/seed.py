@@ -44,7 +44,7 @@ SUMS = ("count", "input_tokens", "output_tokens", "cost")
 COLUMNS = (
     *TOTAL_KEY,
     *SUMS,
-    *("id", "created_at", "connection_code", "actor_type", "actor_hash", "correlation_id"),
+    *("id", "created_at", "actor_type", "actor_hash", "correlation_id"),
     *("provider_request_id", "reason", "latency_milliseconds", "verdicts", "hold", "counter_keys"),
 )
 
@@ -81,11 +81,12 @@ def calls(db, rows, days, dice):
         cost = read * input_price + written * output_price
         in_big_task = 0.9 <= number / rows < 0.92
         yield (
-            *(clock.day_of(moment).isoformat(), usage, "", "mistral", model, "USD", status),
+            *(clock.day_of(moment).isoformat(), usage, ""),
+            *("mistral", "mistral", model, "USD", status),
             *(1, read, written, cost),
             uuid7(int(moment.timestamp() * 1000), dice.randbytes(10)).hex,
             db.ops.adapt_datetimefield_value(moment),
-            *("mistral", actor, f"{dice.getrandbits(128):032x}"),
+            *(actor, f"{dice.getrandbits(128):032x}"),
             BIG_TASK if in_big_task else f"task.{number // 3}",
             f"req_{number}" if paid else "",
             *(reason, written * 9, TOO_LONG if status == "blocked" else PASSED, cost * 4, ""),

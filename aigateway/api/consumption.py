@@ -39,12 +39,14 @@ class ConsumptionRowSerializer(CallsSerializer):
     module = serializers.CharField(allow_null=True)
     provider = serializers.CharField(allow_null=True)
     model = serializers.CharField(allow_null=True)
+    connection_code = serializers.CharField(allow_null=True)
     day = Day(allow_null=True)
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
     cache_read_tokens = serializers.IntegerField()
     cache_write_tokens = serializers.IntegerField()
     cost = Amount()
+    estimated_cost = Amount(help_text="The part of the cost that is an estimate.")
 
 
 class MonthSerializer(CallsSerializer):

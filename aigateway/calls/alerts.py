@@ -2,15 +2,13 @@
 
 import hashlib
 import logging
-import threading
-from collections.abc import Callable, Sequence
 from functools import partial
 
 from django.conf import settings
-from django.core.mail import mail_admins, send_mail
-from django.db import Error, IntegrityError, connections, transaction
-from django.utils import translation
+from django.db import Error, IntegrityError, transaction
+from django.utils import timezone, translation
 
+from aigateway.calls import alert_mail
 from aigateway.calls.routing import Route
 from aigateway.exceptions import ProviderFailure
 from aigateway.ledger import backlog, clock, database
@@ -66,21 +64,19 @@ def event_of(*parts: object) -> str:
 
 
 def announce(route: Route, alert: AiAlert) -> None:
-    recipients = route.shop.alert_emails
-    alert.emailed = bool(recipients or settings.ADMINS)
+    if alert_mail.has_recipients(route.shop):
+        # The first attempt follows at once. This is when to try again, should that one fail.
+        alert.next_email_at = timezone.now() + alert_mail.SHORTEST_WAIT
     try:
         is_first = claim(alert)
     except Error:
         logger.exception("An AI alert could not be stored.")
         return
-    if database.in_test_case(database.connection()):
-        # A test expects its mail at once, and the next test starts from no alert.
-        if is_first:
-            deliver(alert, recipients)
-        return
-    route.snapshot.alerted.add(alert.event)
+    # The next test starts from no alert.
+    if not database.in_test_case(database.connection()):
+        route.snapshot.alerted.add(alert.event)
     if is_first:
-        in_background(partial(deliver, alert, recipients))
+        alert_mail.in_background(partial(deliver, alert))
 
 
 @database.retried
@@ -96,30 +92,9 @@ def claim(alert: AiAlert) -> bool:
     return True
 
 
-def in_background(job: Callable[[], None]) -> None:
-    def work() -> None:
-        try:
-            job()
-        finally:
-            connections.close_all()
-
-    try:
-        # Not a daemon, so that a command waits for its last alert before it exits.
-        threading.Thread(target=work, name="aigateway-alert", daemon=False).start()
-    except RuntimeError:  # The interpreter is already exiting.
-        job()
-
-
-def deliver(alert: AiAlert, recipients: Sequence[str]) -> None:
+def deliver(alert: AiAlert) -> None:
     with translation.override(settings.LANGUAGE_CODE):
         logger.warning("%s", alert.message)
         alert_raised.send_robust(AiAlert, alert=alert)
-        subject = " ".join(f"{translation.gettext('AI')}: {alert}".split())
-        try:
-            if recipients:
-                send_mail(subject, alert.message, None, recipients)
-            else:
-                mail_admins(subject, alert.message)
-        except Exception:
-            logger.exception("An AI alert could not be e-mailed.")
-            AiAlert.objects.using(database_alias()).filter(event=alert.event).update(emailed=False)
+    if alert.next_email_at:
+        alert_mail.send(alert)

@@ -14,6 +14,7 @@ from aigateway.models.records import TOTAL_KEY
 TOTAL_SUMS = (
     "count",
     "cost",
+    "estimated_cost",
     "input_tokens",
     "output_tokens",
     "cache_read_tokens",

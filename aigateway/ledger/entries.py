@@ -75,7 +75,6 @@ class Entry:
             "created_at": self.created_at,
             "actor_type": self.actor_type,
             "actor_hash": self.actor_hash,
-            "connection_code": self.connection_code,
             "correlation_id": self.correlation_id,
             "cost": 0,
             "hold": self.hold,
@@ -95,6 +94,7 @@ class Entry:
             "usage_id": self.usage_id,
             "on_behalf_of": self.on_behalf_of,
             "provider": self.provider,
+            "connection_code": self.connection_code,
             "model": self.model,
             "currency": self.currency,
             "status": status,
@@ -130,6 +130,10 @@ class Outcome:
 
     def sums(self) -> dict[str, int]:
         return {**vars(self.tokens), "cost": self.cost}
+
+    def total_sums(self) -> dict[str, int]:
+        """What the call adds to its day's total."""
+        return {**self.sums(), "count": 1, "estimated_cost": self.cost if self.estimated else 0}
 
     def row(self) -> dict[str, Any]:
         request_id = (self.provider_request_id or "")[:255].replace("\0", "?")

@@ -100,7 +100,7 @@ def refuse(entry: Entry, outcome: Outcome, person: str) -> None:
     db = database.connection()
     entry.id = shared_id(entry.created_at, entry.usage_id, person, outcome.reason)
     row = {**entry.row(outcome.status), **outcome.row(), "hold": 0, "count": 1}
-    total = {**entry.total_key(outcome.status), **outcome.sums(), "count": 1}
+    total = {**entry.total_key(outcome.status), **outcome.total_sums()}
     log = statements.add_up(db.vendor, AiUsageLog, [row], key=("id",), sums=("count",))
     sql.transact(db, [log, counters.add_to_totals(db, total)])
     backlog.redo_after_rollback(db, partial(refuse, entry, outcome, person))
@@ -160,11 +160,11 @@ def conclude(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> Co
     changes = dict.fromkeys(entry.watched, Change(0, 0, expires))
     changes |= dict.fromkeys(entry.counters, change)
     amended = replace(entry, **outcome.amendments) if outcome.amendments else entry  # type: ignore[arg-type]
-    totals = [{**amended.total_key(outcome.status), **outcome.sums(), "count": 1}]
+    totals = [{**amended.total_key(outcome.status), **outcome.total_sums()}]
     expected: dict[str, str] = {"status": AiCallStatus.PENDING}
     if after:
         expected = {"status": after.status, "reason": after.reason}
-        undone = {name: -amount for name, amount in {**after.sums(), "count": 1}.items()}
+        undone = {name: -amount for name, amount in after.total_sums().items()}
         totals.append({**entry.total_key(after.status), **undone})
     writes = [statements.update(AiUsageLog, entry.id, outcome.row(), only_if=expected)]
     if outcome.transcript:

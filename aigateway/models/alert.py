@@ -55,7 +55,10 @@ class AiAlert(models.Model):
     limit = AmountField(_("limit"), null=True, blank=True)
     currency = models.CharField(_("currency"), max_length=3, blank=True)
     created_at = models.DateTimeField(_("time"), default=timezone.now, db_index=True)
+    # True only once the mail server has accepted the message.
     emailed = models.BooleanField(_("e-mailed"), default=False)
+    # Empty once it is sent or given up, and when there is nobody to send it to.
+    next_email_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         verbose_name = _("alert")

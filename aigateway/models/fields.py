@@ -11,6 +11,8 @@ from django.db import models
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import money
 
+# The correction to an invoice can be negative, and fixtures must load it.
+SIGNED = ("cost", "estimated_cost")
 EXPONENT = re.compile(r"[0-9](\.[0-9]+)?E-[0-9]")
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ class AmountField(Field):
     def to_python(self, value: object) -> Decimal | None:
         if value is None or isinstance(value, Decimal):
             return value
+        if self.name in SIGNED and isinstance(value, str) and value.startswith("-"):
+            return money.EXACT.minus(self.to_python(value[1:]) or Decimal(0))
         try:
             # Fixtures spell zero as "0E-8".
             return money.parse_amount(

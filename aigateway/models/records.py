@@ -12,7 +12,16 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.models.fields import AmountField
 from aigateway.values import AiActorType, AiCallStatus, AiFinishReason
 
-TOTAL_KEY = ("day", "usage_id", "on_behalf_of", "provider", "model", "currency", "status")
+TOTAL_KEY = (
+    "day",
+    "usage_id",
+    "on_behalf_of",
+    "provider",
+    "connection_code",
+    "model",
+    "currency",
+    "status",
+)
 
 
 class Consumption(models.Model):
@@ -82,6 +91,10 @@ class AiUsageLog(Consumption):
 
 class AiDailyTotal(Consumption):
     """Settled calls, added up. Reports read these, so pruning the log does not move them."""
+
+    connection_code = models.CharField(_("connection"), max_length=64, blank=True, db_default="")
+    # The part of `cost` for which the provider gave no count of tokens.
+    estimated_cost = AmountField(_("estimated cost"), default=Decimal(0))
 
     class Meta:
         verbose_name = _("consumption")

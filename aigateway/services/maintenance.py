@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from aigateway.calls import alert_mail
 from aigateway.conf import options
 from aigateway.ledger import clock, database, upkeep
 from aigateway.models import AiUsageLog
@@ -45,6 +46,11 @@ register_purge("old log entries", old_log_entries)
 def settle_overdue() -> int:
     """Settle, at their hold, the calls whose process died. Returns how many."""
     return sum(iter(lambda: database.run(upkeep.settle_overdue), 0))
+
+
+def send_alerts() -> int:
+    """E-mail the alerts whose next attempt is due. Returns how many left."""
+    return alert_mail.send_due()
 
 
 def purge() -> dict[str, int]:

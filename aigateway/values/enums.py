@@ -64,6 +64,8 @@ class AiCallStatus(TextChoices):
     ABORTED = "aborted", _("Abandoned")
     REJECTED = "rejected", _("Refused")
     BLOCKED = "blocked", _("Blocked")
+    # Not a call: the difference between the log and a provider's invoice.
+    ADJUSTED = "adjusted", _("Adjustment")
 
 
 class AiActorType(TextChoices):

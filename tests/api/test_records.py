@@ -59,7 +59,7 @@ def test_consumption_is_grouped_as_asked(api, penny_provider, usage, declare):
     assert month["spent"] == month["by_day"][month["today"]] == "0.03000000"
     file = api.send("GET", "consumption/export/?by=model&format=csv-semicolon")
     assert file["Content-Disposition"].startswith("attachment")
-    assert file.getvalue().rstrip().endswith(b";0,03000000")
+    assert file.getvalue().rstrip().endswith(b";0,03000000;0,00000000")
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_the_command_exports_exact_amounts(history):
         (["--from=03/04/2026"], "Write 2026-03-04 or 2026-04-03"),
         (["--from=03/04/2026", "--locale=fr"], "deux façons"),
         (["--from=2026-11-02", "--to=2026-11-01"], "before it starts"),
-        (["--by=actor"], "usage, module, model, day"),
+        (["--by=actor"], "usage, module, model, connection, day"),
     ],
 )
 def test_the_command_says_what_is_wrong(db, arguments, message):

@@ -6,7 +6,7 @@ from aigateway.services import maintenance
 
 
 class Command(BaseCommand):
-    help = "Settles the AI calls that never finished, and deletes what has expired."
+    help = "Settles the AI calls that never finished, deletes what has expired and resends alerts."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -21,6 +21,8 @@ class Command(BaseCommand):
             done["Counters corrected"] = maintenance.rebuild_counters()
         for what, count in maintenance.purge().items():
             done[f"{what[:1].upper()}{what[1:]} deleted"] = count
+        if sent := maintenance.send_alerts():
+            done["Alerts e-mailed"] = sent
         if options["verbosity"]:
             for what, count in done.items():
                 self.stdout.write(f"{what}: {count}.")

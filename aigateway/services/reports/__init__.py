@@ -25,6 +25,7 @@ class Grouping(TextChoices):
     USAGE = "usage", _("Usage")
     MODULE = "module", _("Module")
     MODEL = "model", _("Model")
+    CONNECTION = "connection", _("Connection")
     DAY = "day", _("Day")
 
 
@@ -32,6 +33,7 @@ KEYS = {
     Grouping.USAGE: ("usage_id",),
     Grouping.MODULE: ("module",),
     Grouping.MODEL: ("provider", "model"),
+    Grouping.CONNECTION: ("connection_code",),
     Grouping.DAY: ("day",),
 }
 REFUSED = (AiCallStatus.REJECTED, AiCallStatus.BLOCKED)
@@ -44,6 +46,7 @@ SUMS = {
     "cache_read_tokens": Sum("cache_read_tokens"),
     "cache_write_tokens": Sum("cache_write_tokens"),
     "cost": Sum("cost"),
+    "estimated_cost": Sum("estimated_cost"),
 }
 
 
@@ -55,6 +58,7 @@ class ConsumptionRow:
     module: str | None = None
     provider: str | None = None
     model: str | None = None
+    connection_code: str | None = None
     day: date | None = None
     currency: str
     calls: int
@@ -65,6 +69,8 @@ class ConsumptionRow:
     cache_read_tokens: int
     cache_write_tokens: int
     cost: Decimal
+    # The part of `cost` for which the provider gave no count of tokens, and no invoice yet.
+    estimated_cost: Decimal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +130,7 @@ def consumption(
     # Sorted here, since each database has its own idea of alphabetical order.
     rows = (ConsumptionRow(**dict(zip([*keys, *SUMS], g, strict=True))) for g in sorted(groups))
     # A call that was given up for lost, and then finished after all, leaves an empty total.
-    return [row for row in rows if row.calls]
+    return [row for row in rows if row.calls or row.cost]
 
 
 def overview() -> Overview:
