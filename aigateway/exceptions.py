@@ -11,6 +11,7 @@ from django.utils.translation import gettext
 
 if TYPE_CHECKING:
     from aigateway.values import AiVerdict, InactiveReason
+    from aigateway.values.secret import Secret
 
 
 class AiError(Exception):
@@ -139,17 +140,28 @@ class ProviderFailure(StrEnum):
     RATE_LIMITED = "provider_rate_limit"
     MODEL_NOT_FOUND = "model_not_found"
     CONTEXT_TOO_LONG = "context_too_long"
+    CONTENT_FILTERED = "content_filtered"
     REQUEST_REFUSED = "request_refused"
     SERVER_ERROR = "server_error"
     MALFORMED_ANSWER = "malformed_answer"
+    MALFORMED_TOOL_CALL = "malformed_tool_call"
     ANSWER_CUT = "answer_cut"
     ANSWER_TOO_LARGE = "answer_too_large"
 
 
 class AiProviderUnavailableError(AiError):
-    """The provider did not answer, or answered an error. Ask again only if `retryable`."""
+    """The provider did not answer, or answered an error. Ask again only if `retryable`.
+
+    `provider_message` is what the provider said, without the key. It can quote the prompt, so it
+    is for developers and staff, and never for visitors.
+    """
 
     connection = ""
+    provider_message = ""
+    # The provider's words, until the key has been taken out of them.
+    undisclosed: Secret | None = None
+    # Whether the server itself sent this in a 200. Before any output, that is an error status.
+    inside_success = False
 
     def __init__(
         self,

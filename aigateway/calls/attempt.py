@@ -2,17 +2,21 @@
 
 import random
 import time
+from collections.abc import Awaitable, Callable
 
 from aigateway.calls.runtime import Reply, Runtime
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers import errors
+from aigateway.providers import errors, provider_messages
 from aigateway.providers.base import WireRequest
 
 MAX_ERROR_BYTES = 64 * 1024
 # A kept-alive connection that the server had closed fails at once, before any work is done.
 PROMPT_DROP_SECONDS = 1
 NEVER_SENT = (ProviderFailure.ADDRESS_REFUSED, ProviderFailure.CONNECTION_FAILED)
+
+# Reads a 200 as far as is needed to know that it holds an answer.
+Begin = Callable[[Reply], Awaitable[None]]
 
 
 class Attempt:
@@ -27,10 +31,10 @@ class Attempt:
         self.status: int | None = None
         self.request_id: str | None = None
 
-    async def open(self) -> Reply:
+    async def open(self, begin: Begin) -> None:
         """Return once the provider has begun a successful answer."""
         try:
-            return await self.send()
+            await self.try_once(begin)
         except AiProviderUnavailableError as failure:
             wait = (
                 random.uniform(0.05, 0.25) if failure.retry_after is None else failure.retry_after
@@ -38,8 +42,23 @@ class Attempt:
             patience = min(options().MAX_RETRY_WAIT, self.deadline - time.monotonic())
             if self.billable or not failure.retryable or wait > patience:
                 raise
+        else:
+            return
         await self.runtime.sleep(wait)
-        return await self.send()
+        await self.try_once(begin)
+
+    async def try_once(self, begin: Begin) -> None:
+        try:
+            await begin(await self.send())
+        except AiProviderUnavailableError as failure:
+            self.disclose(failure)
+            if failure.inside_success:
+                self.billable = False
+                await self.close()
+            raise
+
+    def disclose(self, failure: AiProviderUnavailableError) -> None:
+        provider_messages.disclose(failure, self.request.endpoint.api_key)
 
     async def send(self) -> Reply:
         self.billable, self.status, started = True, None, time.monotonic()
@@ -77,12 +96,19 @@ class Attempt:
         return await self.runtime.read(self.reply)
 
     async def whole_body(self) -> bytes:
-        try:
-            await self.open()
-            chunks = []
+        body = bytearray()
+
+        async def read_all(reply: Reply) -> None:
             while chunk := await self.read():
-                chunks.append(chunk)
-            return b"".join(chunks)
+                body.extend(chunk)
+            # Vectors are too long to be decoded twice, and no error is that long.
+            if failure := errors.error_in_place_of(bytes(body[:MAX_ERROR_BYTES])):
+                body.clear()
+                raise failure
+
+        try:
+            await self.open(read_all)
+            return bytes(body)
         finally:
             await self.close()
 

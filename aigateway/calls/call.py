@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from aigateway.calls import callers, fallback, outcomes, plans
 from aigateway.calls.admission import Admission, Quote
+from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.attempt import Attempt
 from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.guardrail_client import GuardrailClient
@@ -18,7 +19,7 @@ from aigateway.calls.runtime import Runtime
 from aigateway.exceptions import AiError, AiProviderUnavailableError
 from aigateway.guardrails import limits, personal_data, structured, untrusted
 from aigateway.guardrails.base import Stage
-from aigateway.providers.base import Answer, Reader
+from aigateway.providers.base import Answer
 from aigateway.values import (
     AiCapability,
     AiFinishReason,
@@ -56,7 +57,7 @@ class Call:
         self.on_behalf_of = on_behalf_of
         self.ceiling = ceiling
         self.attempt: Attempt | None = None
-        self.reader: Reader | None = None
+        self.body: AnswerBody | None = None
 
     async def events(self) -> AsyncGenerator[Sequence[StreamEvent]]:
         """Yields what each piece of the provider's body holds, and last `StreamCompleted`."""
@@ -64,19 +65,20 @@ class Call:
         await self.admission.open(self.quote)
         try:
             await self.check("input", self.outgoing.typed_text)
-            attempt, reader = await self.connect()
-            while chunk := await attempt.read():
-                if deltas := self.deltas(reader.feed(chunk)):
+            body = await self.connect()
+            while True:
+                texts = await body.read()
+                if deltas := self.deltas(texts, last=body.finished):
                     yield deltas
-            if deltas := self.deltas(reader.close(), last=True):
-                yield deltas
-            answer, data = await self.check_answer(reader.answer)
-            response = outcomes.response_of(self.admission, self.plan, answer, data)
+                if body.finished:
+                    break
+            assert body.answer
+            answer, data = await self.check_answer(body.answer)
+            response = outcomes.response_of(self.admission, self.plan, body.attempt, answer, data)
         except BaseException as error:
             if isinstance(error, AiProviderUnavailableError):
                 # An error report shows each frame's variables, and a body can quote the key.
                 error.__traceback__ = error.__context__ = None
-                chunk = b""
             await self.settle(error)
             raise
         await self.settle()
@@ -131,20 +133,21 @@ class Call:
     def make_plan(self, route: Route, target: Target, text: untrusted.Delimited) -> plans.Plan:
         return plans.plan(route, target, self.outgoing, text, self.stream)
 
-    async def connect(self) -> tuple[Attempt, Reader]:
+    async def connect(self) -> AnswerBody:
         try:
             return await self.send()
         except AiProviderUnavailableError as failure:
-            if not failure.retryable or not await self.fall_back(failure):
+            has_output = self.body and self.body.has_output
+            if has_output or not fallback.can_help(failure) or not await self.fall_back(failure):
                 raise
         return await self.send()
 
-    async def send(self) -> tuple[Attempt, Reader]:
+    async def send(self) -> AnswerBody:
         self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline)
-        reply = await self.attempt.open()
+        self.body = AnswerBody(self.attempt, self.plan.adapter, stream=self.stream)
+        await self.body.open()
         fallback.note_success(self.plan.target)
-        self.reader = self.plan.adapter.reader(reply.headers, stream=self.stream)
-        return self.attempt, self.reader
+        return self.body
 
     async def fall_back(self, failure: AiProviderUnavailableError) -> bool:
         """Settle the failed attempt and admit one on the fallback model, if that can be done."""
@@ -152,8 +155,11 @@ class Call:
         if fallback.stand_in(admission.route, self.request) in (None, failed):
             return False
         await self.settle(failure)
-        await self.runtime.ledger(partial(fallback.note_failure, failed))
-        verdicts, admission.counts_as_request, self.attempt = admission.verdicts[:], False, None
+        await self.runtime.ledger(partial(fallback.note_failure, failed, failure))
+        verdicts = list(admission.verdicts)
+        # The first attempt has already counted against the rate limits.
+        admission.counts_as_request = False
+        self.attempt = self.body = None
         try:
             await admission.open(partial(self.quote, falling_back=True))
         except AiError:
@@ -178,7 +184,7 @@ class Call:
             await guardrail_client_for(self.admission).check(stage, text, can_block=can_block)
 
     async def settle(self, error: BaseException | None = None) -> None:
-        answer = self.reader.answer if self.reader else None
+        answer = self.body.answer if self.body else None
         outcome = outcomes.outcome_of(self.admission.route, self.plan, self.attempt, answer, error)
         try:
             if self.attempt:

@@ -6,6 +6,7 @@ from collections import Counter
 from django.db import Error
 
 from aigateway.calls.routing import Route, Target
+from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.ledger import pauses
 from aigateway.values import AiRequest
 
@@ -13,9 +14,21 @@ logger = logging.getLogger("aigateway")
 
 FAILURES_BEFORE_PAUSE = 3
 PAUSE_SECONDS = 60
+# Failures of the request itself, or of its answer, and not of the model's being there.
+NOT_AN_OUTAGE = (
+    ProviderFailure.CONTEXT_TOO_LONG,
+    ProviderFailure.REQUEST_REFUSED,
+    ProviderFailure.MALFORMED_TOOL_CALL,
+    ProviderFailure.ANSWER_TOO_LARGE,
+)
 
 # Failures in a row by connection, as this process saw them.
 streaks: Counter[int] = Counter()
+
+
+def can_help(failure: AiProviderUnavailableError) -> bool:
+    """Whether another model may answer a request that met this failure before any output."""
+    return failure.retryable or failure.reason not in NOT_AN_OUTAGE
 
 
 def stand_in(route: Route, request: AiRequest) -> Target | None:
@@ -43,7 +56,10 @@ def note_success(target: Target) -> None:
     streaks.pop(target.connection.pk, None)
 
 
-def note_failure(target: Target) -> None:
+def note_failure(target: Target, failure: AiProviderUnavailableError) -> None:
+    if failure.reason == ProviderFailure.MODEL_NOT_FOUND:
+        # The connection's other models still work.
+        return
     streaks[target.connection.pk] += 1
     if streaks[target.connection.pk] >= FAILURES_BEFORE_PAUSE:
         try:

@@ -38,10 +38,13 @@ UNSEEN = (
 )
 
 
-def response_of(admission: Admission, plan: Plan, answer: Answer, data: object) -> AiResponse:
+def response_of(
+    admission: Admission, plan: Plan, attempt: Attempt, answer: Answer, data: object
+) -> AiResponse:
     entry, route = admission.entry, admission.route
     assert entry
-    tokens, estimated = plan.tokens(answer)
+    # A content filter's error status becomes a response, and is as free as any other.
+    tokens, estimated = plan.tokens(answer) if attempt.billable else (NO_TOKENS, False)
     provenance = None
     if route.usage.transparency == AiTransparency.GENERATIVE and route.setting.mark_content:
         moment = entry.created_at.astimezone(timezone.get_default_timezone())
@@ -91,7 +94,7 @@ def outcome_of(
         if outcome.status in (AiCallStatus.SUCCEEDED, AiCallStatus.BLOCKED):
             outcome.finish_reason = answer.finish_reason
     if route.setting.store_prompts:
-        outcome.transcript = transcript_of(route, plan, answer)
+        outcome.transcript = transcript_of(route, plan, answer, error)
     return outcome
 
 
@@ -140,13 +143,18 @@ def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:
     return reason == ProviderFailure.MALFORMED_ANSWER or (reason in UNSEEN and not shows_its_length)
 
 
-def transcript_of(route: Route, plan: Plan, answer: Answer | None) -> Transcript:
+def transcript_of(
+    route: Route, plan: Plan, answer: Answer | None, error: BaseException | None
+) -> Transcript:
     turns = [f"[system]\n{plan.prompt.system}"] if plan.prompt.system else []
     for message in plan.prompt.messages:
         images = [f"({image.media_type}, {len(image.data)} bytes)" for image in message.images]
         turns.append("\n".join([f"[{message.role}]", *images, words_of(message)]))
     expires_at = timezone.now() + timedelta(days=route.setting.prompt_retention_days)
-    return Transcript("\n\n".join(turns), words_of(answer) if answer else "", expires_at)
+    said = [words_of(answer)] if answer else []
+    if isinstance(error, AiProviderUnavailableError) and error.provider_message:
+        said.append(f"[error]\n{error.provider_message}")
+    return Transcript("\n\n".join(turns), "\n\n".join(filter(None, said)), expires_at)
 
 
 def words_of(turn: AiMessage | Answer) -> str:

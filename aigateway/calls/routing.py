@@ -78,6 +78,9 @@ class Route:
         self.rates: Mapping[str, Decimal] = self.shop.rates
         self.budgets: dict[tuple[date, str], Budget] = {}
         self.target, self.fallback = self.find_targets()
+        if self.needs_fallback():
+            self.target = self.fallback
+            self.fallback = None
 
         defaults, public = options(), usage.faces_the_public
         self.requests_per_minute = setting.requests_per_minute or (
@@ -109,6 +112,14 @@ class Route:
         if row.fallback_connection and row.fallback_model:
             fallback = Target(row.fallback_connection, row.fallback_model)
         return Target(row.connection, row.model), fallback
+
+    def needs_fallback(self) -> bool:
+        """Whether the tier's own connection is off or has no readable key, and the other works."""
+        if not (self.target and self.fallback):
+            return False
+        if self.target.connection.active and self.target.has_key():
+            return False
+        return not self.problem_with(self.fallback) and self.fallback.has_key()
 
     @cached_property
     def switched_off(self) -> InactiveReason | None:

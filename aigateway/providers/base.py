@@ -96,6 +96,12 @@ class Answer:
     refusal_detail: str | None = None
     state: Any = None
 
+    @property
+    def has_output(self) -> bool:
+        """Whether the model is known to have written anything, visible or not."""
+        counted = self.output_is_final and self.output_tokens
+        return bool(self.generated_bytes or self.has_hidden_reasoning or counted)
+
 
 class Reader(ABC):
     """Decodes the body of one successful response, however it is cut into chunks.
@@ -104,6 +110,10 @@ class Reader(ABC):
     """
 
     answer: Answer
+    # Whether the provider has given a finish reason or its end marker.
+    ended = False
+    # Whether the stream's end marker has come. Nothing after it is read.
+    complete = False
 
     @abstractmethod
     def feed(self, chunk: bytes) -> list[str]:

@@ -1,4 +1,7 @@
-"""Providers' errors, put in our words. Theirs can quote a key or a prompt, so none is kept."""
+"""Tells what a provider's error means, and says it in our words.
+
+Theirs can quote a key or a prompt, so they are kept apart: see `provider_messages`.
+"""
 
 import math
 import re
@@ -9,11 +12,13 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers.wire import SHAPE_ERRORS, decode, dig
+from aigateway.providers.wire import SHAPE_ERRORS, decode, dig, objects
+from aigateway.values.secret import Secret
 
 REQUEST_ID_HEADERS = ("request-id", "x-request-id", "mistral-correlation-id", "x-generation-id")
 REQUEST_ID = re.compile(r"[ -~]{1,128}")
 MAX_MESSAGE_CHARACTERS = 2000
+WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<")
 
 ADVICE = {
     ProviderFailure.ADDRESS_REFUSED: (
@@ -33,6 +38,14 @@ ADVICE = {
     ProviderFailure.CONTEXT_TOO_LONG: (
         "The request is too long for the model. Send less, or pick a model with a larger context."
     ),
+    ProviderFailure.CONTENT_FILTERED: "The provider's content filter refused the request.",
+    ProviderFailure.MALFORMED_ANSWER: (
+        "The server sent a web page instead of an answer. It may be down for maintenance; "
+        "otherwise check the connection's address."
+    ),
+    ProviderFailure.MALFORMED_TOOL_CALL: (
+        "The provider could not read the model's tool call. Ask again, or pick another model."
+    ),
     ProviderFailure.REQUEST_REFUSED: (
         "The provider refused the request. Check the provider options, and the model's "
         "capabilities, output limit and least reasoning."
@@ -41,6 +54,7 @@ ADVICE = {
     ProviderFailure.SERVER_ERROR: "The provider failed or is overloaded. Try again later.",
 }
 TRANSIENT = {ProviderFailure.RATE_LIMITED, ProviderFailure.TIMEOUT, ProviderFailure.SERVER_ERROR}
+NEVER_RETRIED = {ProviderFailure.QUOTA_SPENT, ProviderFailure.CONTENT_FILTERED}
 REASONS = {
     401: ProviderFailure.KEY_REJECTED,
     402: ProviderFailure.QUOTA_SPENT,
@@ -48,33 +62,65 @@ REASONS = {
     404: ProviderFailure.MODEL_NOT_FOUND,
     408: ProviderFailure.TIMEOUT,
     409: ProviderFailure.SERVER_ERROR,
+    410: ProviderFailure.MODEL_NOT_FOUND,
     413: ProviderFailure.CONTEXT_TOO_LONG,
     429: ProviderFailure.RATE_LIMITED,
 }
+# A proxy's own page means what the provider would by these. By any other 4xx it says nothing of
+# the key or the model: a maintenance page may come as a 403, a 404 or a 405.
+PROXY_STATUSES = (401, 408, 413, 429)
 
 # Only codes tell a spent quota from a rate limit: Gemini and Scaleway say "quota" of both.
 SPENT_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
     r"|usage_limit_exceeded|billing_"
 )
+# A content filter, as an error's code or as a finish reason.
+FILTER_CODE = re.compile(
+    r"content[_ -]?(filter|policy)|policy_?violation|bio_policy|prohibited_content|safety"
+    r"|recitation|blocklist|\bspii\b|model_armor|moderation_blocked|data_?inspection_?failed"
+    r"|^(refusal|sensitive)$"
+)
+FILTER_WORDING = re.compile(
+    r"content (management|filtering) policy|(our|the) safety system|prohibited_content"
+    r"|violating our usage policy|(input|prompt) was flagged|content exists risk"
+)
+TOOL_CALL_SLIP = re.compile(r"tool_use_failed|error parsing tool call|malformed_function_call")
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too (long|large)"
+    r"|too large for model|input token count.{0,40} exceeds|maximum (prompt|input) length"
+    r"|(messages|input|prompt).{0,40}(exceed|too long).{0,60}(tokens|token limit|max limit)"
+    r"|(messages|input|prompt).{0,40} tokens.{0,20} exceed|tokens exceed the configured limit"
+    r"|total length of all messages is too long|too many (input )?tokens|max_new_tokens` must be"
+    r"|must have less than \d+ tokens|current length is \d+ while limit|too_many_prompt_tokens"
+    r"|max_tokens_per_request|model token limit|reduce the length of the messages"
+)
 # A 400 stands for many things. These tell them apart, by code or by wording.
 REFUSALS = {
-    ProviderFailure.QUOTA_SPENT: re.compile(r"credit balance|api usage limits"),
-    ProviderFailure.CONTEXT_TOO_LONG: re.compile(
-        r"context[ _](length|size|window|limit)|prompt (is )?too long|too large for model"
+    ProviderFailure.QUOTA_SPENT: re.compile(
+        r"credit balance|api usage limits|insufficient (credit|balance|funds)"
     ),
-    ProviderFailure.KEY_REJECTED: re.compile(r"(incorrect|invalid|valid)[ _]api[ _]key"),
+    ProviderFailure.CONTEXT_TOO_LONG: OVERFLOW,
+    ProviderFailure.KEY_REJECTED: re.compile(
+        r"(incorrect|invalid|valid)[ _]api[ _]key|api[ _]key[ _](not valid|invalid|expired)"
+    ),
     ProviderFailure.MODEL_NOT_FOUND: re.compile(
-        r"model[ _]not[ _]found|(invalid|unknown)[ _]model|not a valid model"
+        r"model[ _]not[ _](found|exist)|(invalid|unknown)[ _]model|not a valid model"
+        r"|model_(decommissioned|deprecated|retired)|deployment_?not_?found"
+        r"|(^|the |this )model( \S+)? (does not exist|not found|is no longer (available|supported)"
+        r"|(has been|was|is) (decommissioned|deprecated|retired|removed))"
     ),
 }
 # The status that an error inside a 200 stands for, when it gives only a type or a code.
 STATUSES = {
-    429: re.compile(r"rate_?limit|too_many_requests"),
-    401: re.compile(r"authentication|permission|api_key"),
-    404: re.compile(r"not_found"),
+    429: re.compile(r"rate_?limit|too_many_requests|resource_exhausted"),
+    401: re.compile(r"authenticat|permission|api_key"),
+    404: re.compile(r"^not_found|(model|deployment)_?not_?found|not_found_error"),
     413: re.compile(r"request_too_large"),
-    400: re.compile(r"invalid|bad_?request|context_|unsupported|policy|content_filter"),
+    400: re.compile(
+        r"invalid|bad_?request|context_|unsupported|policy|image|_too_(large|small|long)"
+        r"|_not_found|mismatch|validation|failed_precondition"
+    ),
 }
 
 
@@ -89,20 +135,25 @@ def request_id_in(headers: Mapping[str, str]) -> str | None:
 
 def error_for(status: int, headers: Mapping[str, str], body: bytes) -> AiProviderUnavailableError:
     """The error for a response whose status is not 2xx."""
-    try:
-        payload = decode(body)
-    except SHAPE_ERRORS:
-        payload = None
-    reason = reason_for(status, error_object(payload))
+    payload = payload_of(body)
+    if payload is None and not is_web_page(body):
+        payload = {"message": body.decode(errors="replace")}
+    error = error_object(payload)
+    reason = reason_for(status, error)
+    if is_web_page(body) and 400 <= status < 500 and status not in PROXY_STATUSES:
+        reason = ProviderFailure.MALFORMED_ANSWER
     wish = headers.get("x-should-retry", "").lower()
     retryable = {"true": True, "false": False}.get(wish, reason in TRANSIENT)
-    return AiProviderUnavailableError(
+    wait = retry_after_in(headers)
+    failure = AiProviderUnavailableError(
         f"{ADVICE[reason]} (HTTP {status})",
         reason=reason,
-        retryable=retryable and reason != ProviderFailure.QUOTA_SPENT,
+        retryable=retryable and reason not in NEVER_RETRIED,
         status_code=status,
-        retry_after=retry_after_in(headers),
+        retry_after=retry_delay_in(error) if wait is None else wait,
     )
+    failure.undisclosed = Secret(message_of(error))
+    return failure
 
 
 def error_inside(payload: object) -> AiProviderUnavailableError:
@@ -110,13 +161,62 @@ def error_inside(payload: object) -> AiProviderUnavailableError:
     error = error_object(payload)
     quoted = quoted_status(error)
     codes = codes_of(error)
-    status = quoted or next(
-        (status for status, names in STATUSES.items() if names.search(codes)), 0
+    named = (status for status, names in STATUSES.items() if names.search(codes))
+    status = quoted or next(named, None)
+    if status:
+        reason = reason_for(status, error)
+    else:
+        # With only words to go by, those that name no fault of the request blame the server.
+        reason = reason_for(400, error)
+        if reason == ProviderFailure.REQUEST_REFUSED:
+            reason = ProviderFailure.SERVER_ERROR
+    failure = AiProviderUnavailableError(
+        ADVICE[reason],
+        reason=reason,
+        retryable=reason in TRANSIENT,
+        status_code=quoted,
+        retry_after=retry_delay_in(error),
     )
-    reason = reason_for(status or 500, error)
-    return AiProviderUnavailableError(
-        ADVICE[reason], reason=reason, retryable=reason in TRANSIENT, status_code=quoted
-    )
+    failure.undisclosed = Secret(message_of(error))
+    failure.inside_success = True
+    return failure
+
+
+def error_in_place_of(body: bytes) -> AiProviderUnavailableError | None:
+    """The error, if the body of a 200 is a web page or an error and not what was asked for."""
+    if is_web_page(body):
+        return web_page_error()
+    payload = payload_of(body)
+    return error_inside(payload) if reports_error(payload) else None
+
+
+def web_page_error() -> AiProviderUnavailableError:
+    """The error for a web page sent as a 200, which no model wrote."""
+    reason = ProviderFailure.MALFORMED_ANSWER
+    failure = AiProviderUnavailableError(ADVICE[reason], reason=reason)
+    failure.inside_success = True
+    return failure
+
+
+def is_web_page(body: bytes) -> bool:
+    return bool(WEB_PAGE.match(body))
+
+
+def is_content_filter(finish_reason: str) -> bool:
+    return bool(FILTER_CODE.search(finish_reason.lower()))
+
+
+def payload_of(body: bytes) -> object:
+    try:
+        return decode(body)
+    except SHAPE_ERRORS:
+        return None
+
+
+def reports_error(payload: object) -> bool:
+    if isinstance(payload, list) and payload:
+        payload = payload[0]
+    return bool(dig(payload, "error")) or dig(payload, "object") == "error"
 
 
 def error_object(payload: Any) -> Mapping[str, Any]:
@@ -141,23 +241,75 @@ def words(*values: object) -> str:
     return " ".join(v[:MAX_MESSAGE_CHARACTERS] for v in values if isinstance(v, str)).lower()
 
 
+def upstream_of(error: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The error of the provider behind OpenRouter, whose own says only that there was one."""
+    raw = dig(error, "metadata", "raw")
+    if isinstance(raw, str):
+        return error_object(payload_of(raw.encode(errors="replace"))) or {"message": raw}
+    return error_object(raw)
+
+
 def codes_of(error: Mapping[str, Any]) -> str:
-    return words(error.get("type"), error.get("code"), dig(error, "details", "error_code"))
+    codes = []
+    for level in (error, upstream_of(error)):
+        codes += [level.get(name) for name in ("type", "code", "status", "native_finish_reason")]
+        codes += [dig(level, "details", "error_code"), dig(level, "innererror", "code")]
+    return words(*codes)
+
+
+def message_of(error: Mapping[str, Any]) -> str:
+    """What the provider wrote for people to read."""
+    messages = []
+    for level in (error, upstream_of(error)):
+        for name in ("error", "message", "detail"):
+            value = level.get(name)
+            # A server that validates with Pydantic lists its complaints as objects.
+            if isinstance(value, dict | list):
+                value = str(value)
+            if value and isinstance(value, str):
+                messages.append(value[:MAX_MESSAGE_CHARACTERS])
+    return ": ".join(dict.fromkeys(messages))
 
 
 def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
     codes = codes_of(error)
+    message = message_of(error).lower()
     if status < 400:
         return ProviderFailure.ADDRESS_REFUSED
     if SPENT_QUOTA.search(codes):
         return ProviderFailure.QUOTA_SPENT
+    if TOOL_CALL_SLIP.search(f"{codes} {message}"):
+        return ProviderFailure.MALFORMED_TOOL_CALL
+    if status != 429 and is_filtered(error, codes, message):
+        return ProviderFailure.CONTENT_FILTERED
     if status >= 500:
-        return ProviderFailure.SERVER_ERROR
+        # Local servers, and proxies that pass an error on, report an overflow as their own fault.
+        too_long = OVERFLOW.search(message) and status in (500, 502)
+        return ProviderFailure.CONTEXT_TOO_LONG if too_long else ProviderFailure.SERVER_ERROR
+    if status == 404 and message.startswith("no endpoints found that"):
+        # OpenRouter knows the model, but no host of it can do what the request asks.
+        return ProviderFailure.REQUEST_REFUSED
+    if status == 403 and REFUSALS[ProviderFailure.QUOTA_SPENT].search(message):
+        return ProviderFailure.QUOTA_SPENT
     if status in REASONS:
         return REASONS[status]
-    said = words(codes, error.get("error"), error.get("message"))
-    found = (reason for reason, wording in REFUSALS.items() if wording.search(said))
-    return next(found, ProviderFailure.REQUEST_REFUSED)
+    for reason, wording in REFUSALS.items():
+        if wording.search(codes) or wording.search(message):
+            return reason
+    return ProviderFailure.REQUEST_REFUSED
+
+
+def is_filtered(error: Mapping[str, Any], codes: str, message: str) -> bool:
+    moderated = dig(error, "metadata", "reasons") or dig(error, "metadata", "flagged_input")
+    return bool(moderated or FILTER_CODE.search(codes) or FILTER_WORDING.search(message))
+
+
+def retry_delay_in(error: Mapping[str, Any]) -> float | None:
+    """Google gives the wait in the body, as in `"retryDelay": "7.5s"`."""
+    for detail in objects(error.get("details")) + objects(upstream_of(error).get("details")):
+        if delay := re.fullmatch(r"([0-9]{1,9}(\.[0-9]+)?)s", str(detail.get("retryDelay"))):
+            return float(delay.group(1))
+    return None
 
 
 def retry_after_in(headers: Mapping[str, str]) -> float | None:

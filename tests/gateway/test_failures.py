@@ -84,7 +84,7 @@ def test_a_read_timeout_is_charged_at_its_hold_and_not_replayed(provider, usage,
     assert row.cost == row.hold > 0
 
 
-@pytest.mark.parametrize("body", ["<html>", "{}", '{"choices": [7]}', "[]", ""])
+@pytest.mark.parametrize("body", ["Hello", "{}", '{"choices": [7]}', "[]", ""])
 def test_a_malformed_answer_is_a_logged_failure(provider, usage, body):
     provider.sends(body)
     assert failure_of(ask, usage).reason == "malformed_answer"

@@ -138,7 +138,10 @@ def test_an_error_inside_a_stream_fails_the_call(ask, server, provider, event, r
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)
-def test_an_error_inside_a_whole_200_goes_by_the_status_that_it_quotes(ask, provider):
+def test_an_error_inside_a_whole_200_goes_by_the_status_that_it_quotes(ask, server, provider):
+    # The second is for the retry.
+    server.sends_json(error(code=429))
+
     failure = failure_of(ask(provider).complete, error(code=429))
 
     assert (failure.reason, failure.status_code) == ("provider_rate_limit", 429)

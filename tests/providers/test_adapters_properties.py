@@ -117,7 +117,8 @@ def test_a_stream_reads_the_same_under_any_chunking(provider, pieces, newline, d
 
     for chunks in (cut_anywhere(data, body), [bytes([byte]) for byte in body]):
         deltas, answer = read(provider, chunks)
-        assert deltas == [piece for piece in pieces if piece]
+        assert all(deltas)
+        assert "".join(deltas) == "".join(pieces)
         assert answer.text == "".join(pieces)
         assert answer.generated_bytes == len(answer.text.encode())
         assert (answer.input_tokens, answer.output_tokens, answer.output_is_final) == (10, 5, True)

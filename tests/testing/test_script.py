@@ -164,7 +164,8 @@ def test_a_refusal_is_a_response(scripted_ai, usage, call):
 
 
 def test_each_failure_spends_one_step_and_gives_its_reason(scripted_ai, usage, call):
-    for reason in set(ProviderFailure) - {"answer_cut", "answer_too_large"}:
+    others = {"answer_cut", "answer_too_large", "content_filtered", "malformed_tool_call"}
+    for reason in set(ProviderFailure) - others:
         scripted_ai.fails(reason)
         scripted_ai.answers("Back again.")
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from aigateway.providers import wire
 from aigateway.providers.base import Json
-from aigateway.providers.errors import error_inside
+from aigateway.providers.errors import error_inside, reports_error
 from aigateway.providers.formats.reading import DraftCall, FormatReader
 from aigateway.values import AiFinishReason
 
@@ -36,14 +36,17 @@ class ChatReader(FormatReader):
         self.ended = True
         self.read_usage_and_error(body)
         choice = wire.typed(list, body["choices"])[0]
-        self.read_finish(choice)
-        # Azure leaves out the message that it filtered.
-        if self.answer.finish_reason != AiFinishReason.CONTENT_FILTER or choice.get("message"):
-            self.read_message(choice["message"])
-            for entry in wire.optional(list, choice["message"].get("tool_calls")):
+        message = choice.get("message")
+        if message:
+            self.read_message(message)
+            for entry in wire.optional(list, message.get("tool_calls")):
                 self.latest_calls.clear()
                 self.calls_by_id.clear()
                 self.read_call(entry)
+        self.read_finish(choice)
+        # Azure leaves out the message that it filtered.
+        if self.answer.finish_reason != AiFinishReason.CONTENT_FILTER:
+            wire.typed(dict, message)
 
     def read_event(self, event: Json) -> None:
         try:
@@ -57,21 +60,24 @@ class ChatReader(FormatReader):
             self.read_usage_and_error(event)
 
     def read_done(self) -> None:
-        self.ended = True
+        self.ended = self.complete = True
         self.count_output(self.answer.output_tokens)
 
     def read_finish(self, choice: Json) -> None:
         word = choice.get("finish_reason")
         if word == "error" or choice.get("error"):
+            self.ended = True
             raise error_inside(choice)
         if word:
             self.finish(FINISH_REASONS, word)
 
     def read_usage_and_error(self, body: Json) -> None:
         usage = body.get("usage") or ("x_groq" in body and wire.dig(body, "x_groq", "usage"))
+        failed = reports_error(body)
+        self.ended |= failed
         if usage and isinstance(usage, dict):
             self.read_usage(usage)
-        if body.get("error") or body.get("object") == "error":
+        if failed:
             raise error_inside(body) from None
 
     def read_usage(self, usage: Json) -> None:

@@ -80,7 +80,7 @@ class MessagesReader(FormatReader):
             if event["delta"].get("stop_reason"):
                 self.read_ending(event["delta"])
         elif kind == "message_stop":
-            self.ended = True
+            self.ended = self.complete = True
         else:
             self.check_error(event)
 
@@ -152,7 +152,9 @@ class MessagesReader(FormatReader):
     def state(self) -> Json | None:
         state: Json = {"container": self.container} if self.container else {}
         if any(block.start["type"] not in ("text", "tool_use") for block in self.blocks):
-            blocks = [block for block in map(Block.whole, self.blocks) if is_accepted(block)]
+            blocks = list(map(Block.whole, self.blocks))
+            self.remove_inline_reasoning([block for block in blocks if block["type"] == "text"])
+            blocks = list(filter(is_accepted, blocks))
             if any(block["type"] not in ("text", "tool_use") for block in blocks):
                 state["content"] = blocks
         return state

@@ -129,6 +129,7 @@ class OllamaReader(FormatReader):
             self.count_input(event.get("prompt_eval_count"))
             self.count_output(event.get("eval_count"))
             self.finish(FINISH_REASONS, event.get("done_reason"))
+            self.complete = True
 
     def state(self) -> Json | None:
         # Models' templates show earlier reasoning only while tools are being called.

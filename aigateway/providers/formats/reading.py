@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from django.utils.crypto import get_random_string
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers import wire
+from aigateway.providers import errors, wire
 from aigateway.providers.base import Answer, Json, Reader
 from aigateway.providers.errors import request_id_in, request_id_of
 from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
+from aigateway.providers.formats.inline_reasoning import ReasoningFilter
 from aigateway.values import AiFinishReason, AiToolCall
 
 
@@ -49,13 +50,15 @@ class FormatReader(Reader):
         self.stream = stream
         self.calls: list[DraftCall] = []
         self.refusal: list[str] = []
+        # The visible text. `_content` also has the reasoning that the server left in it.
         self.texts: list[str] = []
-        # Whether the provider has given a finish reason or its end marker.
-        self.ended = False
+        self.inline_reasoning = ReasoningFilter()
         # Whether the provider has disowned the text and the calls, as in a refusal.
         self.discarded = False
         self._events = self.framing()
         self._chunks: list[bytes] = []
+        self._content: list[str] = []
+        self._body_has_begun = False
         self._delivered = 0
         self._half_pair = ""
         self._failure: AiProviderUnavailableError | None = None
@@ -78,6 +81,11 @@ class FormatReader(Reader):
     def feed(self, chunk: bytes) -> list[str]:
         if self._failure:
             raise self._failure from None
+        if not self._body_has_begun and chunk.strip():
+            self._body_has_begun = True
+            if errors.is_web_page(chunk):
+                self._failure = errors.web_page_error()
+                raise self._failure
         if not self.stream:
             self._chunks.append(chunk)
             return []
@@ -115,15 +123,25 @@ class FormatReader(Reader):
             if "\ud800" <= text[-1] <= "\udbff":
                 text, self._half_pair = text[:-1], text[-1]
             text = wire.mended(text)
-        if text:
-            self.texts.append(text)
+        self._add_content(text)
 
     def complete_text(self, whole: str) -> None:
         """Add the end of `whole`, the full text, if the stream's deltas stopped short of it."""
-        streamed = "".join(self.texts)
+        streamed = "".join(self._content)
         if whole.startswith(streamed) and whole != streamed:
             self._half_pair = ""
-            self.texts.append(whole[len(streamed) :])
+            self._add_content(whole[len(streamed) :])
+
+    def remove_inline_reasoning(self, parts: list[Json]) -> None:
+        """Cut the reasoning from the "text" of the `parts` that go back on the next turn."""
+        if not self.inline_reasoning.found:
+            return
+        # The visible text is the end of the content.
+        left = sum(map(len, self.texts))
+        for part in reversed(parts):
+            text = wire.optional(str, part.get("text"))
+            part["text"] = text[max(len(text) - left, 0) :]
+            left -= len(part["text"])
 
     def generated(self, value: object) -> str:
         """Count `value`, a string or null, among the bytes that the model wrote."""
@@ -145,7 +163,11 @@ class FormatReader(Reader):
 
     def finish(self, reasons: Mapping[str, AiFinishReason], word: object) -> None:
         self.ended = True
-        self.answer.finish_reason = reasons.get(wire.optional(str, word), AiFinishReason.OTHER)
+        name = wire.optional(str, word)
+        if name not in reasons and errors.is_content_filter(name):
+            self.answer.finish_reason = AiFinishReason.CONTENT_FILTER
+        else:
+            self.answer.finish_reason = reasons.get(name, AiFinishReason.OTHER)
 
     def count_input(self, total: object, read: object = None, written: object = None) -> None:
         """Record the input count, which includes what was `read` from or `written` to a cache."""
@@ -164,12 +186,29 @@ class FormatReader(Reader):
             self.answer.output_tokens = tokens
             self.answer.output_is_final = final
 
+    def _add_content(self, text: str) -> None:
+        if text:
+            self._content.append(text)
+            if visible := self.inline_reasoning.feed(text):
+                self.texts.append(visible)
+
+    def _finish_text(self, *, came_whole: bool) -> None:
+        self._add_content(wire.mended(self._half_pair))
+        capped = self.answer.finish_reason == AiFinishReason.MAX_TOKENS
+        if rest := self.inline_reasoning.close(cut=capped):
+            self.texts.append(rest)
+        if came_whole:
+            text = self.inline_reasoning.after_lone_closing_tag("".join(self.texts))
+            self.texts = [text] if text else []
+
     def _undelivered(self) -> list[str]:
         pieces = self.texts[self._delivered :]
         self._delivered += len(pieces)
         return pieces
 
     def _read_data(self, data: bytes) -> None:
+        if self.complete:
+            return
         if data == b"[DONE]":
             self.read_done()
         else:
@@ -183,8 +222,12 @@ class FormatReader(Reader):
                 # The body stopped inside this event.
                 break
         body = self._events.plain_body() if self.stream else b"".join(self._chunks)
-        if body or not self.stream:
-            whole = wire.typed(dict, wire.decode(body))
+        came_whole = bool(body) or not self.stream
+        if came_whole:
+            whole = wire.decode(body)
+            if isinstance(whole, list) and errors.reports_error(whole):
+                raise errors.error_inside(whole)
+            whole = wire.typed(dict, whole)
             if not self.stream:
                 self.answer.request_id = self.answer.request_id or request_id_of(whole.get("id"))
             self.read_body(whole)
@@ -194,11 +237,10 @@ class FormatReader(Reader):
                 reason=ProviderFailure.ANSWER_CUT,
                 retryable=True,
             )
+        self._finish_text(came_whole=came_whole)
 
     def _settle(self) -> None:
         answer = self.answer
-        if self._half_pair:
-            self.texts.append(wire.mended(self._half_pair))
         if answer.generated_bytes and answer.input_tokens == answer.output_tokens == 0:
             # Some servers fill in zeros for what they did not count.
             answer.input_tokens = answer.output_tokens = None

@@ -29,8 +29,6 @@ class ResponsesReader(FormatReader):
 
     def read_event(self, event: Json) -> None:
         kind = event.get("type")
-        if self.ended:
-            return
         if kind == "response.output_text.delta":
             self.add_text(event["delta"])
         elif kind in UNSEEN_DELTAS:
@@ -43,6 +41,7 @@ class ResponsesReader(FormatReader):
             self.items.append(wire.typed(dict, event["item"]))
         elif kind in CLOSING_EVENTS:
             self.read_response({"status": kind.removeprefix("response."), **event["response"]})
+            self.complete = True
         elif kind == "error" or event.get("error"):
             raise error_inside(event)
 
@@ -110,4 +109,7 @@ class ResponsesReader(FormatReader):
             for item in self.items
         ):
             return None
+        messages = [item for item in self.items if item["type"] == "message"]
+        parts = [part for message in messages for part in wire.objects(message.get("content"))]
+        self.remove_inline_reasoning([part for part in parts if part["type"] == "output_text"])
         return {"output": self.items}

@@ -57,6 +57,10 @@ PROVIDER_FAILURES: Explanations = {
     ProviderFailure.REQUEST_REFUSED: _(
         "The provider turned the request down. Check the model's capabilities and longest answer."
     ),
+    ProviderFailure.CONTENT_FILTERED: _("The provider's content filter refused the request."),
+    ProviderFailure.MALFORMED_TOOL_CALL: _(
+        "The provider could not read the model's tool call. Try again, or choose another model."
+    ),
     ProviderFailure.SERVER_ERROR: _("The provider is down or overloaded. Try again later."),
     ProviderFailure.MALFORMED_ANSWER: _(
         "The server's answer could not be understood. Check the connection's provider and address."

@@ -1,0 +1,127 @@
+"""Removes the reasoning that a server leaves at the start of an answer's text.
+
+Open models think between tags such as `<think>` and `</think>`. A server without a parser for the
+model passes that on as content, where it would show drafts and instructions to the reader.
+"""
+
+import json
+import re
+
+# Each opening tag and its closing tag, in lower case.
+TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<reasoning>": "</reasoning>",
+    "<seed:think>": "</seed:think>",
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+}
+OPENING_TAGS = {closing: opening for opening, closing in TAGS.items()}
+ALL_TAGS = (*TAGS, *OPENING_TAGS)
+LONGEST_TAG = max(map(len, ALL_TAGS))
+FLAGS = re.IGNORECASE | re.ASCII
+ANY_TAG = re.compile("|".join(map(re.escape, ALL_TAGS)), FLAGS)
+QUOTES = ("`", '"', "'")
+
+
+class ReasoningFilter:
+    """Takes an answer's text in pieces, cut anywhere, and returns what follows the reasoning."""
+
+    def __init__(self) -> None:
+        self.found = False
+        self.answer_has_begun = False
+        # Set while inside the reasoning.
+        self.closing_tag: re.Pattern[str] | None = None
+        # White space, which belongs to the answer unless a tag follows it.
+        self.indent: list[str] = []
+        # What the next piece may turn into a tag.
+        self.held = ""
+
+    def feed(self, piece: str) -> str:
+        if self.answer_has_begun:
+            return piece
+        text = self.held + piece
+        position = 0
+        while True:
+            if self.closing_tag:
+                closing = self.closing_tag.search(text, position)
+                if not closing:
+                    self.held = text[position:][-LONGEST_TAG:]
+                    return ""
+                self.closing_tag = None
+                position = closing.end()
+            position = self.skip_white_space(text, position)
+            tag = ANY_TAG.match(text, position)
+            if not tag:
+                break
+            self.found = True
+            position = tag.end()
+            # A closing tag here is all that is left of reasoning that was empty or taken out.
+            if name := TAGS.get(tag.group().lower()):
+                self.closing_tag = re.compile(re.escape(name), FLAGS)
+        self.held = text[position:]
+        return "" if may_become_tag(self.held) else self.release()
+
+    def close(self, *, cut: bool) -> str:
+        """What was still held back. If the answer was `cut`, half a tag is not text."""
+        if self.answer_has_begun or self.closing_tag or (cut and len(self.held) > 1):
+            return ""
+        return self.release()
+
+    def skip_white_space(self, text: str, start: int) -> int:
+        end = start
+        while end < len(text) and text[end].isspace():
+            end += 1
+        self.indent.append(text[start:end])
+        return end
+
+    def release(self) -> str:
+        self.answer_has_begun = True
+        return self.held if self.found else "".join(self.indent) + self.held
+
+    def after_lone_closing_tag(self, text: str) -> str:
+        """The end of a whole answer, if the model's template wrote the opening tag for it.
+
+        A stream cannot wait for a closing tag that most answers do not have.
+        """
+        tag = None if self.found else first_lone_closing_tag(text)
+        if tag is None or is_data(text):
+            return text
+        self.found = True
+        return text[tag.end() :].lstrip()
+
+
+def may_become_tag(text: str) -> bool:
+    start = text[:LONGEST_TAG].lower()
+    return any(tag.startswith(start) for tag in ALL_TAGS)
+
+
+def first_lone_closing_tag(text: str) -> re.Match[str] | None:
+    """A tag in quotes, or one of a pair, is one that the answer talks about."""
+    opened = set()
+    for tag in ANY_TAG.finditer(text):
+        name = tag.group().lower()
+        before = text[tag.start() - 1 : tag.start()]
+        is_quoted = before in QUOTES and text.startswith(before, tag.end())
+        if name in TAGS:
+            opened.add(name)
+        elif OPENING_TAGS[name] not in opened and not is_quoted:
+            return tag
+    return None
+
+
+def is_data(text: str) -> bool:
+    """Whether the whole answer is one JSON value or one fenced block, whatever tags it holds."""
+    text = text.strip()
+    if text.startswith("```") and text.endswith("```") and text.count("```") == 2:
+        return True
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,44 @@
+"""Makes `error.provider_message`: the provider's own words, shortened and without the key.
+
+Whoever reads an error does not know the key. The words therefore travel as a `Secret`, and stay
+unreadable unless `disclose()` has been through them.
+"""
+
+import re
+
+from aigateway.exceptions import AiProviderUnavailableError
+from aigateway.values.secret import Secret
+
+MAX_CHARACTERS = 500
+HIDDEN = "[key]"
+# A word that shares this many characters in a row with the key is taken for a part of it.
+KEY_PART = 8
+WORD = re.compile(rf"[\w*%+/=~.-]{{{KEY_PART - 1},}}[\w*=]", re.ASCII)
+# A key as providers mask it, or a token that was obtained with the key.
+CREDENTIAL = re.compile(r"\*{3}|(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{32}")
+BEARER_TOKEN = re.compile(r"(?<=Bearer )[\w+/=~.-]{12,}")
+
+
+def disclose(error: AiProviderUnavailableError, key: Secret | None) -> None:
+    if error.undisclosed is None:
+        return
+    text = without_key(error.undisclosed, key)
+    text = "".join(character if character.isprintable() else " " for character in text)
+    text = " ".join(text.split())
+    error.provider_message = text[: MAX_CHARACTERS - 1] + "…" if text[MAX_CHARACTERS:] else text
+    error.undisclosed = None
+
+
+def without_key(words: Secret, key: Secret | None) -> str:
+    def hide(word: re.Match[str]) -> str:
+        text = word.group()
+        parts = (text[start : start + KEY_PART] for start in range(len(text) - KEY_PART + 1))
+        is_part = key is not None and any(part in key.reveal() for part in parts)
+        return HIDDEN if is_part or CREDENTIAL.search(text) else text
+
+    if key and len(key.reveal()) >= KEY_PART:
+        words = Secret(words.reveal().replace(key.reveal(), HIDDEN))
+    elif key:
+        # A local server's key may be as short as "x", which many words contain.
+        words = Secret(re.sub(rf"(?<!\w){re.escape(key.reveal())}(?!\w)", HIDDEN, words.reveal()))
+    return BEARER_TOKEN.sub(HIDDEN, WORD.sub(hide, words.reveal()))
