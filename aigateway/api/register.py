@@ -3,9 +3,10 @@ from typing import Any
 from rest_framework import serializers
 
 from aigateway.api.base import Download, Listing
-from aigateway.api.fields import Amount, choice
+from aigateway.api.fields import Amount, RowSerializer, choice
 from aigateway.models import AiUsageSetting
 from aigateway.services import exports
+from aigateway.services.register import OTHER_SETTINGS
 from aigateway.values import (
     AiAudience,
     AiCapability,
@@ -24,6 +25,14 @@ class DutySerializer(serializers.Serializer[Any]):
     state = choice(AiComplianceState)
     reason = choice(AiComplianceReason, allow_null=True)
     message = serializers.CharField()
+
+
+class OtherSettingsSerializer(RowSerializer):
+    class Meta:
+        model = AiUsageSetting
+        fields = [setting.name for setting in OTHER_SETTINGS]
+        # An MCP token's row has none of them.
+        extra_kwargs = {name: {"allow_null": True} for name in fields}
 
 
 class RegisterRowSerializer(serializers.Serializer[Any]):
@@ -57,6 +66,9 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
         allow_null=True, help_text="Null while prompts are not stored."
     )
     risks = serializers.ListField(child=serializers.CharField())
+
+    def get_fields(self) -> dict[str, Any]:
+        return super().get_fields() | OtherSettingsSerializer().get_fields()
 
 
 class Register(Listing):

@@ -3,11 +3,11 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.connection import AiConnection
 from aigateway.models.model import AiModel
-from aigateway.models.shop import Setting
+from aigateway.models.natural_keys import NamedSetting
 from aigateway.values import AiTier
 
 
-class AiTierAssignment(Setting):
+class AiTierAssignment(NamedSetting):
     """The model that serves a tier, and the one to try when it fails."""
 
     tier = models.CharField(_("tier"), max_length=16, choices=AiTier, unique=True)
@@ -34,9 +34,14 @@ class AiTierAssignment(Setting):
         related_name="fallback_tiers",
     )
 
+    natural_key_lookups = ("tier",)
+
     class Meta:
         verbose_name = _("tier")
         verbose_name_plural = _("tiers")
 
     def __str__(self) -> str:
         return str(AiTier(self.tier).label)
+
+    def natural_key(self) -> tuple[str, ...]:
+        return (self.tier,)

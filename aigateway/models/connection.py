@@ -4,11 +4,11 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.fields import AmountField
-from aigateway.models.shop import Setting
+from aigateway.models.natural_keys import NamedSetting
 from aigateway.values import AiJurisdiction, AiProvider
 
 
-class AiConnection(Setting):
+class AiConnection(NamedSetting):
     """An account at a provider, or a server of the shop's own."""
 
     code = models.CharField(_("code"), max_length=64, unique=True)
@@ -25,6 +25,8 @@ class AiConnection(Setting):
     # Empty after a test that passed; otherwise a `ProviderFailure` or "key_unreadable".
     test_failure = models.CharField(max_length=32, blank=True, editable=False)
 
+    natural_key_lookups = ("code",)
+
     class Meta:
         verbose_name = _("connection")
         verbose_name_plural = _("connections")
@@ -32,6 +34,9 @@ class AiConnection(Setting):
 
     def __str__(self) -> str:
         return self.title
+
+    def natural_key(self) -> tuple[str, ...]:
+        return (self.code,)
 
     @property
     def in_european_union(self) -> bool:

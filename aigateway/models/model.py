@@ -5,14 +5,14 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.connection import AiConnection
 from aigateway.models.fields import AmountField
-from aigateway.models.shop import Setting
+from aigateway.models.natural_keys import NamedSetting
 from aigateway.values import AiProvider
 from aigateway.values.enums import LeastThinking
 from aigateway.values.money import to_units
 from aigateway.values.prices import Prices, Rates
 
 
-class AiModel(Setting):
+class AiModel(NamedSetting):
     """A model and its prices per million tokens. With no connection, it suits all of them."""
 
     class Origin(models.TextChoices):
@@ -53,6 +53,8 @@ class AiModel(Setting):
     long_cache_read_price = AmountField(_("long-prompt cache read price"), null=True, blank=True)
     long_cache_write_price = AmountField(_("long-prompt cache write price"), null=True, blank=True)
 
+    natural_key_lookups = ("provider", "name__iexact", "connection__code")
+
     class Meta:
         verbose_name = _("model")
         verbose_name_plural = _("models")
@@ -66,6 +68,11 @@ class AiModel(Setting):
 
     def __str__(self) -> str:
         return self.name
+
+    def natural_key(self) -> tuple[str, ...]:
+        return (self.provider, self.name, self.connection.code if self.connection else "")
+
+    natural_key.dependencies = ["aigateway.aiconnection"]  # type: ignore[attr-defined]
 
     def prices(self, factor: Decimal = Decimal(1)) -> Prices | None:
         """None until both main prices are known: a missing price is not a price of zero."""

@@ -9,7 +9,7 @@ from django.db.models.signals import class_prepared, post_delete, post_save
 from django.dispatch import receiver
 from django.utils.translation import gettext_lazy as _
 
-from aigateway.models.fields import AmountField
+from aigateway.models.fields import AmountField, Field
 
 M = TypeVar("M", bound=models.Model)
 
@@ -71,6 +71,15 @@ class SettingManager(models.Manager[M]):
     def get_queryset(self) -> SettingQuerySet[M]:
         return SettingQuerySet(self.model, using=self._db)
 
+    def with_natural_key(self, *key: str) -> models.QuerySet[M]:
+        lookups = self.model.natural_key_lookups  # type: ignore[attr-defined]
+        parts = zip(lookups, key, strict=True)
+        return self.filter(**{lookup: part or None for lookup, part in parts})
+
+    def get_by_natural_key(self, *key: str) -> M:
+        # Not `get()`: a fixture may have duplicated a shipped model in the past.
+        return self.with_natural_key(*key).earliest("pk")
+
 
 class Setting(models.Model):
     """A row that routing reads. However it is changed, the next call in any process sees it."""
@@ -79,6 +88,11 @@ class Setting(models.Model):
 
     class Meta:
         abstract = True
+
+    @classmethod
+    def setting_fields(cls) -> list[Field]:
+        """What the merchant decides: every editable field but those that say which row it is."""
+        return [field for field in cls._meta.fields if field.editable and not field.unique]
 
 
 @receiver(class_prepared)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from uuid import UUID
 
 from aigateway.calls.routing import Target
 from aigateway.calls.status import Status, statuses
 from aigateway.declarations import ExternalUsage
+from aigateway.models import AiUsageSetting
 from aigateway.services import explainer, registry
 from aigateway.services.registry import transparency
 from aigateway.values import (
@@ -74,10 +75,20 @@ class RegisterRow:
     # None while prompts are not stored.
     prompt_retention_days: int | None
     risks: tuple[str, ...]
+    # The stored value of each of `OTHER_SETTINGS`. None follows the declaration or the default.
+    settings: Mapping[str, object] = field(hash=False)
 
     @property
     def active(self) -> bool:
         return self.inactive_reason is None
+
+
+# The usage's settings that have no attribute above. A new one is listed here by itself.
+OTHER_SETTINGS = [
+    setting
+    for setting in AiUsageSetting.setting_fields()
+    if not setting.is_relation and setting.name not in {each.name for each in fields(RegisterRow)}
+]
 
 
 @dataclass(frozen=True)
@@ -130,6 +141,7 @@ def row_of(status: Status) -> RegisterRow:
         guardrails=dict(sorted(route.guardrails.items())),
         prompt_retention_days=setting.prompt_retention_days if setting.store_prompts else None,
         risks=tuple(risk for find in risk_finders for risk in find(usage)),
+        settings={each.name: each.value_from_object(setting) for each in OTHER_SETTINGS},
     )
 
 

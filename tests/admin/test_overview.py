@@ -154,3 +154,37 @@ def test_spend_without_a_rate_is_pointed_out(visit, route, usage):
 
     assert "0.00002 EUR of this month's spend has no exchange rate" in page
     assert "rate_EUR" in page.values
+
+
+@pytest.mark.parametrize("zero", ["0", " 0,00 "])
+def test_a_cap_of_zero_is_asked_about(visit, zero):
+    writer.set_monthly_cap("25")
+
+    page = visit(OVERVIEW).submit(monthly_cap=zero)
+
+    assert "no cap, or no spending?" in page.errors["monthly_cap"]
+    assert AiShopSetting.load().monthly_cap == 25
+    page.submit(monthly_cap="")
+    assert AiShopSetting.load().monthly_cap is None
+
+
+def test_a_new_currency_wipes_no_rate(visit):
+    writer.set_exchange_rate("GBP", "1.25")
+
+    assert "'EUE' is not" in visit(OVERVIEW).submit(currency="EUE").errors["currency"]
+    page = visit(OVERVIEW).submit(currency="EUR")
+    assert "what 1 USD is worth in EUR" in page.errors["other_rate"]
+    assert AiShopSetting.load().rates == {"GBP": Decimal("1.25"), "USD": 1}
+
+    page.submit(other_currency="usd", other_rate="0,9")
+    assert AiShopSetting.load().exchange_rates == {"GBP": "1.125", "USD": "0.9"}
+
+
+def test_a_mistyped_currency_that_was_stored_is_corrected_with_its_rates(visit):
+    AiShopSetting.objects.create(currency="EUE", exchange_rates={"USD": "0.9", "GPB": "1.2"})
+    page = visit(OVERVIEW)
+    assert "GPB is not an ISO 4217 currency" in page
+
+    page.submit(currency="EUR", other_currency="EUE", other_rate="1")
+
+    assert AiShopSetting.load().rates == {"USD": Decimal("0.9"), "EUR": 1}

@@ -6,12 +6,15 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
+from django.db import models
 from django.utils.formats import get_format
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from aigateway.admin.common import display
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.models import fields as model_fields
+from aigateway.models.fields import Field
 from aigateway.values import money, numbers
 
 
@@ -61,6 +64,21 @@ class CountField(forms.CharField):
         return super().has_changed(self.to_python(initial), data)
 
 
+class NumberField(forms.DecimalField):
+    widget = ShortInput("decimal")
+
+    def to_python(self, value: object) -> Decimal | None:
+        typed = "" if value is None else str(value).strip()
+        try:
+            return numbers.read_number(typed, marks()) if typed else None
+        except ValueError:
+            raise ValidationError(self.error_messages["invalid"]) from None
+
+    def prepare_value(self, value: object) -> object:
+        is_number = isinstance(value, Decimal | float)
+        return display.as_typed(Decimal(str(value))) if is_number else value
+
+
 def currency_field(**options: Any) -> forms.CharField:
     return forms.CharField(widget=ShortInput(), **options)
 
@@ -69,3 +87,16 @@ class DayField(forms.CharField):
     """Left as text, for `reports.period()` to read."""
 
     widget = forms.TextInput({"type": "date"})
+
+
+def field_for(column: Field, **options: Any) -> forms.Field | None:
+    """The form field that Django gives a model field, but for numbers, which are read as typed."""
+    if not column.choices:
+        if isinstance(column, model_fields.AmountField):
+            return AmountField(help_text=column.help_text)
+        if isinstance(column, models.IntegerField):
+            return CountField(help_text=column.help_text)
+        if isinstance(column, models.DecimalField | models.FloatField):
+            return NumberField(help_text=column.help_text)
+    # With no label of its own, it takes the model's as the declared fields do.
+    return column.formfield(label=None, **options)

@@ -1,17 +1,19 @@
 """Forms that hold no rule: they hand what changed to the writer, and place its refusal."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar
 
 from django import forms
 from django.contrib.admin.helpers import AdminForm
 from django.db.models import Model
-from django.forms.models import model_to_dict
+from django.forms.models import fields_for_model, model_to_dict
 from django.http import QueryDict
 from django.utils import translation
 from django.utils.html import conditional_escape
 from django.utils.text import capfirst
+from django.utils.translation import gettext as _
 
+from aigateway.admin.common.fields import field_for
 from aigateway.exceptions import InvalidAiArgumentError
 
 M = TypeVar("M", bound=Model)
@@ -40,17 +42,21 @@ class SectionedForm(forms.Form):
         return [section(None, *self.fields)]
 
     def sections(self) -> AdminForm:
-        """The layout, less the fields that this form has dropped and the sections left empty."""
+        """The layout, less dropped fields and empty sections, and then the fields that it omits."""
         layout = [
             (title, {**options, "fields": [n for n in options["fields"] if n in self.fields]})
             for title, options in self.layout()
         ]
+        placed = {name for _title, options in layout for name in options["fields"]}
+        layout.append(section(_("Other settings"), *(n for n in self.fields if n not in placed)))
         return AdminForm(self, [each for each in layout if each[1]["fields"]], {})  # type: ignore[arg-type]
 
 
 class WriterForm(SectionedForm, Generic[M]):
     """Edits `row`, which is unsaved for a creation. A field with no label takes the model's."""
 
+    # The model's fields to edit beside those that the class declares.
+    model_fields: ClassVar[Sequence[str]] = ()
     # Where to show a refusal whose argument has no field of that name.
     shown_beside: ClassVar[Mapping[str, str]] = {}
     # Always empty when shown, so there is nothing to compare them with.
@@ -63,6 +69,8 @@ class WriterForm(SectionedForm, Generic[M]):
         # The admin stores these in English and translates them when shown, so each must be a whole
         # string of the catalogue.
         self.history_labels: dict[str, object] = {}
+        derived = fields_for_model(type(row), self.model_fields, formfield_callback=field_for)
+        self.fields = derived | self.fields
         self.prepare()
         for name, field in self.fields.items():
             label = field.label or self.verbose_name(name)

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from django import forms
 from django.conf import settings
-from django.utils.translation import gettext
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common.fields import AmountField, currency_field
@@ -13,6 +13,10 @@ from aigateway.calls import snapshots
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel, AiShopSetting, database_alias
 from aigateway.services import writer
+from aigateway.services.writer import inputs
+from aigateway.services.writer.shop import rebased, refuse_zero_cap
+from aigateway.values import currencies
+from aigateway.values.money import EXACT
 
 RATE = "rate_"
 
@@ -59,6 +63,11 @@ class ShopForm(WriterForm[AiShopSetting]):
         for name in self.rate_fields:
             code = name.removeprefix(RATE)
             self.fields[name] = AmountField(label=gettext("1 %(code)s is worth") % {"code": code})
+            if code not in currencies.iso_codes():
+                self.fields[name].help_text = gettext(
+                    "%(code)s is not an ISO 4217 currency. If it was mistyped, enter the rate of "
+                    "the currency that was meant."
+                ) % {"code": code}
             self.initial[name] = shop.rates.get(code)
             self.set_unit(shop.currency, name)
         for name in (*self.rate_fields, "other_currency", "other_rate"):
@@ -83,14 +92,41 @@ class ShopForm(WriterForm[AiShopSetting]):
 
     def save(self) -> AiShopSetting:
         changes = self.changes()
-        code, rate = changes.pop("other_currency", ""), changes.pop("other_rate", None)
+        refuse_zero_cap(changes.get("monthly_cap"))
+        code = changes.pop("other_currency", "")
+        rate = changes.pop("other_rate", None)
         # These were typed in the former currency. If it changes, the writer converts them.
         for name in changes.keys() & self.rate_fields:
             set_rate(name.removeprefix(RATE), changes.pop(name), beside=(name, name))
+        before = AiShopSetting.load()
         shop = writer.save_shop_settings(**changes)
+        if before.exchange_rates and shop.currency not in before.rates:
+            return convert_rates(before, shop, code.upper(), rate)
         if code or rate is not None:
             shop = set_rate(code, rate or Decimal(0), beside=("other_currency", "other_rate"))
         return shop
+
+
+def convert_rates(
+    before: AiShopSetting, after: AiShopSetting, code: str, rate: Decimal | None
+) -> AiShopSetting:
+    """Keep the rates when the new currency had none. One `code` is worth `rate` in it."""
+    if code not in before.rates or not rate:
+        raise inputs.refusal(
+            "other_rate",
+            gettext_noop(
+                "The rates that you entered are in %(old)s, and would be lost. To convert them, "
+                "enter %(old)s as the other currency, and here what 1 %(old)s is worth in %(new)s."
+            ),
+            old=before.currency,
+            new=after.currency,
+        )
+    worth = EXACT.divide(before.rates[code], rate)
+    converted = rebased({**before.rates, after.currency: worth}, after.currency)
+    # A mistyped code that nothing is paid in needs no rate.
+    needed = currencies.iso_codes() | foreign_currencies(after)
+    kept = {name: value for name, value in converted.items() if name in needed}
+    return writer.save_shop_settings(exchange_rates=kept)
 
 
 def set_rate(code: str, rate: Decimal | None, beside: tuple[str, str]) -> AiShopSetting:

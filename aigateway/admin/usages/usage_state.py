@@ -1,5 +1,9 @@
 """How a usage stands, as the overview, the usages, the tiers and the register all show it."""
 
+from typing import Any
+
+from django.contrib.admin.utils import display_for_field
+from django.template.defaultfilters import yesno
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
@@ -9,6 +13,7 @@ from aigateway.admin.common.links import Links
 from aigateway.calls.status import Status, statuses
 from aigateway.guardrails import personal_data
 from aigateway.models import AiUsageSetting
+from aigateway.models.fields import AmountField, Field
 from aigateway.services import explainer, register, registry
 from aigateway.values import AiCapability, AiUsage, GuardrailMode, InactiveReason
 from aigateway.values.compliance import AiComplianceState, AiComplianceStatus
@@ -83,6 +88,14 @@ class UsageState:
             for duty in self.row.duties
         ]
 
+    def changed_settings(self) -> list[tuple[object, str]]:
+        """The register's other settings, where the merchant has moved them from their defaults."""
+        return [
+            (setting.verbose_name, shown_setting(setting, value, self.row.currency))
+            for setting in register.OTHER_SETTINGS
+            if (value := self.row.settings[setting.name]) != setting.get_default()
+        ]
+
     def checks(self) -> list[tuple[str, object]]:
         return [
             (explainer.check_label(name), mode_label(name, mode))
@@ -95,3 +108,11 @@ def mode_label(check: str, mode: str) -> object:
     if check == personal_data.NAME and mode != GuardrailMode.OFF:
         return _("Applied")
     return GuardrailMode(mode).label
+
+
+def shown_setting(setting: Field, value: Any, currency: str) -> str:
+    if isinstance(value, bool):
+        return yesno(value)
+    if isinstance(setting, AmountField) and value is not None:
+        return display.exact(value, currency)
+    return display_for_field(value, setting, "-")

@@ -14,7 +14,7 @@ from aigateway.ledger import clock
 from aigateway.models import AiShopSetting, AiUsageLog, database_alias
 from aigateway.services import reports
 from aigateway.services.exports.formats import Row, Table
-from aigateway.services.register import Destination, RegisterRow, token_rows
+from aigateway.services.register import OTHER_SETTINGS, Destination, RegisterRow, token_rows
 from aigateway.services.register import rows as register_rows
 from aigateway.values import AiAudience, AiCapability, AiTransparency, AiUsage
 from aigateway.values.locales import speaking
@@ -30,6 +30,7 @@ REGISTER_COLUMNS = (
     *("enabled", "active", "inactive_reason", "inactive_message"),
     *("monthly_budget", "spent", "currency"),
     *("transparency", "duties", "guardrails", "prompt_retention_days", "risks"),
+    *(setting.name for setting in OTHER_SETTINGS),
 )
 LOG_COLUMNS = (
     *("id", "created_at", "usage_id", "on_behalf_of", "actor_type", "actor_hash"),
@@ -52,6 +53,7 @@ def register(locale: str | None = None) -> Table:
 def flattened(row: RegisterRow, locale: str | None) -> Row:
     return {
         **vars(row),
+        **row.settings,
         **columns_of(row.destination),
         **columns_of(row.fallback, "fallback_"),
         "active": row.active,

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 from aigateway.calls import snapshots
 from aigateway.models import AiModel, AiShopSetting
 from aigateway.services.writer import inputs, rows
+from aigateway.services.writer.fields import readers_for
 from aigateway.services.writer.inputs import optional, refusal
 from aigateway.values import currencies, money
 from aigateway.values.money import Amount
@@ -26,6 +27,18 @@ class ShopFields(TypedDict, total=False):
     currency: str
     exchange_rates: Mapping[str, Amount | None] | None
     alert_emails: Iterable[str] | str | None
+
+
+def refuse_zero_cap(value: object) -> None:
+    """For people. Code is told that 0 is no cap, but someone who types it may mean no spending."""
+    if not inputs.is_blank(value) and not money.parse_amount(value, "monthly_cap"):
+        raise refusal(
+            "monthly_cap",
+            gettext_noop(
+                "Does 0 mean no cap, or no spending? For no cap, leave this empty. To stop every "
+                "call, turn AI off."
+            ),
+        )
 
 
 def read_rates(value: object, field: str) -> dict[str, Decimal]:
@@ -59,9 +72,7 @@ def read_emails(value: object, field: str) -> list[str]:
 
 
 READERS: dict[str, inputs.Reader] = {
-    "enabled": inputs.flag,
-    "mcp_enabled": inputs.flag,
-    "european_union_only": inputs.flag,
+    **readers_for(AiShopSetting.setting_fields()),
     "monthly_cap": optional(lambda value, field: money.parse_amount(value, field) or None),
     "currency": currencies.read_code,
     "exchange_rates": read_rates,

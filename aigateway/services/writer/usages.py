@@ -1,39 +1,18 @@
 """What the merchant decides for a usage."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import TypedDict, Unpack
+from collections.abc import Collection, Iterable
 
 from django.utils.translation import gettext_noop
 
 from aigateway import declarations
 from aigateway.exceptions import InvalidAiArgumentError, UnknownAiUsageError
 from aigateway.guardrails.base import guardrails
-from aigateway.models import AiConnection, AiModel, AiUsageSetting
+from aigateway.models import AiModel, AiUsageSetting
 from aigateway.services.writer import inputs, pairs, rows
-from aigateway.services.writer.inputs import optional, refusal
-from aigateway.values import AiCapability, AiTier, AiUsage, GuardrailMode, money
-from aigateway.values.money import Amount
-from aigateway.values.usage import MAX_OUTPUT_TOKENS, USAGE_ID, guardrail_modes
-
-MAX_RETENTION_DAYS = 3650
-
-
-class UsageFields(TypedDict, total=False):
-    enabled: bool
-    tier: AiTier | str | None
-    connection: AiConnection | None
-    model: AiModel | None
-    monthly_budget: Amount | None
-    daily_budget_per_person: Amount | None
-    requests_per_minute: int | str | None
-    requests_per_day: int | str | None
-    max_input_characters: int | str | None
-    max_output_tokens: int | str | None
-    guardrails: Mapping[str, GuardrailMode | str | None] | None
-    show_notice: bool
-    mark_content: bool
-    store_prompts: bool
-    prompt_retention_days: int | str
+from aigateway.services.writer.fields import readers_for
+from aigateway.services.writer.inputs import refusal
+from aigateway.values import AiCapability, AiUsage
+from aigateway.values.usage import USAGE_ID, guardrail_modes
 
 
 def read_guardrails(value: object, field: str) -> dict[str, str]:
@@ -57,30 +36,13 @@ def read_guardrails(value: object, field: str) -> dict[str, str]:
     return {name: mode.value for name, mode in modes.items()}
 
 
-READERS: dict[str, inputs.Reader] = {
-    "enabled": inputs.flag,
-    "tier": optional(inputs.choice(AiTier), blank=""),
-    **pairs.READERS,
-    "monthly_budget": optional(money.parse_amount),
-    "daily_budget_per_person": optional(money.parse_amount),
-    "requests_per_minute": optional(inputs.whole_number),
-    "requests_per_day": optional(inputs.whole_number),
-    "max_input_characters": optional(inputs.whole_number),
-    "max_output_tokens": optional(inputs.up_to(MAX_OUTPUT_TOKENS)),
-    "guardrails": read_guardrails,
-    "show_notice": inputs.flag,
-    "mark_content": inputs.flag,
-    "store_prompts": inputs.flag,
-    "prompt_retention_days": inputs.up_to(MAX_RETENTION_DAYS),
-}
+READERS = readers_for(AiUsageSetting.setting_fields()) | {"guardrails": read_guardrails}
 
 
-def save_usage_setting(
-    usage: AiUsageSetting | AiUsage | str, **fields: Unpack[UsageFields]
-) -> AiUsageSetting:
+def save_usage_setting(usage: AiUsageSetting | AiUsage | str, **fields: object) -> AiUsageSetting:
     """Change some of a usage's settings. None goes back to the declaration or the default.
 
-    A budget of None is no budget, and a budget of 0 allows nothing.
+    `fields` are those of `AiUsageSetting`. A budget of None is no budget, and 0 allows nothing.
     """
     try:
         declared = declarations.any_usage(id_of(usage))
