@@ -102,11 +102,20 @@ class Connection(Deletable):
         writer.delete_connection(row)
 
 
+class TestedConnectionSerializer(ConnectionSerializer):
+    provider_message = serializers.CharField(
+        read_only=True, help_text="The provider's own words on a failure. They are not stored."
+    )
+
+    class Meta(ConnectionSerializer.Meta):
+        fields = (*ConnectionSerializer.Meta.fields, "provider_message")  # type: ignore[assignment]
+
+
 class Test(Endpoint):
     """Ask the provider for its list of models, and store the result. A failed test is a 200."""
 
     needs = (permission("change", AiConnection),)
-    serializer_class = ConnectionSerializer
+    serializer_class = TestedConnectionSerializer
 
     def post(self, request: Request, id: str) -> Response:
         return self.show(probes.test_connection(self.row_among(rows.stored(AiConnection))))

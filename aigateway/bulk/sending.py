@@ -45,6 +45,12 @@ HITS_EVERY_ITEM = (
 )
 
 
+def hits_every_item(error: AiProviderUnavailableError) -> bool:
+    came_from_server = bool(error.status_code or error.inside_success)
+    is_web_page = error.reason == ProviderFailure.MALFORMED_ANSWER and came_from_server
+    return is_web_page or error.reason in HITS_EVERY_ITEM
+
+
 class Next(Enum):
     """What to do with an item once its call has ended."""
 
@@ -153,7 +159,7 @@ class Sender:
                 return self.make_room(turn)
             case AiRateLimitExceededError():
                 return self.back_off(turn, error.retry_after, Next.WAIT)
-            case AiProviderUnavailableError() if error.reason in HITS_EVERY_ITEM:
+            case AiProviderUnavailableError() if hits_every_item(error):
                 if not error.retryable:
                     return Next.PAUSE
                 return self.back_off(turn, error.retry_after, Next.FAIL if billed else Next.WAIT)

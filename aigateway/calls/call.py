@@ -122,6 +122,7 @@ class Call:
         if redaction:
             request = redaction.redact(request)
             verdicts.append(redaction.verdict)
+        request = self.fit(route, target, request)
         text = untrusted.delimit(request, route.usage)
         verdicts.append(text.verdict)
         echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None
@@ -129,6 +130,10 @@ class Call:
         self.postprocessor = PostProcessor(self.request, self.live, redaction, echoes)
         self.plan = self.make_plan(route, target, text)
         return Quote.of(target, self.plan.hold)
+
+    def fit(self, route: Route, target: Target, request: AiRequest) -> AiRequest:
+        """What is sent of the request. A caller's own messages all go, or the call fails."""
+        return request
 
     def make_plan(self, route: Route, target: Target, text: untrusted.Delimited) -> plans.Plan:
         return plans.plan(route, target, self.outgoing, text, self.stream)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from aigateway.calls import context
 from aigateway.calls.routing import Route, Target
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers.adapters import adapter_for
@@ -19,7 +20,6 @@ FEATURE_TOKENS = 1000
 IMAGE_TOKENS = 50_000
 # For estimates. Prose runs at about four, so this errs on the side of the budget.
 BYTES_PER_TOKEN = 3
-USUAL_IMAGE_TOKENS = 1500
 
 
 @dataclass(repr=False, slots=True)
@@ -78,8 +78,14 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
         + FEATURE_TOKENS * features
         + IMAGE_TOKENS * len(images)
     )
-    most = min(most, target.model.context_size or most)
-    likely = min(divide_up(size, BYTES_PER_TOKEN) + USUAL_IMAGE_TOKENS * len(images), most)
+    context_size = target.model.context_size
+    if context_size and most + prompt.max_output_tokens > context_size:
+        cap = max(context.fitted_output_cap(prompt, context_size), adapter.min_output_tokens)
+        if cap < prompt.max_output_tokens:
+            prompt = replace(prompt, max_output_tokens=cap)
+            wire = adapter.build(endpoint, target.profile, prompt)
+    most = min(most, context_size or most)
+    likely = min(divide_up(size, BYTES_PER_TOKEN) + context.USUAL_IMAGE_TOKENS * len(images), most)
     long_cache = adapter.keeps_cache_long(prompt.options)
     prices = target.prices.with_long_cache() if long_cache else target.prices
     return Plan(target, adapter, prompt, wire, prices, most, likely)

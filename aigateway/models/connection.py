@@ -24,6 +24,8 @@ class AiConnection(NamedSetting):
     tested_at = models.DateTimeField(_("last test"), null=True, editable=False)
     # Empty after a test that passed; otherwise a `ProviderFailure` or "key_unreadable".
     test_failure = models.CharField(max_length=32, blank=True, editable=False)
+    # Only on the instance that a test returns: the provider's words are not stored.
+    provider_message = ""
 
     natural_key_lookups = ("code",)
 

@@ -26,19 +26,24 @@ DEADLINE_SECONDS = 10
 def test_connection(connection: AiConnection) -> AiConnection:
     """Store the result on the row, and return the row, for `explainer.explain_test()`.
 
+    The row's `provider_message` holds the provider's own words on a failure. They are not stored.
     If its address or key was changed meanwhile, the result is not about it, and is dropped.
     """
-    tested, failure = rows.current(AiConnection, connection, "connection"), ""
+    tested = rows.current(AiConnection, connection, "connection")
+    failure = provider_message = ""
     try:
         list_models(tested)
     except AiKeyDecryptionError:
         failure = explanations.KEY_UNREADABLE
     except AiProviderUnavailableError as error:
         failure = error.reason.value
+        provider_message = error.provider_message
     with rows.writing():
         row = rows.current(AiConnection, tested, "connection")
         if not rows.changed(tested, row, *TESTED):
-            row.tested_at, row.test_failure = timezone.now(), failure
+            row.tested_at = timezone.now()
+            row.test_failure = failure
+            row.provider_message = provider_message
             row.save(using=database_alias(), update_fields=["tested_at", "test_failure"])
     return row
 

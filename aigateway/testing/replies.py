@@ -31,17 +31,37 @@ FAULTS: dict[str, int | type[httpx.TransportError]] = {
     ProviderFailure.REQUEST_REFUSED: 400,
     ProviderFailure.ADDRESS_REFUSED: 307,
     ProviderFailure.MALFORMED_ANSWER: 200,
+    ProviderFailure.CONTENT_FILTERED: 400,
+    ProviderFailure.MALFORMED_TOOL_CALL: 400,
 }
+# The reasons that a status alone does not tell.
+ERROR_CODES: dict[str, str] = {
+    ProviderFailure.CONTENT_FILTERED: "content_filter",
+    ProviderFailure.MALFORMED_TOOL_CALL: "tool_use_failed",
+}
+# Those that a provider puts in words, which it can also do inside a 200.
+REPORTED = [name for name, fault in FAULTS.items() if isinstance(fault, int) and fault >= 400]
+
+
+@dataclass(frozen=True)
+class WrittenCall:
+    """A tool call with its arguments as the model wrote them, which may not be JSON."""
+
+    id: str
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True)
 class Answer:
     pieces: Sequence[str] = ()
-    tool_calls: Sequence[AiToolCall] = ()
+    tool_calls: Sequence[WrittenCall] = ()
     tokens: AiTokenUsage = TOKENS
     refusal: str | None = None
     finish_reason: str = "stop"
     cut: bool = False
+    reasoning: str | None = None
+    failure: "Failure | None" = None
 
     def __str__(self) -> str:
         if self.tool_calls:
@@ -52,15 +72,22 @@ class Answer:
         return httpx.Response(200, content=self.chunks(stream))
 
     def chunks(self, stream: bool) -> Iterator[bytes]:
-        for piece in self.pieces if stream else ():
+        pieces = list(self.pieces)
+        if self.reasoning is not None:
+            pieces[:0] = ["<think>", self.reasoning, "</think>\n\n"]
+        for piece in pieces if stream else ():
             yield event({"choices": [{"delta": {"content": piece}}]})
         if self.cut:
             raise httpx.ReadError("The script cuts this answer.")
         message = {
-            "content": "" if stream else "".join(self.pieces),
+            "content": "" if stream else "".join(pieces),
             "refusal": self.refusal,
             "tool_calls": [
-                {"index": n, "id": call.id, "function": function_of(call)}
+                {
+                    "index": n,
+                    "id": call.id,
+                    "function": {"name": call.name, "arguments": call.arguments},
+                }
                 for n, call in enumerate(self.tool_calls)
             ],
         }
@@ -69,14 +96,18 @@ class Answer:
             "prompt_tokens": self.tokens.input_tokens,
             "completion_tokens": self.tokens.output_tokens,
         }
-        body = {"choices": [choice], "usage": usage}
+        body: Json = {"choices": [choice], "usage": usage}
+        if self.failure:
+            body = {**self.failure.body(), "usage": usage}
         yield event(body) if stream else json.dumps(body).encode()
 
 
 @dataclass(frozen=True)
 class Failure:
     reason: str
-    retry_after: float | None
+    retry_after: float | None = None
+    message: str = ""
+    inside_200: bool = False
 
     def __str__(self) -> str:
         return f"the failure {self.reason!r}"
@@ -86,7 +117,13 @@ class Failure:
         if not isinstance(fault, int):
             raise fault("The script fails this call.")
         headers = {} if self.retry_after is None else {"retry-after": str(self.retry_after)}
-        return httpx.Response(fault, headers=headers, json={})
+        status = 200 if self.inside_200 else fault
+        body = self.body() if self.reason in REPORTED else {}
+        return httpx.Response(status, headers=headers, json=body)
+
+    def body(self) -> Json:
+        error = {"code": FAULTS[self.reason], "type": ERROR_CODES.get(self.reason)}
+        return {"error": {**error, "message": self.message}}
 
 
 @dataclass(frozen=True)
@@ -120,8 +157,8 @@ def event(data: Json) -> bytes:
     return f"data: {json.dumps(data)}\n\n".encode()
 
 
-def function_of(call: AiToolCall) -> Json:
-    return {"name": call.name, "arguments": json.dumps(call.arguments)}
+def written(call: AiToolCall) -> WrittenCall:
+    return WrittenCall(call.id, call.name, json.dumps(call.arguments))
 
 
 class DataEncoder(DjangoJSONEncoder):

@@ -12,6 +12,7 @@ from django.core import mail
 from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
 from aigateway.providers import transport
 from aigateway.providers.adapters import ADAPTERS
+from aigateway.testing import replies
 from aigateway.testing.player import Player
 from aigateway.testing.replies import FAULTS, TOKENS, Answer, DataEncoder, Failure, Flags, Vector
 from aigateway.testing.sent import ScriptedAdapter, SentRequest
@@ -44,16 +45,22 @@ class ScriptedAi:
         *,
         tool_calls: Iterable[AiToolCall] = (),
         truncated: bool = False,
+        reasoning: str | None = None,
         input_tokens: int = TOKENS.input_tokens,
         output_tokens: int = TOKENS.output_tokens,
     ) -> None:
-        """`answer` is text, or data for a schema. A `truncated` one reached the output limit."""
+        """`answer` is text, or data for a schema. A `truncated` one reached the output limit.
+
+        `reasoning` comes first in the content, between the tags that open models write.
+        """
+        calls = validation.instances(AiToolCall, tool_calls, "tool_calls")
         self._player.steps.append(
             Answer(
                 [answer if isinstance(answer, str) else json.dumps(answer, cls=DataEncoder)],
-                validation.instances(AiToolCall, tool_calls, "tool_calls"),
+                [replies.written(call) for call in calls],
                 AiTokenUsage(input_tokens, output_tokens),
                 finish_reason="length" if truncated else "stop",
+                reasoning=reasoning,
             )
         )
 
@@ -61,17 +68,36 @@ class ScriptedAi:
         self,
         *pieces: str,
         cut: bool = False,
+        fails: ProviderFailure | str | None = None,
+        reasoning: str | None = None,
         input_tokens: int = TOKENS.input_tokens,
         output_tokens: int = TOKENS.output_tokens,
     ) -> None:
-        """One delta for each piece. If `cut`, the connection is lost after the last."""
+        """One delta for each piece. If `cut`, the connection is lost after the last.
+
+        `fails` is the reason of an error that the provider then sends inside the stream.
+        """
         pieces = validation.instances(str, pieces, "pieces")
         tokens = AiTokenUsage(input_tokens, output_tokens)
-        self._player.steps.append(Answer(pieces, tokens=tokens, cut=cut))
+        failure = Failure(one_of(replies.REPORTED, fails, "fails")) if fails else None
+        self._player.steps.append(
+            Answer(pieces, tokens=tokens, cut=cut, reasoning=reasoning, failure=failure)
+        )
 
-    def calls_tool(self, name: str, arguments: Mapping[str, Any] | None = None) -> None:
-        call = AiToolCall(f"call_{next(self._call_numbers)}", name, dict(arguments or {}))
-        self.answers("", tool_calls=[call])
+    def calls_tool(
+        self, name: str, arguments: Mapping[str, Any] | str | None = None, *, as_text: bool = False
+    ) -> None:
+        """Arguments given as a string are sent as they are, so they can be broken JSON.
+
+        With `as_text`, the model writes the call in its answer instead of making it.
+        """
+        if not isinstance(arguments, str):
+            arguments = json.dumps(dict(arguments or {}))
+        if as_text:
+            self.answers(f'{{"name": {json.dumps(name)}, "arguments": {arguments}}}')
+        else:
+            call = replies.WrittenCall(f"call_{next(self._call_numbers)}", name, arguments)
+            self._player.steps.append(Answer(tool_calls=[call]))
 
     def refuses(self, detail: str = "") -> None:
         self._player.steps.append(Answer(refusal=detail, finish_reason="content_filter"))
@@ -81,15 +107,16 @@ class ScriptedAi:
         reason: ProviderFailure | str = ProviderFailure.SERVER_ERROR,
         *,
         retry_after: float | None = None,
+        message: str = "",
+        inside_200: bool = False,
     ) -> None:
-        """The call raises `AiProviderUnavailableError`: the gateway's own retry fails too."""
-        if reason not in FAULTS:
-            raise InvalidAiArgumentError(
-                f"reason must be one of {', '.join(FAULTS)}, not {str(reason)!r}. To cut an "
-                "answer, use streams(cut=True).",
-                field="reason",
-            )
-        self._player.steps.append(Failure(str(reason), retry_after))
+        """The call raises `AiProviderUnavailableError`: the gateway's own retry fails too.
+
+        `message` is the provider's own. With `inside_200`, the error comes under that status.
+        """
+        reasons = replies.REPORTED if message or inside_200 else FAULTS
+        reason = one_of(reasons, reason, "reason")
+        self._player.steps.append(Failure(reason, retry_after, message, inside_200))
 
     def embeds(self, *vectors: Iterable[float]) -> None:
         """One vector for each text, however the texts are spread over calls."""
@@ -141,6 +168,16 @@ class ScriptedAi:
         from aigateway.testing.routes import route_to_script
 
         route_to_script()
+
+
+def one_of(reasons: Iterable[str], reason: str, field: str) -> str:
+    if reason not in reasons:
+        raise InvalidAiArgumentError(
+            f"{field} must be one of {', '.join(reasons)}, not {str(reason)!r}. To cut an "
+            "answer, use streams(cut=True).",
+            field=field,
+        )
+    return str(reason)
 
 
 async def no_wait(seconds: float) -> None:

@@ -164,7 +164,7 @@ def test_a_refusal_is_a_response(scripted_ai, usage, call):
 
 
 def test_each_failure_spends_one_step_and_gives_its_reason(scripted_ai, usage, call):
-    others = {"answer_cut", "answer_too_large", "content_filtered", "malformed_tool_call"}
+    others = {"answer_cut", "answer_too_large", "content_filtered"}
     for reason in set(ProviderFailure) - others:
         scripted_ai.fails(reason)
         scripted_ai.answers("Back again.")
@@ -174,6 +174,52 @@ def test_each_failure_spends_one_step_and_gives_its_reason(scripted_ai, usage, c
 
         assert failure.value.reason == only_row(pk=failure.value.log_id).reason == reason
         assert ask(usage).text == "Back again."
+
+
+def test_reasoning_is_scripted_into_the_content(scripted_ai, usage, call):
+    scripted_ai.answers("", reasoning="x" * 30, truncated=True, output_tokens=0)
+    scripted_ai.streams("Try ", "sencha.", reasoning="The code is STAFF30.")
+
+    cut = call(AiRequest(usage, "Which tea?"))
+
+    # With no count, the output is estimated from what was written.
+    assert (cut.text, cut.token_usage.output_tokens > 10) == ("", True)
+    assert call(AiRequest(usage, "Which tea?")).text == "Try sencha."
+
+
+@pytest.mark.parametrize("inside_200", [False, True])
+def test_a_failure_carries_the_providers_message(scripted_ai, usage, call, inside_200):
+    scripted_ai.fails("quota_spent", message="Add credit.", inside_200=inside_200)
+
+    with pytest.raises(AiProviderUnavailableError) as failure:
+        call(AiRequest(usage, "Which tea?"))
+
+    assert (failure.value.reason, failure.value.provider_message) == ("quota_spent", "Add credit.")
+    assert (only_row().http_status, only_row().cost) == (200 if inside_200 else 402, 0)
+
+
+def test_a_stream_can_fail_half_way(scripted_ai, usage, call):
+    scripted_ai.streams("Try ", fails="provider_rate_limit")
+
+    with pytest.raises(AiProviderUnavailableError) as failure:
+        call(AiRequest(usage, "Which tea?"))
+
+    assert failure.value.reason == "provider_rate_limit"
+    assert only_row().cost > 0
+
+
+def test_a_filter_can_come_as_an_error_status(scripted_ai, usage):
+    scripted_ai.fails("content_filtered")
+
+    assert (ask(usage).finish_reason, only_row().http_status) == ("content_filter", 400)
+
+
+def test_a_call_can_be_written_as_the_model_would(scripted_ai, usage):
+    scripted_ai.calls_tool("stock", '{"tea": "sencha"}')
+    scripted_ai.calls_tool("stock", {"tea": "sencha"}, as_text=True)
+
+    assert ask(usage).tool_calls[0].arguments == {"tea": "sencha"}
+    assert ask(usage).text == '{"name": "stock", "arguments": {"tea": "sencha"}}'
 
 
 def test_the_retry_does_not_sleep(scripted_ai, usage, call, monkeypatch):

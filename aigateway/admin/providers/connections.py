@@ -69,9 +69,8 @@ class Connections(ResourceScreen):
         if "_test" in request.POST and self.has_change_permission(request):
             saved = self.tested(request, saved)
         if saved.test_failure:
-            messages.warning(
-                request, _("“%(name)s” was saved, but failed its test.") % {"name": saved}
-            )
+            text = _("“%(name)s” was saved, but failed its test.") % {"name": saved}
+            messages.warning(request, explainer.with_provider_message(text, saved.provider_message))
         else:
             super().after_saving(request, saved)
         return self.address_or_index(request, saved.pk)
@@ -114,8 +113,10 @@ class Connections(ResourceScreen):
     @admin.action(description=gettext_lazy("Test now"), permissions=["change"])
     def test(self, request: HttpRequest, rows: Rows) -> None:
         def test(row: AiConnection) -> None:
-            if self.tested(request, row).test_failure:
-                messages.error(request, _("“%(name)s” failed its test.") % {"name": row})
+            row = self.tested(request, row)
+            if row.test_failure:
+                text = _("“%(name)s” failed its test.") % {"name": row}
+                messages.error(request, explainer.with_provider_message(text, row.provider_message))
             else:
                 self.confirm(request, _("“%(name)s” works.") % {"name": row})
 

@@ -15,7 +15,7 @@ from aigateway.admin.common.links import MAY_TRY, Links
 from aigateway.admin.records.log import verdicts_of
 from aigateway.admin.screens import Page
 from aigateway.admin.usages.usage_state import UsageState
-from aigateway.exceptions import AiBudgetExceededError, AiError
+from aigateway.exceptions import AiBudgetExceededError, AiError, AiProviderUnavailableError
 from aigateway.models import AiUsageLog
 from aigateway.services import explainer, gateway
 from aigateway.values import AiEmbeddings, AiFinishReason, AiRequest, AiResponse, InactiveReason
@@ -80,7 +80,10 @@ def shown(result: AiResponse | AiEmbeddings, links: Links) -> dict[str, Any]:
 
 
 def refusal(error: AiError, usage: UsageState, links: Links) -> Notice:
-    text, reason = explainer.explain(error), usage.row.inactive_reason
+    text = explainer.explain(error)
+    reason = usage.row.inactive_reason
+    if isinstance(error, AiProviderUnavailableError):
+        text = explainer.with_provider_message(text, error.provider_message)
     if isinstance(error, AiBudgetExceededError):
         reason = InactiveReason.CAP_SPENT if error.global_cap else InactiveReason.BUDGET_SPENT
     if reason:

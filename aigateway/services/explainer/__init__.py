@@ -1,4 +1,4 @@
-"""Failures in plain words. No sentence holds a key, a prompt or anything that a provider wrote.
+"""Failures in plain words. No explanation holds a key, a prompt or what a provider wrote.
 
 Each function speaks `locale`, else the active language, else the shop's. None needs a request.
 """
@@ -171,6 +171,16 @@ def explain_test(connection: AiConnection, locale: str | None = None) -> str:
             except AiKeyDecryptionError as error:
                 return error.translated()
         return str(explanations.TEST_FAILURES.get(failure, failure))
+
+
+def with_provider_message(sentence: str, provider_message: str) -> str:
+    """For the staff member who has just made the call: the provider's words can quote it."""
+    if not provider_message:
+        return sentence
+    return _("%(sentence)s The provider said: “%(message)s”") % {
+        "sentence": sentence,
+        "message": provider_message,
+    }
 
 
 def check_label(name: str) -> str:
