@@ -14,7 +14,7 @@ from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from aigateway.api import access, bodies, errors, parameters
-from aigateway.api.pages import NumberedPages, Pages
+from aigateway.api.pages import CursorPages, NumberedPages
 from aigateway.api.parameters import Parameter
 from aigateway.services import exports
 
@@ -87,7 +87,7 @@ def not_found() -> NotFound:
 
 
 class Listing(Endpoint):
-    pages: ClassVar[type[Pages]] = NumberedPages
+    pages: ClassVar[type[NumberedPages | CursorPages]] = NumberedPages
 
     def items(self) -> Any:
         raise NotImplementedError
@@ -100,8 +100,9 @@ class Listing(Endpoint):
         return {lookups[name]: self.query[name] for name in lookups if name in self.query}
 
     def get(self, request: Request) -> Response:
-        page, links = self.pages(request, self.query).cut(self.items())
-        return Response({**links, "results": self.serializer_class(page, many=True).data})
+        paginator = self.pages(self.query)
+        page = paginator.paginate_queryset(self.items(), request, self)
+        return paginator.get_paginated_response(self.serializer_class(page, many=True).data)
 
 
 class Download(Endpoint):

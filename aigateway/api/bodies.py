@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterable
-from decimal import Decimal
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 
+from aigateway.values import exact_json
 from aigateway.values.secret import Secret
 
 JSON = "application/json"
@@ -28,30 +28,6 @@ class Body(dict[str, Any]):
         return "<request body>"
 
 
-class Number(Decimal):
-    """A refusal quotes it as it was sent, and not as Decimal('…')."""
-
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def exact(text: str) -> int | Decimal:
-    """To JSON, 10.0 is as much an integer as 10."""
-    number = Number(text)
-    is_whole = number.adjusted() < 20 and number == number.to_integral_value()
-    return int(number) if is_whole else number
-
-
-def no_constant(name: str) -> NoReturn:
-    raise ValueError(name)
-
-
-def no_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) < len(pairs):
-        raise exceptions.ParseError(_("The body gives one name twice in the same object."))
-    return members
-
-
 def is_deeper(value: object, levels: int) -> bool:
     if not isinstance(value, dict | list):
         return False
@@ -59,20 +35,19 @@ def is_deeper(value: object, levels: int) -> bool:
     return levels == 0 or any(is_deeper(each, levels - 1) for each in inner)
 
 
-class Parser(parsers.BaseParser):
-    media_type = JSON
+class Parser(parsers.JSONParser):
+    """REST framework's own `parse()` would round an amount to a float, and bounds nothing."""
 
     def parse(self, stream: IO[bytes], media_type: Any = None, parser_context: Any = None) -> Body:
         raw = stream.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise TooLarge(_("The body may have %(most)s bytes at most.") % {"most": MAX_BYTES})
         try:
-            data = json.loads(
-                raw,
-                parse_float=exact,
-                parse_constant=no_constant,
-                object_pairs_hook=no_duplicates,
-            )
+            data = exact_json.loads(raw)
+        except exact_json.RepeatedNameError:
+            raise exceptions.ParseError(
+                _("The body gives one name twice in the same object.")
+            ) from None
         except json.JSONDecodeError as error:
             raise exceptions.ParseError(
                 _("The body is not valid JSON, at line %(line)s, column %(column)s.")
@@ -105,12 +80,7 @@ class Renderer(renderers.JSONRenderer):
     strict = True
 
 
-class Negotiation(negotiation.BaseContentNegotiation):
-    def select_parser(self, request: Request, parsers: Iterable[Any]) -> Parser:
-        if request._request.content_type != JSON:
-            raise exceptions.UnsupportedMediaType("", _("The body must be application/json."))
-        return Parser()
-
+class Negotiation(negotiation.DefaultContentNegotiation):
     def select_renderer(
         self, request: Request, renderers: Iterable[Any], format_suffix: str | None = None
     ) -> tuple[Renderer, str]:

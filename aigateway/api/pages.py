@@ -1,15 +1,14 @@
 """Lists come a page at a time: by number, or by cursor for the log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, ClassVar
 from uuid import UUID
 
-from django.core.paginator import EmptyPage, Paginator
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext_lazy, gettext_noop
 from rest_framework import serializers
-from rest_framework.exceptions import NotFound
+from rest_framework.pagination import BasePagination, PageNumberPagination
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from aigateway import pagination
@@ -20,45 +19,24 @@ DEFAULT_SIZE = 50
 MAX_SIZE = 500
 SIZE = {"page_size": number(f"{DEFAULT_SIZE} by default.", MAX_SIZE)}
 
-Cut = tuple[Sequence[Any], dict[str, Any]]
 
-
-class Pages:
-    parameters: ClassVar[Mapping[str, Parameter]]
+class NumberedPages(PageNumberPagination):
+    parameters: ClassVar[Mapping[str, Parameter]] = {"page": number("1 by default."), **SIZE}
     # What a page holds beside its results, for the schema.
-    envelope: ClassVar[Mapping[str, serializers.Field[Any, Any, Any, Any]]]
-
-    def __init__(self, request: Request, query: Mapping[str, Any]) -> None:
-        self.url = request.build_absolute_uri()
-        self.query = query
-        self.size: int = query.get("page_size", DEFAULT_SIZE)
-
-    def cut(self, items: Any) -> Cut:
-        """The page's items, and the values of its envelope."""
-        raise NotImplementedError
-
-    def link(self, name: str, value: object) -> str:
-        return replace_query_param(self.url, name, str(value))
-
-
-class NumberedPages(Pages):
-    parameters = {"page": number("1 by default."), **SIZE}
-    envelope = {
+    envelope: ClassVar[Mapping[str, serializers.Field[Any, Any, Any, Any]]] = {
         "count": serializers.IntegerField(),
         "next": serializers.CharField(allow_null=True),
         "previous": serializers.CharField(allow_null=True),
     }
+    invalid_page_message = gettext_lazy("This page is past the end of the list.")  # type: ignore[assignment]
 
-    def cut(self, items: Any) -> Cut:
-        try:
-            page = Paginator(items, self.size).page(self.query.get("page", 1))
-        except EmptyPage:
-            raise NotFound(_("This page is past the end of the list.")) from None
-        return list(page), {
-            "count": page.paginator.count,
-            "next": self.link("page", page.number + 1) if page.has_next() else None,
-            "previous": self.link("page", page.number - 1) if page.has_previous() else None,
-        }
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        """`query` has been read already, and a bad size refused where it would be ignored here."""
+        self.page_size = query.get("page_size", DEFAULT_SIZE)
+        self.number = query.get("page", 1)
+
+    def get_page_number(self, request: Request, paginator: Any) -> Any:
+        return self.number
 
 
 def read_cursor(value: str, field: str) -> UUID:
@@ -70,11 +48,21 @@ def read_cursor(value: str, field: str) -> UUID:
         ) from None
 
 
-class CursorPages(Pages):
-    """Cuts what `paging` found. REST framework's cursor loses its place among rows of one time."""
+class CursorPages(BasePagination):
+    """Links what `pagination` found. REST framework's cursor is lost among rows of one time."""
 
     parameters = {"cursor": Parameter("Comes in the `next` link.", read_cursor), **SIZE}
     envelope = {"next": serializers.CharField(allow_null=True)}
 
-    def cut(self, items: pagination.Slice) -> Cut:
-        return items.rows, {"next": self.link("cursor", items.older) if items.older else None}
+    def __init__(self, query: Mapping[str, Any]) -> None:
+        self.next: str | None = None
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        found: pagination.Slice = queryset
+        if found.older:
+            url = request.build_absolute_uri()
+            self.next = replace_query_param(url, "cursor", str(found.older))
+        return found.rows
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"next": self.next, "results": data})

@@ -7,7 +7,7 @@ from pytest_django.asserts import assertHTMLEqual
 from aigateway.admin.providers.model_choices import OfferSelect
 from aigateway.models import AiModel, AiTierAssignment
 from aigateway.services import writer
-from tests.admin.pages import MODELS, TIERS, act, post
+from tests.admin.pages import CONNECTIONS, MODELS, TIERS, act, post
 
 
 def shipped(name="mistral-small-2603"):
@@ -168,3 +168,34 @@ def test_a_fallback_needs_a_model(visit, connection):
     page = visit(TIERS).submit(standard_fallback=pair(connection, shipped("small")))
 
     assert "required" in page.errors["standard"]
+
+
+def test_the_proposal_is_stored_though_a_connection_was_added_meanwhile(visit, connect):
+    connect()
+    page = visit(TIERS)
+    connect("openai")
+
+    saved = page.submit()
+
+    assert AiTierAssignment.objects.count() == 3
+    assert saved["fast"] == page["fast"]
+
+
+@pytest.mark.parametrize("price", ["input_price", "output_price"])
+def test_a_price_that_a_tier_relies_on_cannot_be_emptied(visit, provider, price):
+    page = visit(page_of(shipped("small"))).submit(**{price: ""})
+
+    assert "these would stop: fast." in page.errors[price]
+    assert shipped("small").prices()
+    visit(page_of(shipped())).submit(**{price: ""})
+    assert shipped().prices() is None
+
+
+def test_a_change_that_stops_a_usage_says_so(visit, admin_client, connection):
+    writer.save_usage_setting("shop.assistant", monthly_budget="5")
+    stopped = "This change stopped shop.assistant."
+
+    assert stopped not in visit(page_of(shipped("small"))).submit(input_price="2")
+    assert stopped in visit(page_of(shipped("small"))).submit(currency="EUR")
+    visit(page_of(shipped("small"))).submit(currency="USD")
+    assert stopped in act(admin_client, CONNECTIONS, "turn_off", connection)

@@ -1,11 +1,10 @@
-"""Screens that change settings. Django's own flow would save past the writer."""
+"""Screens that change settings: Django's change view, with the writer in place of `save()`."""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from typing import Any, ClassVar
 
 from django.contrib import messages
-from django.contrib.admin.utils import unquote
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -14,44 +13,76 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from aigateway.admin.common.consequences import warning_of_stopped_usages
 from aigateway.admin.common.display import link
 from aigateway.admin.common.forms import WriterForm
 from aigateway.admin.overview import setup
 from aigateway.admin.screens import ModelScreen, require
-from aigateway.exceptions import AiError, AiResourceInUseError, InvalidAiArgumentError
+from aigateway.exceptions import AiError, AiResourceInUseError
 from aigateway.services import explainer, writer
+
+
+class Saved(HttpResponse):
+    """What Django's view answers once `row` is saved. It is never sent."""
+
+    def __init__(self, row: Model) -> None:
+        super().__init__()
+        self.row = row
 
 
 class EditScreen(ModelScreen):
     form_class: ClassVar[type[WriterForm[Any]]]
     form_template = "form.html"
 
-    def changeform_view(
-        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        if object_id is None:
-            require(self.has_add_permission(request))
-            return self.edit(request, self.new_row(request), adding=True)
-        require(self.has_view_permission(request))
-        row = self.get_object(request, unquote(object_id))
-        if row is None:
-            return self.missing(request)
-        return self.edit(request, row)
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        # The lock comes first, so that the form is checked against the settings that it changes.
+        with writer.writing() if request.method == "POST" else nullcontext():
+            response = super().changeform_view(request, *args, **kwargs)
+        if isinstance(response, Saved):
+            # Outside the lock, because this may wait for a provider.
+            return redirect(self.after_saving(request, response.row))
+        return response
 
-    def edit(self, request: HttpRequest, row: Model, *, adding: bool = False) -> HttpResponse:
-        may_save = adding or self.has_change_permission(request, row)
-        posted = request.method == "POST"
-        require(may_save if posted else adding or self.has_view_permission(request, row))
-        form = self.form_class(request.POST if posted else None, row, read_only=not may_save)
-        if form.is_valid():
-            try:
-                with writer.writing():
-                    saved = form.save()
-                    self.record(request, form, saved, adding=adding)
-            except InvalidAiArgumentError as error:
-                form.refuse(error)
-            else:
-                return redirect(self.after_saving(request, saved))
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        """The form lays itself out, since its fields depend on the row."""
+        return []
+
+    def get_form(self, request: HttpRequest, obj: Any = None, *args: Any, **kwargs: Any) -> Any:
+        row = obj or self.new_row(request)
+        read_only = obj is not None and not self.has_change_permission(request, obj)
+
+        def form(data: Any = None, *args: Any, **kwargs: Any) -> WriterForm[Any]:
+            return self.form_class(data, row, read_only=read_only)
+
+        return form
+
+    def save_form(self, request: HttpRequest, form: Any, change: bool) -> Any:
+        return form.save()
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        """The form has saved it, through the writer."""
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """No setting has a many-to-many field."""
+
+    def construct_change_message(
+        self, request: HttpRequest, form: Any, formsets: Any, add: bool = False
+    ) -> Any:
+        return [{"added": {}}] if add else form.history()
+
+    def log_change(self, request: HttpRequest, obj: Any, message: Any) -> Any:
+        return super().log_change(request, obj, message) if message else None
+
+    def response_add(self, request: HttpRequest, obj: Any, *args: Any, **kwargs: Any) -> Saved:
+        return Saved(obj)
+
+    def response_change(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        return Saved(obj)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        form = context["adminform"].form
         return self.render(request, self.form_template, form=form, **self.context(request, form))
 
     def new_row(self, request: HttpRequest) -> Model:
@@ -59,12 +90,6 @@ class EditScreen(ModelScreen):
 
     def context(self, request: HttpRequest, form: Any) -> dict[str, Any]:
         return {}
-
-    def record(self, request: HttpRequest, form: Any, saved: Model, *, adding: bool) -> None:
-        if adding:
-            self.log_addition(request, saved, [{"added": {}}])
-        elif form.has_changed():
-            self.log_change(request, saved, form.history())
 
     def after_saving(self, request: HttpRequest, saved: Any) -> str:
         """Say how it went, and return where to go."""
@@ -90,6 +115,10 @@ class EditScreen(ModelScreen):
 class ResourceScreen(EditScreen):
     """Connections and models: Django's list and deletion pages, with the writer behind them."""
 
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        with warning_of_stopped_usages(request, self.links(request)):
+            return super().changeform_view(request, *args, **kwargs)
+
     def context(self, request: HttpRequest, form: Any) -> dict[str, Any]:
         row = form.row
         if row.pk is None:
@@ -113,7 +142,8 @@ class ResourceScreen(EditScreen):
             row = self.get_object(request, object_id)
             if row is None:
                 raise Http404
-            action(request, [row])
+            with warning_of_stopped_usages(request, self.links(request)):
+                action(request, [row])
             return redirect(self.links(request).to(self.model, row.pk))
 
         return self.route(f"<object_id>/{name}/", view, self.url_name(name))
@@ -145,7 +175,8 @@ class ResourceScreen(EditScreen):
         return self.deleting(request, super().delete_view, *args, **kwargs)
 
     def response_action(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
-        return self.deleting(request, super().response_action, *args, **kwargs)
+        with warning_of_stopped_usages(request, self.links(request)):
+            return self.deleting(request, super().response_action, *args, **kwargs)
 
     def deleting(
         self, request: HttpRequest, view: Callable[..., Any], *args: Any, **kwargs: Any

@@ -15,6 +15,7 @@ from django.utils.translation import gettext as _
 
 from aigateway.admin.common.fields import field_for
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.services import writer
 
 M = TypeVar("M", bound=Model)
 Section = tuple[Any, dict[str, Any]]
@@ -64,11 +65,14 @@ class WriterForm(SectionedForm, Generic[M]):
 
     def __init__(self, data: QueryDict | None, row: M, *, read_only: bool = False) -> None:
         super().__init__(data, initial=model_to_dict(row))
-        self.row = row
+        # Django's change view knows it as `instance`.
+        self.row = self.instance = row
         self.read_only = read_only
         # The admin stores these in English and translates them when shown, so each must be a whole
         # string of the catalogue.
         self.history_labels: dict[str, object] = {}
+        # The fields that show a proposal. It is not stored, so accepting it is a change.
+        self.proposed: set[str] = set()
         derived = fields_for_model(type(row), self.model_fields, formfield_callback=field_for)
         self.fields = derived | self.fields
         self.prepare()
@@ -81,12 +85,22 @@ class WriterForm(SectionedForm, Generic[M]):
             field.required, field.disabled = False, read_only
             if name in self.write_only:
                 self.initial.pop(name, None)
-            else:
+            elif name not in self.proposed:
                 # Compared with what the page showed, so that an old tab undoes nobody's change.
                 field.show_hidden_initial = data is None or self.add_initial_prefix(name) in data
 
     def prepare(self) -> None:
         """Adjust `fields` and `initial` to the row."""
+
+    def clean(self) -> None:
+        """The writer holds the rules, so try the write and undo it."""
+        if self.errors:
+            return
+        with writer.rehearsing():
+            try:
+                self.save()
+            except InvalidAiArgumentError as error:
+                self.refuse(error)
 
     def save(self) -> M:
         raise NotImplementedError
@@ -110,4 +124,4 @@ class WriterForm(SectionedForm, Generic[M]):
         """Django's own format: the fields' labels in English, and never their values."""
         with translation.override(None):
             labels = [str(self.history_labels[name]) for name in names or self.changed_data]
-        return [{"changed": {"fields": list(dict.fromkeys(labels))}}]
+        return [{"changed": {"fields": list(dict.fromkeys(labels))}}] if labels else []

@@ -51,7 +51,7 @@ class Overview(EditScreen):
         return AiShopSetting.load()
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return self.edit(request, AiShopSetting.load())
+        return self.changeform_view(request, "1")
 
     def after_saving(self, request: HttpRequest, saved: Any) -> str:
         self.confirm(request, _("The settings were saved."))

@@ -43,7 +43,10 @@ class TiersForm(WriterForm[AiTierAssignment]):
         self.offers = Offers()
         self.stored = {row.tier: row for row in AiTierAssignment.objects.using(database_alias())}
         self.routes = [s.route for s in all_statuses() if follows_tier(s.route)]
-        self.proposing = len(self.offers.connections) == 1 and not (self.stored or self.read_only)
+        is_blank = not (self.stored or self.read_only or self.is_bound)
+        self.proposing = is_blank and len(self.offers.connections) == 1
+        if self.proposing:
+            self.proposed.update(AiTier.values)
         self.saved: dict[AiTier, list[str]] = {}
         for tier in AiTier:
             self.add_fields(tier, self.stored.get(tier) or AiTierAssignment())
@@ -94,8 +97,6 @@ class TiersForm(WriterForm[AiTierAssignment]):
         for tier in AiTier:
             names = (tier.value, spare(tier))
             changes = {name: value for name, value in self.changes().items() if name in names}
-            if self.proposing and self.cleaned_data[tier]:
-                changes[tier.value] = self.cleaned_data[tier]
             if changes:
                 self.save_tier(tier, changes)
                 self.saved[tier] = list(changes)
@@ -136,9 +137,13 @@ class Tiers(EditScreen):
         )
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return self.edit(request, AiTierAssignment())
+        return self.changeform_view(request, AiTier.FAST.value)
 
-    def record(self, request: HttpRequest, form: TiersForm, saved: Model, *, adding: bool) -> None:
+    def construct_change_message(self, *args: Any, **kwargs: Any) -> Any:
+        """Each tier has its own history, which `save_related()` writes."""
+        return []
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         for tier, names in form.saved.items():
             self.log_change(request, self.get_object(request, tier.value), form.history(names))
 

@@ -59,10 +59,13 @@ class Usages(EditScreen):
             ],
         )
 
-    def edit(self, request: HttpRequest, row: Any, *, adding: bool = False) -> HttpResponse:
-        if row.usage_id not in declarations.usages:
-            return redirect(self.url())
-        return super().edit(request, row)
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        require(self.has_view_permission(request))
+        if unquote(object_id) not in declarations.usages:
+            return self.missing(request)
+        return super().change_view(request, object_id, *args, **kwargs)
 
     def context(self, request: HttpRequest, form: UsageForm) -> dict[str, Any]:
         links, usage_id = self.links(request), form.usage.id
@@ -81,8 +84,7 @@ class Usages(EditScreen):
             ],
         }
 
-    def record(self, request: HttpRequest, form: UsageForm, saved: Any, *, adding: bool) -> None:
-        super().record(request, form, saved, adding=adding)
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         if form.embeds and form.row.model_id and "model" in form.changed_data:
             text = _("The embedding model changed, so the stored vectors must be computed again.")
             messages.warning(request, text)

@@ -9,6 +9,7 @@ from aigateway.services.writer.connections import delete_connection, save_connec
 from aigateway.services.writer.models import delete_model, restore_model, save_model
 from aigateway.services.writer.pairs import offers as offers
 from aigateway.services.writer.rows import check_unused as check_unused
+from aigateway.services.writer.rows import rehearsing as rehearsing
 from aigateway.services.writer.rows import writing as writing
 from aigateway.services.writer.shop import (
     save_shop_settings,

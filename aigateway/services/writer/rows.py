@@ -32,6 +32,14 @@ def writing() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def rehearsing() -> Iterator[None]:
+    """Like `writing()`, but everything is undone: to see what a write would do, or refuse."""
+    with writing():
+        yield
+        transaction.set_rollback(True, database_alias())
+
+
 def stored(kind: type[M]) -> QuerySet[M]:
     return kind._default_manager.using(database_alias())
 
