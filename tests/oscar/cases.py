@@ -15,6 +15,7 @@ from oscar.core.loading import get_model
 
 from aigateway import bulk, mcp, tools
 from aigateway.contrib.oscar.apps import check_position
+from aigateway.contrib.oscar.descriptions import job
 from aigateway.models import AiBulkRun, AiProposal
 from aigateway.services import writer
 from aigateway.testing import ScriptedAi
@@ -27,6 +28,7 @@ pytestmark = [
 ]
 
 PRICING = ["partner.view_stockrecord", "partner.change_stockrecord"]
+ALL_PARTNERS = "aigateway_oscar.reach_all_partners"
 
 
 def create(model, **fields):
@@ -176,16 +178,34 @@ def test_a_partners_tools_show_nothing_to_staff_without_a_partner(shop, noun):
         assert call(f"oscar_search_partner_{noun}", user, "customer").data["data"] == []
 
 
-def test_staff_see_every_row_unless_they_belong_to_a_partner(shop):
-    clerk = person("clerk", "order.view_order", is_staff=True)
+def test_seeing_every_partners_rows_takes_a_permission(shop):
+    clerk = person("clerk", "order.view_order", ALL_PARTNERS, is_staff=True)
     assert column(call("oscar_search_order", clerk), "number") == ["100", "200"]
     assert call("oscar_search_stock_record", clerk).status == "unknown_tool"
     offer = tools.offer(tools.ToolContext(user=clerk), only=["oscar_search_order"])
     assert offer.risks == {"private_data", "untrusted_content"}
 
-    shop.east.users.add(clerk)
+    clerk = person("seller", "order.view_order", partner=shop.east, is_staff=True)
     assert column(call("oscar_search_order", clerk), "number") == ["100"]
     assert column(call("oscar_search_order_line", clerk), "title") == ["Sencha"]
+
+
+def test_leaving_a_partner_opens_no_other_partners_rows(shop):
+    rights = [*PRICING, "order.view_order", "catalogue.change_product"]
+    former = person("former", *rights, partner=shop.west, is_staff=True)
+    proposal = call("oscar_propose_price", shop.owner, id=shop.record.pk, price=0).proposal
+    shop.west.users.remove(former)
+
+    approve(former, proposal)
+
+    assert shop.sencha.stockrecords.get().price == 10
+    for noun in ("stock_record", "order", "order_line"):
+        assert call(f"oscar_search_{noun}", former).data["data"] == []
+    assert not job.targets(tools.ToolContext(user=former)).exists()
+    assert not job.targets(tools.ToolContext()).exists()
+
+    approve(person("manager", *PRICING, ALL_PARTNERS, is_staff=True), proposal)
+    assert shop.sencha.stockrecords.get().price == 0
 
 
 @pytest.mark.django_db(transaction=True)
@@ -269,7 +289,8 @@ def test_a_partners_staff_describe_and_approve_only_its_products(shop):
         assert page.status_code == (200 if theirs else 404)
         approve(user, proposals[shop.sencha.pk])
         assert products.filter(description="<p>Grassy.</p>").exists() == theirs
-    assert bulk.runs_open_to(person("editor", "catalogue.change_product", is_staff=True)).exists()
+    editor = person("editor", "catalogue.change_product", ALL_PARTNERS, is_staff=True)
+    assert bulk.runs_open_to(editor).exists()
 
 
 def test_the_dashboards_menu_lists_the_screens_that_each_may_open(shop):

@@ -21,6 +21,8 @@ class GeneratedDescription(models.Model):
         verbose_name = _("generated description")
         verbose_name_plural = _("generated descriptions")
         default_permissions = ()
+        # Django keeps a permission on a model, and this is the app's only one.
+        permissions = [("reach_all_partners", "Can reach every partner's records with AI tools")]
 
     def __str__(self) -> str:
         return str(self.product)

@@ -14,6 +14,7 @@ Partner = get_model("partner", "Partner")
 
 # Oscar's partner users are not staff, so they get their tools as signed-in customers who hold this.
 DASHBOARD_ACCESS = "partner.dashboard_access"
+ALL_PARTNERS = "aigateway_oscar.reach_all_partners"
 
 
 def of_own_partners(model: type[Model], path: str = "partner") -> Rows:
@@ -22,7 +23,7 @@ def of_own_partners(model: type[Model], path: str = "partner") -> Rows:
 
 
 def within_reach(model: type[Model], path: str = "partner") -> Rows:
-    """Every row for the shop's own staff. For anyone else, those of their partners."""
+    """Every row for staff who hold `ALL_PARTNERS`. For anyone else, those of their partners."""
 
     def rows(context: ToolContext) -> QuerySet[Any]:
         if reaches_everything(context):
@@ -33,9 +34,11 @@ def within_reach(model: type[Model], path: str = "partner") -> Rows:
 
 
 def reaches_everything(context: ToolContext) -> bool:
-    return context.is_staff and (context.user.is_superuser or not partners_of(context).exists())
+    # The user's own permission: a token chooses among tools, and has its owner's rows.
+    return context.is_staff and bool(context.user.has_perm(ALL_PARTNERS))
 
 
 def partners_of(context: ToolContext) -> QuerySet[Any]:
-    partners: QuerySet[Any] = Partner._default_manager.filter(users=context.user)
-    return partners
+    partners: QuerySet[Any] = Partner._default_manager.all()
+    # Filtering on no user would find the partners that have none.
+    return partners.none() if context.user is None else partners.filter(users=context.user)
