@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,32 +11,46 @@ import numpy as np
 import safetensors
 from huggingface_hub import snapshot_download
 
-REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
-NAME = REPOSITORY.partition("/")[2]
 FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
 
 
-def model_file() -> Path:
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    download_size: str
+    # How its weights are stored: F16, or Q8_0, which is half the size and faster.
+    precision: str
+
+
+SMALL = LocalModel("SmolLM2-135M-Instruct", "270 MB", "F16")
+# The smallest of its family that was trained to call tools.
+LARGE = LocalModel("SmolLM2-1.7B-Instruct", "3.4 GB", "Q8_0")
+
+
+def model_file(model: LocalModel) -> Path:
     """The converted model, made on first use and then kept in the user's cache."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    target = cache / "aigateway" / f"{NAME}.gguf"
+    target = cache / "aigateway" / f"{model.name}.gguf"
     if not target.exists():
-        print(f"Downloading {REPOSITORY} (270 MB) and converting it to {target}", flush=True)
-        source = Path(snapshot_download(REPOSITORY, allow_patterns=FILES))
+        repository = f"HuggingFaceTB/{model.name}"
+        print(f"Downloading {repository} ({model.download_size}) to make {target}", flush=True)
+        source = Path(snapshot_download(repository, allow_patterns=FILES))
         target.parent.mkdir(parents=True, exist_ok=True)
         # An interrupted conversion must not pass for a model.
         partial = target.with_suffix(".partial")
-        convert(source, partial)
+        convert(model, source, partial)
         partial.replace(target)
     return target
 
 
-def convert(source: Path, target: Path) -> None:
+def convert(model: LocalModel, source: Path, target: Path) -> None:
     config = read_json(source / "config.json")
     writer = gguf.GGUFWriter(target, "llama")
+    writer.add_name(model.name)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{model.precision}"])
     add_architecture(writer, config)
     add_tokenizer(writer, config, source)
-    add_weights(writer, config, source)
+    add_weights(writer, config, source, gguf.GGMLQuantizationType[model.precision])
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -47,8 +62,6 @@ def read_json(path: Path) -> Any:
 
 
 def add_architecture(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_name(NAME)
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -79,7 +92,9 @@ def add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], source: Path)
     writer.add_chat_template(read_json(source / "tokenizer_config.json")["chat_template"])
 
 
-def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], source: Path) -> None:
+def add_weights(
+    writer: gguf.GGUFWriter, config: dict[str, Any], source: Path, kind: gguf.GGMLQuantizationType
+) -> None:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     for name, tensor in safetensors.deserialize((source / "model.safetensors").read_bytes()):
@@ -90,7 +105,8 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], source: Path) -
             # Transformers rotates the two halves of a head; llama.cpp rotates neighbouring rows.
             by_half = weights.reshape(count, 2, -1, weights.shape[-1])
             weights = by_half.swapaxes(1, 2).reshape(weights.shape)
-        writer.add_tensor(
-            names.get_name(name, try_suffixes=[".weight"]),
-            weights.astype(np.float16) if weights.ndim > 1 else weights,
-        )
+        stored_name = names.get_name(name, try_suffixes=[".weight"])
+        if weights.ndim > 1:
+            writer.add_tensor(stored_name, gguf.quantize(weights, kind), raw_dtype=kind)
+        else:
+            writer.add_tensor(stored_name, weights)
