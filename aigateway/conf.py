@@ -37,6 +37,8 @@ class Options:
     MCP_REQUESTS_PER_MINUTE: int = 60
     MCP_REQUESTS_PER_DAY: int = 2000
 
+    AGENT_READABLE_COLUMNS: Sequence[str] = ()
+    AGENT_READABLE_FILES: Sequence[str] = ()
     AGENT_HIDDEN_TABLES: Sequence[str] = ()
     AGENT_HIDDEN_COLUMNS: Sequence[str] = ()
     AGENT_HIDDEN_FILES: Sequence[str] = ()

@@ -70,7 +70,8 @@ class Conversation:
     """`options` are those of `shop.ask()`."""
 
     def __init__(self, **options: Any) -> None:
-        self.options = {"channel": ToolChannel.CONSOLE, **options}
+        # One dict for all its runs, so that the operator is not asked again at each question.
+        self.options = {"channel": ToolChannel.CONSOLE, "consents": {}, **options}
         self.history: tuple[AiMessage, ...] = ()
         self.exchanges: list[Exchange] = []
 

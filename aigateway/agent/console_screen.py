@@ -1,7 +1,9 @@
 """What the console shows and asks. Text is never markup here, and never drives the terminal."""
 
+import logging
 import sys
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any, TextIO
 
 from django.utils.translation import gettext as _
@@ -14,7 +16,11 @@ from aigateway.agent.console_report import harmless
 from aigateway.agent.events import RunEvent, ToolFinished, ToolStarted
 from aigateway.tools import ToolResult
 from aigateway.tools.plain import as_json, shortened
+from aigateway.tools.registry import get_tool
+from aigateway.tools.results import conventional
 from aigateway.values import TextDelta
+
+logger = logging.getLogger("aigateway")
 
 ROWS_SHOWN = 10
 LINES_SHOWN = 10
@@ -54,7 +60,7 @@ class Terminal:
                 self.show_result(event.result)
 
     def show_result(self, result: ToolResult) -> None:
-        data = result.data
+        data = displayed(result)
         if result.error:
             self.say(indented(result.error), "red")
         if data.get("preview"):
@@ -119,6 +125,19 @@ class Keyboard:
         line = self.stdin.readline()
         self.screen.in_line = not line.endswith("\n")
         return line.strip()
+
+
+def displayed(result: ToolResult) -> dict[str, Any]:
+    """The result as its tool wants it shown. A tool cannot hide that it failed."""
+    tool = get_tool(result.name)
+    if tool is None or not result.success:
+        return result.data
+    try:
+        # A copy, since the report and the JSON must hold what the model got.
+        return conventional(tool.display(deepcopy(result.data)))
+    except Exception:
+        logger.exception("The tool %s could not display its result.", tool.name)
+        return result.data
 
 
 def as_text(value: object) -> str:

@@ -15,8 +15,8 @@ REFLECT = (
 )
 REPEATED = f"You repeated a call that was already answered. {REFLECT}"
 UNREADABLE = (
-    "Your last reply could not be read as a tool call. Send one complete JSON object, or answer "
-    "in words."
+    "Your last reply could not be read as a tool call. Make the call again, whole and in valid "
+    "JSON, or answer in words."
 )
 CONCLUDE = (
     "No more tools can be called. Answer the question now, in words, from the results so far, "

@@ -14,7 +14,7 @@ from aigateway import actors
 from aigateway.agent import results
 from aigateway.agent.events import RunCompleted, RunEvent, ToolFinished, ToolStarted
 from aigateway.agent.guards import CHAT_TURNS, Guards
-from aigateway.agent.turn import LaterTurn, Turn, nudged
+from aigateway.agent.turn import ClosingTurn, LaterTurn, Turn, nudged
 from aigateway.calls import callers
 from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.runtime import ASYNC, SYNC, Runtime, finish
@@ -70,6 +70,7 @@ class AgentRun:
         operator: Operator | None = None,
         allow_dangerous: bool = False,
         allow_personal_data: bool = False,
+        consents: dict[str, bool] | None = None,
     ) -> None:
         self.request = validation.instance(AiRequest, request, "request")
         if request.tools:
@@ -90,6 +91,7 @@ class AgentRun:
             operator=operator,
             allow_dangerous=allow_dangerous,
             allow_personal_data=allow_personal_data,
+            consents={} if consents is None else consents,
         )
         self.started = False
 
@@ -162,17 +164,22 @@ class AgentRun:
         stream &= AiCapability.STREAMING in self.usage.capabilities
         try:
             request = await runtime.blocking(self.first_request)
+            kind = Turn
             while True:
-                turn = (LaterTurn if self.responses else Turn)(
+                turn = kind(
                     request, runtime, http_request=None, stream=stream, ceiling=self.ceiling
                 )
                 async with aclosing(self.ask(turn)) as batches:
                     async for batch in batches:
                         yield batch
-                if turn.broken_call:
-                    self.nudge(self.guards.after_broken_call())
-                elif not self.responses[-1].tool_calls:
+                if not turn.tried_to_call or kind is ClosingTurn:
                     break
+                if not request.allow_tool_calls:
+                    kind = ClosingTurn
+                    continue
+                kind = LaterTurn
+                if not (turn.is_answered and self.responses[-1].tool_calls):
+                    self.nudge(self.guards.after_broken_call())
                 else:
                     async with aclosing(self.answer_calls(runtime)) as batches:
                         async for batch in batches:

@@ -1,13 +1,21 @@
-"""Tool calls in plain text, for a model that has no native ones."""
+"""Tool calls in plain text.
+
+A model without native calls is asked to write them so. One that has them sometimes does anyway, in
+the form that it was trained on, when its server fails to pick the call out.
+"""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import product
+from typing import Any
 from uuid import uuid4
 
+from aigateway.providers import wire
 from aigateway.tools.plain import as_json
 from aigateway.values import AiMessage, AiRole, AiToolCall, AiToolDefinition
+from aigateway.values.tools import INVALID_JSON, read_arguments, read_tool_name
 
 INSTRUCTIONS = """\
 You can call the tools below. To call one, reply with exactly this JSON object, and not a word \
@@ -15,12 +23,26 @@ before or after it:
 {"tool": "<name>", "arguments": {<its arguments>}}
 Its result comes in the next message. When you need no tool, answer in plain words."""
 
-# Models fence their JSON whatever they are told.
-FENCE = r"\s*+(?:```(?i:json)?\s*+)?"
-OPENS_OBJECT = re.compile(FENCE + r"(?=\{)")
-MAY_YET_OPEN = re.compile(FENCE + r"|\s*+(?:`{1,2}|```(?i:j|js|jso))")
-OPENS_CALL = re.compile(r"""\{\s*+(["']?)(tool|arguments)\1\s*+:""")
-CLOSES = re.compile(r"\s*+(?:```\s*+)?")
+# What the usual chat templates put before a call.
+MARKERS = ("<tool_call>", "[tool_calls]", "<|python_tag|>")
+NAME_KEYS = ("tool", "name")
+ARGUMENT_KEYS = ("arguments", "parameters")
+KEYS = (*NAME_KEYS, *ARGUMENT_KEYS, "type", "id", "function")
+# Every way that a call can start, in lower case and without white space.
+OPENINGS = MARKERS + tuple(
+    f"{fence}{bracket}{{{quote}{key}{quote}:"
+    for fence, bracket, quote, key in product(
+        ("", "```", "```json"), ("", "["), ('"', "'", ""), KEYS
+    )
+)
+# What may stand before, between and after calls. Models fence their JSON whatever they are told.
+WRAPPING = re.compile(
+    "(?:" + "|".join([r"[\s,;]", "```(?:json)?", "</tool_call>", *map(re.escape, MARKERS)]) + ")*+",
+    re.IGNORECASE,
+)
+# The start of what can only have been meant as a call.
+CERTAIN_OPENING = re.compile(r"""\[?\s*+\{\s*+(["']?)(tool|arguments)\1\s*+:""")
+NAMED_OPENING = re.compile(r"""\[?\s*+\{\s*+(["']?)name\1\s*+:\s*+["']([\w-]+)""")
 
 
 class BrokenCall(Exception):
@@ -44,7 +66,7 @@ def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:
                 as_json({"tool": c.name, "arguments": c.arguments}) for c in message.tool_calls
             ]
             text = "\n".join(filter(None, [message.text, *calls]))
-            message = replace(message, text=text, tool_calls=())
+            message = replace(message, text=text, tool_calls=(), provider_state=None)
         elif message.role == AiRole.TOOL:
             message = AiMessage.user(message.text)
         # Many chat templates want the two roles to take turns.
@@ -56,48 +78,102 @@ def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:
     return turns
 
 
-def call_in(text: str) -> AiToolCall | None:
-    """The call that `text` wholly is, or None for words. Raises `BrokenCall`."""
-    if not (opening := OPENS_OBJECT.match(text)):
-        return None
-    try:
-        value, end = json.JSONDecoder().raw_decode(text, opening.end())
-        if "tool" not in value or value.keys() - {"tool", "arguments"}:
-            return None
-        if not CLOSES.fullmatch(text, end):
-            if OPENS_CALL.match(text[end:].lstrip(", \t\r\n")):
-                raise BrokenCall
-            return None
-        return AiToolCall(uuid4().hex[:9], value["tool"], value.get("arguments") or {})
-    except (ValueError, RecursionError):
-        if OPENS_CALL.match(text, opening.end()):
-            raise BrokenCall from None
-        return None
+def calls_in(text: str, names: Collection[str]) -> list[AiToolCall]:
+    """The calls that `text` wholly is, or none for words. `names` are the tools on offer.
+
+    Prose is never a call, since it may quote one that a stranger wrote.
+
+    Raises:
+        BrokenCall: It starts as a call, and cannot be read to its end.
+    """
+    start = squeezed(text)
+    if not start.startswith(OPENINGS):
+        return []
+    is_marked = start.startswith(MARKERS)
+    decoder = json.JSONDecoder(strict=False)
+    entries: list[Any] = []
+    position = after_wrapping(text, 0)
+    while position < len(text):
+        try:
+            value, end = decoder.raw_decode(text, position)
+        except (ValueError, RecursionError):
+            if is_marked or opens_call(text[position:], names):
+                raise BrokenCall from None
+            return []
+        entries += map(unwrapped, value if isinstance(value, list) else [value])
+        position = after_wrapping(text, end)
+    if entries and all(is_call(entry, names) for entry in entries):
+        return [as_call(entry) for entry in entries]
+    if is_marked or any(str(wire.dig(entry, "tool")) in names for entry in entries):
+        raise BrokenCall
+    return []
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split()).lower()
+
+
+def after_wrapping(text: str, position: int) -> int:
+    wrapping = WRAPPING.match(text, position)
+    return wrapping.end() if wrapping else position
+
+
+def opens_call(text: str, names: Collection[str]) -> bool:
+    named = NAMED_OPENING.match(text)
+    return bool(CERTAIN_OPENING.match(text) or (named and named[2] in names))
+
+
+def unwrapped(entry: Any) -> Any:
+    """Chat Completions keeps a call's name and arguments under "function"."""
+    inner = wire.dig(entry, "function")
+    return inner if isinstance(inner, dict) else entry
+
+
+def is_call(entry: Any, names: Collection[str]) -> bool:
+    """An answer in JSON may have a "name" or a "tool" of its own, and stays an answer."""
+    if not isinstance(entry, dict) or entry.keys() - set(KEYS):
+        return False
+    if "arguments" in entry and entry.keys() & NAME_KEYS:
+        return True
+    return read_tool_name(str(entry.get("tool", entry.get("name")))) in names
+
+
+def as_call(entry: dict[str, Any]) -> AiToolCall:
+    name = entry.get("tool", entry.get("name"))
+    written = entry.get("arguments", entry.get("parameters"))
+    arguments = read_arguments(json.dumps(written))
+    if not isinstance(name, str) or INVALID_JSON in arguments:
+        raise BrokenCall
+    return AiToolCall(uuid4().hex[:9], read_tool_name(name), arguments)
 
 
 class CallFilter:
     """Holds a streamed answer back for as long as it may turn out to be a call."""
 
-    def __init__(self) -> None:
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
         self.held: list[str] = []
-        self.is_words = self.is_object = False
+        self.is_words = False
+        self.opens_as_call = False
 
     def let_through(self, piece: str) -> str:
         if self.is_words:
             return piece
         self.held.append(piece)
-        if self.is_object or not piece.strip():
+        if self.opens_as_call or not piece.strip():
             return ""
         text = "".join(self.held)
-        self.is_object = bool(OPENS_OBJECT.match(text))
-        if self.is_object or MAY_YET_OPEN.fullmatch(text):
+        start = squeezed(text)
+        self.opens_as_call = start.startswith(OPENINGS)
+        if self.opens_as_call or any(opening.startswith(start) for opening in OPENINGS):
             return ""
-        self.is_words, self.held = True, []
+        self.is_words = True
+        self.held = []
         return text
 
     def rest(self) -> str:
         text = "".join(self.held)
         try:
-            return "" if call_in(text) else text
+            return "" if calls_in(text, self.names) else text
         except BrokenCall:
             return ""

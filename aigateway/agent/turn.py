@@ -5,17 +5,19 @@ written out last, after the checks and the delimiters, which thus never take eit
 that the person typed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncGenerator, Iterable, Iterator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from aigateway.agent import text_calls
 from aigateway.calls import plans
 from aigateway.calls.call import Call
 from aigateway.calls.routing import Route, Target
+from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.guardrails.base import Stage
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers.base import Answer
-from aigateway.values import AiCapability, AiFinishReason, AiMessage, TextDelta
+from aigateway.values import AiCapability, AiFinishReason, AiMessage, StreamEvent, TextDelta
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,39 @@ class Nudged(AiMessage):
 
 class Turn(Call):
     optional_capabilities = (AiCapability.TOOLS,)
-    # Set while the model makes its calls in text.
+    offers_tools = True
+    # Set while an answer may turn out to be a call in text.
     call_filter: text_calls.CallFilter | None = None
-    broken_call = False
+    # Whether the model tried to call a tool, in any form, even if it was not allowed to.
+    tried_to_call = False
+    # False if the provider refused that call as malformed, and so gave no answer.
+    is_answered = True
+
+    async def events(self) -> AsyncGenerator[Sequence[StreamEvent]]:
+        try:
+            async with aclosing(super().events()) as batches:
+                async for batch in batches:
+                    yield batch
+        except AiProviderUnavailableError as error:
+            is_slip = error.reason == ProviderFailure.MALFORMED_TOOL_CALL
+            if not (is_slip and self.request.tools and self.offers_tools):
+                raise
+            self.tried_to_call = True
+            self.is_answered = False
 
     def make_plan(self, route: Route, target: Target, text: Delimited) -> plans.Plan:
-        request, self.call_filter = self.outgoing, None
-        system, messages = text.system, list(with_nudges(text.messages))
-        if not (request.tools and AiCapability.TOOLS in target.model.capabilities):
+        request = self.outgoing
+        system = text.system
+        messages = list(with_nudges(text.messages))
+        # With a schema, JSON is the answer itself.
+        if request.tools and not request.output_schema:
+            self.call_filter = text_calls.CallFilter({tool.name for tool in request.tools})
+        tools = request.tools if self.offers_tools else ()
+        if not (tools and AiCapability.TOOLS in target.model.capabilities):
             messages = text_calls.spelled_out(messages)
-            if request.tools:
-                system = text_calls.described(system, request.tools)
-                request, self.call_filter = replace(request, tools=()), text_calls.CallFilter()
+            request = replace(request, tools=())
+            if tools:
+                system = text_calls.described(system, tools)
         text = Delimited(system, messages, text.verdict)
         return plans.plan(route, target, request, text, self.stream)
 
@@ -52,21 +75,27 @@ class Turn(Call):
         return [TextDelta(piece) for piece in pieces if piece]
 
     async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
+        """Native calls come first. Without any, the text may be one."""
+        # Gemini drops a call that it finds malformed, and ends with nothing.
+        is_dropped = answer.finish_reason == AiFinishReason.OTHER and not answer.text.strip()
+        self.tried_to_call = bool(self.request.tools and (answer.tool_calls or is_dropped))
         answer, data = await super().check_answer(answer)
-        if self.call_filter is None:
+        if self.call_filter is None or answer.finish_reason == AiFinishReason.CONTENT_FILTER:
             return answer, data
         try:
-            if (call := text_calls.call_in(answer.text)) is None:
+            calls = text_calls.calls_in(answer.text, self.call_filter.names)
+            if not calls:
                 return answer, data
         except text_calls.BrokenCall:
-            call = None
-        refused = answer.finish_reason == AiFinishReason.CONTENT_FILTER
-        may_call = self.request.allow_tool_calls and not (refused or answer.tool_calls)
-        if may_call and call:
-            reason = AiFinishReason.TOOL_CALLS
-            return replace(answer, text="", tool_calls=[call], finish_reason=reason), None
-        self.broken_call = may_call
-        return replace(answer, text="", state=None), None
+            calls = []
+        self.tried_to_call = True
+        if answer.tool_calls:
+            return replace(answer, text=""), None
+        # The provider's own record of this turn holds the text, and no call.
+        answer = replace(answer, text="", state=None)
+        if calls and self.request.allow_tool_calls:
+            answer = replace(answer, tool_calls=calls, finish_reason=AiFinishReason.TOOL_CALLS)
+        return answer, None
 
 
 class LaterTurn(Turn):
@@ -79,6 +108,12 @@ class LaterTurn(Turn):
     async def check(self, stage: Stage, text: str) -> None:
         if stage == "output":
             await super().check(stage, text)
+
+
+class ClosingTurn(LaterTurn):
+    """For a model that called a tool although that was forbidden: it is shown none."""
+
+    offers_tools = False
 
 
 def nudged(message: AiMessage, nudge: str) -> AiMessage:

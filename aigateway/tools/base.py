@@ -71,6 +71,13 @@ class Tool(ABC):  # noqa: B024
         """Override this to offer the tool less often. Audience and permission apply regardless."""
         return True
 
+    def display(self, data: dict[str, Any]) -> Any:
+        """Override this to shape what the console shows of a result. The model still gets `data`.
+
+        Return text, rows, or a dict with any of `preview`, `output`, `data` and `note`.
+        """
+        return data
+
     def build(self, arguments: dict[str, Any]) -> Any:
         """What `run()` or `propose()` gets, for arguments that fit the schema."""
         schema = self.input_schema

@@ -48,6 +48,8 @@ class ToolContext:
     operator: Operator | None = None
     allow_dangerous: bool = False
     allow_personal_data: bool = False
+    # What the operator answered when asked to send a column or a file, so that they are asked once.
+    consents: dict[str, bool] = field(default_factory=dict)
     # The names in the latest `offer()`. Once it is set, no other tool can be called.
     offered: frozenset[str] | None = None
 

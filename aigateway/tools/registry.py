@@ -31,6 +31,7 @@ class ToolOptions(TypedDict, total=False):
     mcp: bool
     result_limit: int
     rolled_back: bool
+    display: Callable[[dict[str, Any]], Any]
 
 
 @overload
@@ -95,6 +96,8 @@ def validate(tool: Tool) -> None:
             field="description",
         )
     validation.instance(bool, tool.mcp, "mcp")
+    if not callable(tool.display):
+        raise InvalidAiArgumentError("display is a function of the result's data.", field="display")
     validation.whole_number(tool.result_limit, "result_limit", 256, MAX_RESULT_BYTES)
     risks = validation.sequence(tool.risks, "risks")
     tool.risks = frozenset(validation.member(ToolRisk, risk, "risks") for risk in risks)

@@ -20,15 +20,16 @@ from aigateway.models import AiProposal, ToolChannel, ToolStatus
 from aigateway.telemetry import mark_failed, tool_span
 from aigateway.tools import log
 from aigateway.tools.approvals.proposals import draft, store
+from aigateway.tools.arguments import with_text_read
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
-from aigateway.tools.numbers import with_numbers_read
 from aigateway.tools.offers import Only, names_in, sort_out
 from aigateway.tools.plain import plain, size_of
 from aigateway.tools.registry import get_tool
 from aigateway.tools.results import ToolResult, conventional
 from aigateway.tools.transactions import contained, tool_code
 from aigateway.values import AiToolCall
+from aigateway.values.tools import INVALID_JSON
 
 logger = logging.getLogger("aigateway")
 
@@ -182,10 +183,15 @@ def checked(tool: Tool, arguments: object) -> tuple[dict[str, Any], Any]:
         if size_of(arguments) > MAX_ARGUMENT_BYTES:
             message = f"The arguments may have {MAX_ARGUMENT_BYTES} bytes at most."
             raise Refused(ToolStatus.INVALID_ARGUMENTS, message)
+    if isinstance(arguments, dict) and INVALID_JSON in arguments:
+        raise InvalidToolArguments(
+            "The arguments are not a valid JSON object, so nothing was run. Call the tool again."
+        )
     schema = tool.definition.input_schema
-    arguments = with_numbers_read(arguments, schema)
-    if found := structured.problems(schema, arguments):
-        raise InvalidToolArguments(f"The arguments break the schema at {'; '.join(found)}.")
+    arguments = with_text_read(arguments, schema)
+    arguments = structured.with_defaults(schema, arguments)
+    if found := structured.explanations(schema, arguments):
+        raise InvalidToolArguments(" ".join(found))
     if (copy := plain(arguments)) != arguments:
         raise InvalidToolArguments("The arguments must be plain JSON, with no NUL character.")
     try:

@@ -1,5 +1,6 @@
 """Tools as a model sees them. The gateway describes them and never runs them."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +9,9 @@ from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+# The only key of a call whose arguments could not be read. Its value is what the model wrote, so
+# the call can be logged, redacted and sent back like any other.
+INVALID_JSON = "INVALID_JSON"
 
 
 @dataclass(frozen=True)
@@ -39,3 +43,29 @@ class AiToolCall:
             if not validation.instance(str, getattr(self, name), name):
                 raise InvalidAiArgumentError(f"A tool call's {name} cannot be empty.", field=name)
         validation.assign(self, arguments=validation.json_object(self.arguments, "arguments"))
+
+    @property
+    def is_malformed(self) -> bool:
+        """Whether the model's arguments were no JSON object. Tell it so, and run nothing."""
+        return INVALID_JSON in self.arguments
+
+
+def read_arguments(written: str) -> dict[str, Any]:
+    """The arguments in what a model wrote, if that has one meaning, or else the mark of a slip."""
+    try:
+        # Not strict, since a raw line break in a string can only be a line break.
+        value = json.loads(written.strip() or "{}", strict=False)
+        if isinstance(value, str):
+            value = json.loads(value.strip() or "{}", strict=False)
+        if value is None or value == []:
+            return {}
+        return validation.json_object(value, "arguments")
+    except (ValueError, RecursionError):
+        return {INVALID_JSON: written}
+
+
+def read_tool_name(written: str) -> str:
+    """A name that can be sent back: providers refuse a conversation that holds any other."""
+    # OpenAI's models see their tools in a namespace, and its open ones run on into a marker.
+    name = written.strip().removeprefix("functions.").partition("<|")[0]
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed"

@@ -25,7 +25,7 @@ def nudges(model):
 
 
 def test_a_model_that_never_stops_reflects_and_is_then_made_to_answer(model, new_run, run_it):
-    model.says(*(call(f"tea {n}") for n in range(5)), ["Seven.", call("more")])
+    model.says(*(call(f"tea {n}") for n in range(5)), "Seven.")
 
     run = run_it(new_run())
 
@@ -33,6 +33,19 @@ def test_a_model_that_never_stops_reflects_and_is_then_made_to_answer(model, new
     assert [body.get("tool_choice") for body in model.sent] == [None] * 5 + ["none"]
     assert (run.text, run.ending) == ("Seven.", "turn_limit")
     assert (run.turns, len(run.tool_results)) == (6, 5)
+
+
+@pytest.mark.parametrize("last", [call("more"), ["Let me look.", call("more")], in_text("more")])
+def test_a_server_that_ignores_the_ban_on_tools_is_shown_none(model, new_run, stock, run_it, last):
+    model.says(call(), last, "Seven.")
+
+    run = run_it(new_run(max_turns=1))
+
+    assert (run.text, run.ending, stock) == ("Seven.", "turn_limit", ["sencha"])
+    closing = model.sent[-1]
+    assert not {"tools", "tool_choice"} & closing.keys()
+    assert [each["role"] for each in closing["messages"]] == ["system", "user", "assistant", "user"]
+    assert '"tins": 7' in closing["messages"][-1]["content"]
 
 
 def test_an_analysis_has_eight_turns(model, new_run):

@@ -35,10 +35,18 @@ def test_a_model_without_tools_calls_them_in_text(plain_model, new_run, stock, r
         f"```json\n{CALL}\n```",
         f"```\n{CALL}```\n",
         '{"arguments": {"tea": "sencha"}, "tool": "shop_stock"}',
+        f"[{CALL}]",
+        '<tool_call>\n{"name": "shop_stock", "arguments": {"tea": "sencha"}}\n</tool_call>',
+        '[TOOL_CALLS][{"name": "shop_stock", "arguments": {"tea": "sencha"}}]',
+        '{"type": "function", "name": "functions.shop_stock", "parameters": {"tea": "sencha"}}',
+        r'{"function": {"name": "shop_stock", "arguments": "{\"tea\": \"sencha\"}"}}',
     ],
 )
-def test_an_answer_that_is_wholly_a_call_is_run_and_never_shown(plain_model, new_run, stock, text):
-    plain_model.says(text, "Seven.")
+@pytest.mark.parametrize("kind", ["model", "plain_model"])
+def test_an_answer_that_is_wholly_a_call_is_run_and_never_shown(
+    request, kind, new_run, stock, text
+):
+    request.getfixturevalue(kind).says(text, "Seven.")
     assert shown(new_run()) == list("Seven.")
     assert stock == ["sencha"]
 
@@ -49,8 +57,9 @@ def test_an_answer_that_is_wholly_a_call_is_run_and_never_shown(plain_model, new
         f"I would call {CALL}",
         f"{CALL} is how a call looks.",
         f"Like this:\n```json\n{CALL}\n```",
-        f"[{CALL}]",
         '{"tool": "whisk", "price": 12}',
+        '[{"name": "Sencha", "type": "green"}]',
+        '{"name": "Sencha"',
         "{curly} words",
         "`code` first",
         "```python\nprint(1)\n```",
@@ -68,14 +77,17 @@ def test_prose_is_never_a_call_and_none_of_it_is_lost(plain_model, new_run, stoc
     "text",
     [
         CALL[:-3],
-        f"{CALL}\n{in_text('assam')}",
+        f"{CALL}\n{CALL[:-3]}",
+        '{"tool": "shop_stock", "tea": "sencha"}',
+        '{"name": "shop_stock", "arguments": {"tea" "sencha"}}',
+        "<tool_call>shop_stock(sencha)</tool_call>",
         CALL.replace('"', "'"),
         '{"tool": "shop_stock", "arguments": "sencha"}',
         '{"tool": "shop_stock", "arguments": {"tea": NaN}}',
         '{"tool": 7, "arguments": {}}',
         '{"tool": "shop_stock", "arguments": ' + "[" * 2000,
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_a_broken_call_is_neither_run_nor_shown_and_may_be_mended(
     plain_model, new_run, stock, text
@@ -89,13 +101,14 @@ def test_a_broken_call_is_neither_run_nor_shown_and_may_be_mended(
 def test_broken_calls_use_up_turns(plain_model, new_run):
     plain_model.says(*[CALL[:-3]] * 10)
     run = new_run().complete()
-    assert (run.turns, run.ending, run.text) == (6, "turn_limit", "")
+    assert (run.turns, run.ending, run.text) == (7, "turn_limit", "")
 
 
 def test_a_call_in_the_forced_answer_is_neither_run_nor_shown(plain_model, new_run, stock):
-    plain_model.says(CALL, in_text("assam"))
+    plain_model.says(CALL, in_text("assam"), "7")
     run = new_run(max_turns=1)
-    assert (shown(run), run.text, stock) == ([], "", ["sencha"])
+    assert (shown(run), run.text, stock) == (["7"], "7", ["sencha"])
+    assert "shop_stock" not in plain_model.sent[2]["messages"][0]["content"]
     roles = [message["role"] for message in plain_model.sent[1]["messages"]]
     assert roles == ["system", "user", "assistant", "user"]
 
@@ -113,9 +126,12 @@ def test_a_result_cannot_close_its_delimiter(plain_model, new_run):
     assert result.count("</untrusted>") == 1
 
 
-def test_json_from_a_model_with_native_calls_is_only_text(model, new_run, stock):
-    model.says(CALL)
-    assert (new_run().complete().text, stock) == (CALL, [])
+def test_native_calls_come_first_and_then_those_in_text(model, new_run, stock, run_it):
+    model.says([CALL, call("assam")], f"{in_text('a')}\n{in_text('b')}", "Seven.")
+
+    assert (run_it(new_run()).text, stock) == ("Seven.", ["assam", "a", "b"])
+    roles = [message["role"] for message in model.sent[-1]["messages"][2:]]
+    assert roles == ["assistant", "tool", "assistant", "tool", "tool"]
 
 
 def test_a_conversation_outlives_a_change_to_a_model_without_tools(model, route, new_run):

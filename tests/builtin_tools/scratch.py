@@ -30,6 +30,13 @@ class Person(AbstractBaseUser):
     class Meta:
         db_table = "Folk"
 """
+CHECK = f"""
+from django.core import checks
+
+@checks.register(deploy=True)
+def unpaid(**kwargs):
+    return [checks.Warning("{PLANTED} has not paid.", hint="Ring {PLANTED}.", id="people.W001")]
+"""
 COMMAND = """
 import os, sys, time
 from django.conf import settings
@@ -55,7 +62,7 @@ def site(tmp_path, monkeypatch):
     files = {
         "scratch_settings.py": SETTINGS,
         "people/__init__.py": "",
-        "people/models.py": MODELS,
+        "people/models.py": MODELS + CHECK,
         "people/management/commands/misbehave.py": COMMAND,
     }
     for name, text in files.items():

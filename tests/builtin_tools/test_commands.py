@@ -43,6 +43,20 @@ def test_a_listed_command_runs_however_it_is_introduced(run):
 
     assert result["success"]
     assert "security.W" in result["output"]
+    # The shop's own check quotes a customer.
+    assert "(people.W001) [withheld]" in result["output"]
+
+
+def test_what_the_shops_own_command_prints_needs_a_second_yes(agent, run, configure):
+    configure(AGENT_DANGEROUS_COMMANDS=["misbehave"])
+    answers = iter([True, False])
+    operator = agent.allow_dangerous(Person())
+    operator.confirm = lambda question: next(answers)
+
+    result = run("misbehave fail")
+
+    assert "output" not in result
+    assert "1 line of output" in result["note"]
 
 
 def test_any_other_command_or_option_is_refused_without_asking(agent, run):

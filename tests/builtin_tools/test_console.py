@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from markdown_it import MarkdownIt
 
+from aigateway import tools
 from aigateway.agent import shop
 from aigateway.models import AiProposal, AiToolCallLog, AiUsageLog
 from aigateway.services import writer
@@ -51,6 +52,24 @@ def test_it_shows_the_calls_the_answer_and_the_cost(console, model):
     assert "There is no such tool." in shown
     assert shown.endswith("One tea.\nCost: 0.00004 USD. Tokens: 20 in, 10 out. Tool calls: 2.\n")
     assert {row.channel for row in AiToolCallLog.objects.all()} == {"console"}
+
+
+def test_a_tool_shapes_its_own_display_and_the_model_gets_the_result(console, model):
+    def bar(data):
+        return "#" * data.pop("tins")
+
+    @tools.declare_tool(permission=tools.ANY_STAFF, display=bar)
+    def shop_level(key: str):
+        """Tells the level of the stock."""
+        return {key: 7, "preview": "As usual"}
+
+    script_calls(model, ("shop_level", {"key": "tins"}), ("shop_level", {"key": "odd"}))
+
+    shown = console("Level?")
+
+    # A display that fails falls back on the usual one.
+    assert "key=tins\n  #######\n\n* shop_level key=odd\n  As usual\n" in shown
+    assert '"tins": 7' in model.requests[-1].json["messages"][-2]["content"]
 
 
 def test_no_text_is_taken_for_markup_or_an_escape(console, model):

@@ -16,6 +16,9 @@ from aigateway.tools.console import base
 from tests.builtin_tools.fixtures import PLANTED, refused
 from tests.conftest import API_KEY
 
+# What these find unreadable is so even when data files are allowed.
+pytestmark = pytest.mark.usefixtures("personal_data_allowed")
+
 
 @pytest.fixture
 def root(tmp_path, settings):
@@ -193,7 +196,3 @@ def test_no_file_and_no_pattern_can_hang_it(agent, root, monkeypatch):
     assert "out of time" in refused(agent("grep_files", pattern="(a|aa)+$"))
     for pattern in ("((a{999}){999}){999}", "(" * 40 + "a" + ")+" * 40, "(?R)", "(", "(?x)a{1#\n}"):
         assert agent("grep_files", pattern=pattern)["status"] == "invalid_arguments"
-
-
-def test_without_base_dir_it_says_so(agent):
-    assert "BASE_DIR" in refused(agent("read_file", path="manage.py"))

@@ -9,7 +9,7 @@ from django.contrib.auth.models import Permission
 
 from aigateway import tools
 from aigateway.agent import shop
-from tests.builtin_tools.fixtures import Person, refused
+from tests.builtin_tools.fixtures import Person
 from tests.shop.models import Product
 
 GUARDED = {
@@ -33,7 +33,8 @@ def offered(**context):
     return SEVEN.intersection(tools.offer(tools.ToolContext(**context)).names)
 
 
-def test_sql_files_and_commands_are_for_a_superuser_in_the_console(boss, clerk):
+def test_sql_files_and_commands_are_for_a_superuser_in_the_console(boss, clerk, settings, tmp_path):
+    settings.BASE_DIR = tmp_path
     assert offered(user=boss, channel="console", operator=Person()) == SEVEN
     assert offered(user=boss, channel="console") == SEVEN - {"ask_user"}
     assert offered(user=clerk, channel="console") == {"get_shop_info"}
@@ -69,21 +70,22 @@ def test_the_operator_answers_a_question(agent):
     assert operator.asked == ["Which tea?"]
 
 
-@pytest.mark.django_db(transaction=True)
-def test_a_missing_extra_is_named(agent, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sqlglot", None)
+def test_a_tool_that_cannot_work_is_not_offered(boss, monkeypatch):
+    assert SEVEN - offered(user=boss, channel="console") == {"read_file", "grep_files", "ask_user"}
 
-    assert "needs sqlglot" in refused(agent.sql("SELECT 1"))
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
+    monkeypatch.delenv("DJANGO_SETTINGS_MODULE")
+    assert offered(user=boss, channel="console") == {"describe_table", "get_shop_info"}
 
 
 def test_the_app_starts_without_the_extra():
     code = """
 import sys, django
-sys.modules.update(dict.fromkeys(["sqlglot", "rich", "regex"]))
+sys.modules.update(dict.fromkeys(["sqlglot", "rich"]))
 django.setup()
 from django.core.management import execute_from_command_line
 execute_from_command_line(["manage.py", "ai_agent", "--user", "boss", "--skip-checks"])
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
-    assert "needs regex, rich, sqlglot. Run: pip install" in done.stderr
+    assert "needs rich, sqlglot. Run: pip install" in done.stderr

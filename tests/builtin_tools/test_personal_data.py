@@ -1,106 +1,151 @@
-"""Unless the operator allows it, SQL and files give the provider nothing that names a person."""
+"""Free text and data files reach the provider only once somebody has named them."""
+
+from uuid import uuid4
 
 import pytest
 from django.contrib.auth import get_user_model
-from django.db import models
-from django.test.utils import isolate_apps
+from django.core import checks
+from django.db import connection
 
-from aigateway.tools.console.personal import is_personal
-from tests.builtin_tools.fixtures import PLANTED, Person, refused
+from aigateway import tools
+from aigateway.agent.console import Conversation
+from tests.builtin_tools.fixtures import PLANTED, Person, refused, script_calls
+from tests.builtin_tools.test_files import write
 
 
 @pytest.fixture
-def customers(planted):
-    from tests.builtin_tools.vault.models import Member
+def orders(planted):
+    from tests.builtin_tools.vault.models import Abonne, Commande, Member, Pays
 
-    fields = ("username", "first_name", "last_name", "email")
-    get_user_model().objects.update(**dict.fromkeys(fields, PLANTED))
+    with connection.schema_editor() as editor:
+        for model in (Abonne, Pays, Commande):
+            editor.create_model(model)
+    get_user_model().objects.update(first_name=PLANTED, last_name=PLANTED, email=PLANTED)
     Member.objects.update(email=PLANTED, note=f"Ring {PLANTED} first")
+    Commande.objects.create(
+        name="Dupont",
+        mot_de_passe=PLANTED,
+        naissance="1961-02-03",
+        extras={"porte": PLANTED},
+        jeton=uuid4(),
+        abonne=Abonne.objects.create(courriel=PLANTED),
+        pays=Pays.objects.create(iso="FR"),
+        quantite=7,
+        reglee=True,
+        etat="livree",
+        passee_le="2024-03-05T12:00Z",
+    )
+    yield Commande
+    with connection.schema_editor() as editor:
+        for model in (Commande, Pays, Abonne):
+            editor.delete_model(model)
 
 
-def test_no_table_gives_a_name_an_address_or_a_note(agent, customers):
+@pytest.fixture
+def root(settings, tmp_path):
+    settings.BASE_DIR = tmp_path
+    return tmp_path
+
+
+def test_only_numbers_booleans_keys_choices_and_times_are_readable(agent, orders):
     for table in agent.sql("SHOW TABLES")["output"].split():
         assert PLANTED not in str(agent.rows(f"SELECT * FROM {table}"))
 
+    result = agent.sql("SELECT * FROM vault_commande")
+    assert set(result["data"][0]) == {"id", "pays_id", "quantite", "reglee", "etat", "passee_le"}
+    assert "Withheld in vault_commande: nom, mot_de_passe" in result["note"]
+    assert agent.rows("SELECT count(*) FROM vault_abonne") == [(1,)]
+    assert agent.rows("SELECT DISTINCT usage_id FROM aigateway_aiusagelog") == [
+        ("core.shop_agent",)
+    ]
+
+
+def test_nothing_can_be_inferred_of_a_withheld_column(agent, orders):
     for query in (
-        "SELECT email FROM auth_user",
-        "SELECT upper(last_name) FROM auth_user",
-        "SELECT id FROM auth_user WHERE username LIKE 'z%'",
-        "SELECT note FROM vault_member",
-        "SELECT proposed_by FROM aigateway_aiproposal",
+        "SELECT upper(nom) AS nom FROM vault_commande",
+        "SELECT id FROM vault_commande WHERE mot_de_passe LIKE 'z%'",
+        "SELECT id FROM vault_commande ORDER BY naissance",
+        "SELECT count(*) FROM vault_commande GROUP BY abonne_id",
+        "SELECT CAST(nom AS int) FROM vault_commande",
+        "SELECT longueur FROM vault_commande",
+        "SELECT x.nom FROM (SELECT * FROM vault_commande) x",
+        "EXPLAIN SELECT id FROM vault_commande WHERE nom = 'Dupont'",
+        # The product's name is readable, and must not be taken for the group's.
+        "SELECT g.name FROM auth_group g, shop_product p",
+        "SELECT id FROM shop_product WHERE EXISTS (SELECT 1 FROM auth_group WHERE name = 'a')",
     ):
-        assert "--allow-personal-data" in refused(agent.sql(query))
+        assert "--allow-personal-data" in refused(agent.sql(query)), query
+
+    assert agent.rows("SELECT quantite AS nom FROM vault_commande ORDER BY nom") == [(7,)]
 
 
-def test_people_are_still_counted_and_joined_by_their_ids(agent, customers, boss):
-    query = """
-        SELECT u.id, p.name, p.stock FROM auth_user u JOIN shop_product p ON p.author_id = u.id
-        WHERE u.is_superuser AND u.date_joined IS NOT NULL ORDER BY p.price LIMIT 1"""
+def test_a_setting_names_columns_but_no_secret(agent, orders, configure):
+    configure(AGENT_READABLE_COLUMNS=[" vault.Commande.name ", "vault_member.*"])
 
-    assert agent.rows(query) == [(boss.pk, "Assam", 0)]
+    assert agent.rows("SELECT nom FROM vault_commande") == [("Dupont",)]
+    assert agent.rows("SELECT count(note) FROM vault_member") == [(1,)]
+    assert "Secrets always" in refused(agent.sql("SELECT reset_code FROM vault_member"))
+    refused(agent.sql("SELECT naissance FROM vault_commande"))
+
+    configure(AGENT_READABLE_COLUMNS=["vault_commande.nmo"])
+    assert "aigateway.E110" in [message.id for message in checks.run_checks(tags=["aigateway"])]
 
 
-def test_a_confirmed_change_cannot_copy_it_to_a_readable_column(agent, customers):
-    operator = agent.allow_dangerous(Person())
+def test_a_model_tool_names_what_it_reads_for_the_staff(agent, orders):
+    own = {"audiences": ["customer"], "queryset": lambda context: orders.objects.none()}
+    tools.declare_model_tools(orders, noun="mine", read=["naissance"], **own)
+    tools.declare_model_tools(orders, read=["name"])
+
+    assert agent.rows("SELECT nom FROM vault_commande") == [("Dupont",)]
+    refused(agent.sql("SELECT naissance FROM vault_commande"))
+
+
+@pytest.mark.parametrize("says", [True, False])
+def test_the_operator_is_asked_once_for_a_whole_conversation(model, boss, orders, root, says):
+    write(root, {"clients.csv": "nom\nMartin"})
+    operator = Person(says)
+    conversation = Conversation(user=boss, operator=operator)
+
+    for query in ("SELECT nom FROM vault_commande", "SELECT c.NOM FROM vault_commande c"):
+        script_calls(
+            model,
+            ("execute_sql_query", {"query": query}),
+            ("execute_sql_query", {"query": "SELECT * FROM vault_commande"}),
+            ("execute_sql_query", {"query": "SELECT password FROM auth_user"}),
+            ("grep_files", {"pattern": "M"}),
+            ("read_file", {"path": "./clients.csv"}),
+        )
+        conversation.answer(conversation.begin("Qui ?"), lambda event: None)
+
+    assert [each.split()[-1] for each in operator.asked] == ["vault_commande.nom", "clients.csv"]
+    sent = model.requests[-1].body.decode()
+    assert ("Dupont" in sent, "Martin" in sent) == (says, says)
+
+
+def test_a_confirmed_change_cannot_copy_it_to_a_readable_column(agent, orders):
+    operator = agent.allow_dangerous(Person(says=False))
 
     refused(agent.sql("UPDATE shop_product SET description = (SELECT max(email) FROM auth_user)"))
 
-    assert operator.asked == []
+    assert [question.split()[-1] for question in operator.asked] == ["auth_user.email"]
 
 
-def test_exports_are_refused_and_logs_lose_their_addresses(agent, settings, tmp_path):
-    settings.BASE_DIR = tmp_path
-    (tmp_path / "orders.csv").write_text("Order;Last name;Total\n1;Lovelace;12")
-    (tmp_path / "teas.csv").write_text("Name;Price\nSencha;12")
-    (tmp_path / "site.log").write_text("To <ada.l+tea@mail.example.org>, with htmx@2.0.4")
+def test_source_is_read_and_data_files_wait_to_be_named(agent, root, configure):
+    data = ["exports/clients.csv", "kunden.json", "site.log", "a.txt", "notes.md", "facture.html"]
+    data += ["conf.yaml", "rows.jsonl"]
+    source = ["shop/views.py", "shop/templates/a.html", "README.md", "pyproject.toml"]
+    write(root, dict.fromkeys(data, "Dupont") | dict.fromkeys(source, "Durand"))
+    (root / "link.py").symlink_to(root / "site.log")
 
-    assert "--allow-personal-data" in refused(agent("read_file", path="orders.csv"))
-    assert agent("grep_files", pattern="Lovelace|ada")["data"] == []
-    assert "Sencha" in agent("read_file", path="teas.csv")["output"]
-    assert agent("read_file", path="site.log")["output"] == "1: To <[masked]>, with htmx@2.0.4"
+    for name in [*data, "link.py"]:
+        assert "--allow-personal-data" in refused(agent("read_file", path=name))
+        assert "--allow-personal-data" in refused(agent("grep_files", pattern="D", path=name))
+    right, wrong = (agent("grep_files", pattern=guess) for guess in ("Dupont", "Martin"))
+    assert right == wrong
+    assert "Not searched: 8 data files" in right["note"]
+    assert {row["file"] for row in agent("grep_files", pattern="Du")["data"]} == set(source)
 
+    configure(AGENT_READABLE_FILES=["exports/", "*.LOG"])
+    assert agent("grep_files", pattern="Dupont")["preview"] == "2 matches"
     agent.options["allow_personal_data"] = True
-    assert agent("grep_files", pattern="Lovelace|ada")["preview"] == "2 matches"
-
-
-@pytest.mark.parametrize("header", ["id,customer", "id,Approved by", "sep=;\nid;Last name"])
-def test_a_csv_is_refused_for_the_columns_that_sql_hides(agent, settings, tmp_path, header):
-    settings.BASE_DIR = tmp_path
-    (tmp_path / "export.csv").write_text(f"{header}\n1,Ada Lovelace")
-
-    assert "--allow-personal-data" in refused(agent("read_file", path="export.csv"))
-
-
-@isolate_apps("tests.shop")
-def test_what_is_personal_is_told_from_names_types_and_keys():
-    def model(name, texts, **fields):
-        fields |= {text: models.TextField() for text in texts.split()}
-        return type(name, (models.Model,), {"__module__": "tests.shop.models", **fields})
-
-    def key(to):
-        return models.ForeignKey(to, models.CASCADE)
-
-    def hidden(model):
-        return {field.name for field in model._meta.fields if is_personal(field)}
-
-    user = get_user_model()
-    supplier = model("Supplier", "name", contact=models.EmailField())
-    tea = model("Tea", "name notes", supplier=key(supplier), created_by=key(user))
-    product = model("Product", "title supplier_phone", seller=key(user))
-    order = model("Order", "number status to remark", total=models.DecimalField())
-    line = model("Line", "sku gift_text", order=key(order), tea=key(tea), parent=key("self"))
-    engraving = model("Engraving", "", line=key(line), words=models.JSONField())
-    card = model("Card", "number", owner=key(user), zip=models.IntegerField())
-    place = model("Address", "line1 city country", is_default_address=models.BooleanField())
-    letter = model("Newsletter", "", to=models.EmailField(primary_key=True))
-    opening = model("Opening", "", letter=key(letter), at=models.DateTimeField())
-
-    assert hidden(supplier) == {"name", "contact"}
-    assert hidden(tea) == set()
-    assert hidden(product) == {"supplier_phone"}
-    assert hidden(order) == {"to", "remark"}
-    assert hidden(line) == {"gift_text"}
-    assert hidden(engraving) == {"words"}
-    assert hidden(card) == {"number", "zip"}
-    assert hidden(place) == {"line1", "city"}
-    assert hidden(opening) == {"letter"}
+    assert agent("grep_files", pattern="Dupont")["preview"] == "8 matches"

@@ -87,9 +87,31 @@ def test_a_table_is_described_with_its_keys_and_a_query_with_its_plan(agent):
     assert {"primary_key (id)", "unique (name)"} <= {*described["indexes"]}
     for words in ("DESCRIBE", "desc", "SHOW COLUMNS FROM", "show index from"):
         assert agent.sql(f"{words} shop_product;") == described
-    assert agent("describe_table", table="auth_user")["note"] == "Hidden: password."
+    assert agent("describe_table", table="auth_user")["note"] == "Hidden in auth_user: password."
     assert "Did you mean shop_product" in refused(agent("describe_table", table="shop_products"))
     assert "shop_product" in str(agent.rows("EXPLAIN SELECT * FROM shop_product"))
+
+
+def test_the_usual_forms_of_show_work_on_any_database(agent):
+    for like, tables in [("'SHOP\\_p%t'", "shop_product"), ('"shop_ta_";', "shop_tag")]:
+        assert agent.sql(f"show  full tables\nlike {like}")["output"] == tables
+    assert "output" not in agent.sql("SHOW TABLES LIKE '%session%'")
+    for form in (
+        "SHOW FULL FIELDS IN `shop_tag`",
+        "EXPLAIN shop_tag",
+        "PRAGMA table_info(shop_tag)",
+    ):
+        assert agent.sql(form) == agent("describe_table", table="shop_tag")
+    columns = agent.sql("SHOW COLUMNS FROM shop_product LIKE '%st%'")["data"]
+    assert {row["column"] for row in columns} == {"cost", "stock", "harvested"}
+
+    created = agent.sql("SHOW CREATE TABLE shop_product")["output"]
+    assert "REFERENCES auth_user (id)" in created
+    assert "primary key (id)" in created
+    assert "leftover" not in agent.sql("SHOW CREATE TABLE vault_member")["output"]
+    assert "hidden" in refused(agent.sql("SHOW CREATE TABLE django_session"))
+    assert "Other schemas" in refused(agent.sql("SHOW TABLES FROM other"))
+    assert "SHOW CREATE TABLE" in refused(agent.sql("SHOW VARIABLES"))
 
 
 def test_a_mistake_is_explained(agent):

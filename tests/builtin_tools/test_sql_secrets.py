@@ -78,7 +78,7 @@ def test_every_listed_table_shows_the_columns_that_are_described(agent):
 
     member = agent.sql("SELECT * FROM vault_member")
     assert list(member["data"][0]) == ["id", "email", "note", "tokens_left"]
-    assert "vault_member.Mdp" in member["note"]
+    assert "vault_member: Mdp" in member["note"]
 
 
 def test_whole_rows_and_positions_hold_only_what_is_readable(agent):

@@ -55,7 +55,7 @@ def test_a_result_comes_as_an_object_and_as_text(peer, sencha):
 def test_a_tools_failure_is_a_result_that_the_model_can_act_on(peer):
     result = peer.call(SEARCH, limit="many")
     assert result["isError"]
-    assert "#/properties/limit/type" in result["content"][0]["text"]
+    assert "limit must be" in result["content"][0]["text"]
 
 
 def test_a_tool_without_the_flag_does_not_exist_over_mcp(peer, shop_tool):

@@ -183,25 +183,28 @@ def test_a_web_page_in_place_of_a_stream_is_malformed(ask, provider):
 
 
 @pytest.mark.parametrize(
-    "body",
+    "arguments",
     [
-        chat_answer(7),
-        *(
-            chat_message("tool_calls", tool_calls=[chat_call(arguments, id="a")])
-            for arguments in (
-                '{"n":NaN}',
-                '{"n":1e999}',
-                {"n": float("inf")},
-                '{"n":',
-                "[1]",
-                '{"n":' * 200 + "1" + "}" * 200,
-            )
-        ),
-        chat_message("tool_calls", tool_calls=[chat_call("{}", name=None, id="a")]),
+        '{"n":NaN}',
+        '{"n":1e999}',
+        {"n": float("inf")},
+        '{"n":',
+        "[1]",
+        [1],
+        '{"n":' * 200 + "1" + "}" * 200,
     ],
+    ids=range(7),
 )
-def test_a_misshapen_answer_is_malformed_and_billed_as_reported(ask, body):
-    assert failure_of(ask("mistral").complete, body).reason == "malformed_answer"
+def test_arguments_that_cannot_be_read_are_marked_and_no_failure(ask, arguments):
+    body = chat_message("tool_calls", tool_calls=[chat_call(arguments, name=None, id="a")])
+
+    [call] = ask("mistral").complete(body).tool_calls
+
+    assert (call.name, call.is_malformed) == ("unnamed", True)
+
+
+def test_a_misshapen_answer_is_malformed_and_billed_as_reported(ask):
+    assert failure_of(ask("mistral").complete, chat_answer(7)).reason == "malformed_answer"
 
     log = AiUsageLog.objects.get()
     assert (log.input_tokens, log.output_tokens) == (10, 5)

@@ -92,14 +92,14 @@ def test_the_traceback_goes_to_the_servers_log(shop_tool, context, caplog):
 @pytest.mark.parametrize(
     ("arguments", "path"),
     [
-        ({"limit": "hunter2"}, "#/properties/limit/type"),
-        ({"hunter2": 1}, "#/additionalProperties"),
-        ({"filters": [{"value": "hunter2"}]}, "#/properties/filters/items/required: field"),
+        ({"limit": "hunter2"}, "limit must be"),
+        ({"hunter2": 1}, "limit"),
+        ({"filters": [{"value": "hunter2"}]}, "filters[0].field is required"),
         ({"filters": [{"field": "stock", "value": "hunter2"}]}, "filters[0].value"),
-        (["hunter2"], "#/type"),
+        (["hunter2"], "must be an object"),
         ({"query": "hunter2\0"}, "NUL"),
-        ({"query": "hunter2\ud800"}, "not valid JSON"),
-        ({"query": {"hunter2"}}, "not valid JSON"),
+        ({"query": "hunter2\ud800"}, "valid JSON"),
+        ({"query": {"hunter2"}}, "valid JSON"),
         ({"filters": [{"field": "name", "value": "hunter2" * 40_000}]}, "262144 bytes"),
     ],
 )

@@ -19,6 +19,7 @@ from aigateway.exceptions import AiError
 from aigateway.management.reporting import creating
 from aigateway.services import explainer, registry
 from aigateway.tools.console.base import require
+from aigateway.tools.console.paths import base_directory
 from aigateway.values.money import parse_amount
 
 INTERRUPTED = 130
@@ -51,7 +52,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--allow-personal-data",
             action="store_true",
-            help="Let SQL and files give people's names, addresses and notes to the provider.",
+            help="Send any text, date and data file to the provider without asking first.",
         )
         parser.add_argument(
             "--max-cost",
@@ -75,7 +76,7 @@ class Command(BaseCommand):
 
     def prepare(self, stack: ExitStack, options: dict[str, Any]) -> Conversation:
         """Finds all that can be wrong before anything is paid for."""
-        require("regex", "rich", "sqlglot")
+        require("rich", "sqlglot")
         from aigateway.agent.console_screen import Keyboard, Terminal
 
         if self.as_json and not first_question(options):
@@ -98,7 +99,9 @@ class Command(BaseCommand):
         self.at_terminal = self.stdin.isatty() and self.stderr.isatty()
         if not getattr(user, "is_superuser", False):
             self.note(_("SQL, files and commands are left out, since they are for superusers."))
-        elif options["allow_dangerous"] and not self.at_terminal:
+        elif base_directory() is None:
+            self.note(_("Files are left out, since the settings define no BASE_DIR."))
+        if options["allow_dangerous"] and not self.at_terminal:
             self.note(_("There is no terminal to confirm on, so every change will be refused."))
         return Conversation(
             user=user,

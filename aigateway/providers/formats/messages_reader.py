@@ -1,6 +1,5 @@
 """Answers in Anthropic's Messages format."""
 
-import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field
 from aigateway.providers import wire
 from aigateway.providers.base import Json
 from aigateway.providers.errors import error_inside
-from aigateway.providers.formats.reading import DraftCall, FormatReader
+from aigateway.providers.formats.reading import DraftCall, FormatReader, storable_arguments
 from aigateway.values import AiFinishReason
 
 FINISH_REASONS = {
@@ -44,7 +43,7 @@ class Block:
         for name, pieces in self.pieces.items():
             block[name] = wire.optional(str, block.get(name)) + "".join(pieces)
         if arguments := block.pop("partial_json", "").strip():
-            block["input"] = json.loads(arguments)
+            block["input"] = storable_arguments(arguments)
         return block
 
 
@@ -96,8 +95,7 @@ class MessagesReader(FormatReader):
             self.answer.has_hidden_reasoning = True
             self.generated(start.get("thinking"))
         elif start["type"] == "tool_use":
-            arguments = wire.optional(dict, start.get("input"))
-            call = self.add_call(start.get("id"), start["name"], arguments)
+            call = self.add_call(start.get("id"), start["name"], start.get("input", {}))
         self.blocks.append(block)
         self.open_blocks[index] = block, call
 

@@ -14,6 +14,7 @@ from aigateway.providers.errors import request_id_in, request_id_of
 from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
 from aigateway.providers.formats.inline_reasoning import ReasoningFilter
 from aigateway.values import AiFinishReason, AiToolCall
+from aigateway.values.tools import INVALID_JSON, read_arguments, read_tool_name
 
 
 @dataclass(repr=False)
@@ -27,13 +28,18 @@ class DraftCall:
     def arguments(self, *, maybe_cut: bool) -> Json | None:
         """None if the call was cut short. A whole call may leave its arguments blank."""
         text = "".join(self.pieces).strip()
-        try:
-            arguments = json.loads(text if text or maybe_cut else "{}")
-        except json.JSONDecodeError:
-            if maybe_cut:
-                return None
-            raise
-        return wire.optional(dict, wire.storable(arguments))
+        arguments = storable_arguments(text)
+        if maybe_cut and (not text or INVALID_JSON in arguments):
+            return None
+        return arguments
+
+
+def storable_arguments(text: str) -> Json:
+    """Arguments that cannot be read are the model's slip, and no fault of the provider."""
+    try:
+        return wire.typed(dict, wire.storable(read_arguments(text)))
+    except ValueError:
+        return {INVALID_JSON: wire.mended(text)}
 
 
 class FormatReader(Reader):
@@ -156,8 +162,8 @@ class FormatReader(Reader):
         return call
 
     def add_arguments(self, call: DraftCall, arguments: object) -> None:
-        if isinstance(arguments, dict):
-            arguments = wire.to_json(arguments)
+        if not isinstance(arguments, str | None):
+            arguments = json.dumps(arguments, ensure_ascii=False, separators=(",", ":"))
         if piece := self.generated(arguments):
             call.pieces.append(piece)
 
@@ -270,5 +276,7 @@ class FormatReader(Reader):
                 if not call.id or call.id in calls:
                     # Nine letters and digits suit every provider.
                     call.id = get_random_string(9)
-                calls[call.id] = AiToolCall(wire.mended(call.id), wire.mended(call.name), arguments)
+                calls[call.id] = AiToolCall(
+                    wire.mended(call.id), read_tool_name(call.name), arguments
+                )
         return list(calls.values())

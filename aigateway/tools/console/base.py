@@ -32,9 +32,11 @@ class BuiltinTool(ReadTool):
     result_limit = 2 * MAX_BYTES
     # None writes on the caller's connection, and a transaction would wait with the operator.
     rolled_back = False
+    # The packages of the `agent` extra that it cannot work without.
+    needs: tuple[str, ...] = ()
 
     def is_available(self, context: ToolContext) -> bool:
-        return context.channel == ToolChannel.CONSOLE
+        return context.channel == ToolChannel.CONSOLE and all(map(find_spec, self.needs))
 
     @abstractmethod
     def work(self, arguments: Any, context: ToolContext, mask: Mask) -> Result:
@@ -90,13 +92,3 @@ def require(*packages: str) -> None:
             ),
             params={"packages": ", ".join(missing)},
         )
-
-
-def require_consent(context: ToolContext, question: str, action: str) -> None:
-    """`action` is exactly what will run."""
-    if context.operator is None:
-        raise ToolError("This needs the operator's confirmation, and there is no terminal to ask.")
-    # Line breaks could push its start off the screen, and other characters could hide in it.
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in action)
-    if not context.confirm(f"{question}\n\n{shown}"):
-        raise ToolError("The operator declined, and nothing was changed. Do not try again.")

@@ -10,14 +10,16 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import Annotated
+from typing import IO, Annotated
 
 from django.conf import ENVIRONMENT_VARIABLE
 from django.utils.translation import gettext as _
 
 from aigateway.conf import options
 from aigateway.tools.base import ToolRisk
-from aigateway.tools.console.base import BuiltinTool, Result, require_consent
+from aigateway.tools.console.base import BuiltinTool, Result
+from aigateway.tools.console.command_output import released
+from aigateway.tools.console.consent import require_consent
 from aigateway.tools.console.masking import Mask
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.values import Keywords
@@ -69,6 +71,10 @@ class RunManagementCommand(BuiltinTool):
     input_schema = Command
     risks = (ToolRisk.PRIVATE_DATA,)
 
+    def is_available(self, context: ToolContext) -> bool:
+        # Without it, another process could not find the settings.
+        return super().is_available(context) and ENVIRONMENT_VARIABLE in os.environ
+
     def work(self, arguments: Command, context: ToolContext, mask: Mask) -> Result:
         words = split(arguments.command)
         seconds = TIME_LIMIT
@@ -77,8 +83,11 @@ class RunManagementCommand(BuiltinTool):
                 raise refusal(words[0], context)
             require_consent(context, _("Run this command?"), shlex.join(["manage.py", *words]))
             seconds = DANGEROUS_TIME_LIMIT
-        output, status, stopped = run(words, seconds)
-        result: Result = {"output": mask.file(output, is_code=True).rstrip()}
+        printed, status, stopped = run(words, seconds)
+        output, errors = (mask.file(text, is_code=True).rstrip() for text in printed)
+        # A migration can run any code.
+        is_known = not writes or (words[0] != "migrate" and fits(words, WRITING))
+        result = released(output, errors, context, is_known=is_known)
         if writes:
             result["wrote"] = True
         if stopped or status:
@@ -132,10 +141,8 @@ def form_of(name: str, commands: dict[str, set[str]]) -> str:
     return " ".join([name, *(o if o == needed else f"[{o}]" for o in sorted(commands[name]))])
 
 
-def run(words: list[str], seconds: float) -> tuple[str, int, str]:
-    """The output, the exit status, and why the command was stopped if it was."""
-    if ENVIRONMENT_VARIABLE not in os.environ:
-        raise ToolError(f"Commands cannot run, because {ENVIRONMENT_VARIABLE} is not set.")
+def run(words: list[str], seconds: float) -> tuple[list[str], int, str]:
+    """Standard output and error, the exit status, and why the command was stopped if it was."""
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(sys.path),
@@ -145,12 +152,13 @@ def run(words: list[str], seconds: float) -> tuple[str, int, str]:
     }
     deadline, stopped = time.monotonic() + seconds, ""
     # A file, unlike a pipe, cannot keep us waiting for a process that the command left behind.
-    with TemporaryFile() as log:
+    with TemporaryFile() as output, TemporaryFile() as errors:
+        logs = (output, errors)
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "django", *words],
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=output,
+            stderr=errors,
             env=environment,
             start_new_session=True,
         )
@@ -159,16 +167,20 @@ def run(words: list[str], seconds: float) -> tuple[str, int, str]:
                 time.sleep(0.02)
                 if time.monotonic() > deadline:
                     stopped = f"The command was stopped after {seconds:g} seconds."
-                elif os.fstat(log.fileno()).st_size > MAX_OUTPUT_BYTES:
+                elif sum(os.fstat(log.fileno()).st_size for log in logs) > MAX_OUTPUT_BYTES:
                     stopped = "The command was stopped, because it printed too much."
         finally:
             kill(process)
-        log.seek(0)
-        output = log.read(MAX_OUTPUT_BYTES)
-    if stopped or len(output) == MAX_OUTPUT_BYTES:
+        return [read(log, is_cut=bool(stopped)) for log in logs], process.returncode, stopped
+
+
+def read(log: IO[bytes], *, is_cut: bool) -> str:
+    log.seek(0)
+    content = log.read(MAX_OUTPUT_BYTES)
+    if is_cut or len(content) == MAX_OUTPUT_BYTES:
         # The last line may end in half of a secret.
-        output = output.rpartition(b"\n")[0]
-    return output.decode(errors="replace"), process.returncode, stopped
+        content = content.rpartition(b"\n")[0]
+    return content.decode(errors="replace")
 
 
 def kill(process: subprocess.Popen[bytes]) -> None:

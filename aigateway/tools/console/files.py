@@ -15,11 +15,10 @@ from aigateway.tools.console.base import (
     BuiltinTool,
     Result,
     counted,
-    require,
     while_they_fit,
 )
 from aigateway.tools.console.masking import Mask
-from aigateway.tools.console.paths import Project, Unreadable
+from aigateway.tools.console.paths import Project, Unreadable, Withheld, base_directory
 from aigateway.tools.context import ToolContext
 from aigateway.tools.plain import shortened
 from aigateway.values import Keywords
@@ -31,6 +30,11 @@ MAX_UNROLLED = 100_000
 PathName = Annotated[str, Keywords(description="Relative to the project's root.", maxLength=1000)]
 
 
+class FileTool(BuiltinTool):
+    def is_available(self, context: ToolContext) -> bool:
+        return super().is_available(context) and base_directory() is not None
+
+
 @dataclass
 class Reading:
     path: PathName
@@ -38,7 +42,7 @@ class Reading:
     max_lines: Annotated[int, Keywords(minimum=1)] = 200
 
 
-class ReadFile(BuiltinTool):
+class ReadFile(FileTool):
     """Read a source or text file of the project, or list a directory, such as "."."""
 
     name = "read_file"
@@ -78,8 +82,8 @@ class Search:
     ignore_case: bool = False
 
 
-class GrepFiles(BuiltinTool):
-    """Search the project's source and text files."""
+class GrepFiles(FileTool):
+    """Search the project's source code, or one data file or log whose path is given."""
 
     name = "grep_files"
     input_schema = Search
@@ -87,20 +91,23 @@ class GrepFiles(BuiltinTool):
     def work(self, arguments: Search, context: ToolContext, mask: Mask) -> Result:
         pattern, project = compiled(arguments), Project(mask, context)
         rows: list[Result] = []
+        withheld: list[Path] = []
         note = ""
         try:
-            rows.extend(islice(matches(pattern, arguments, project), MAX_MATCHES + 1))
+            rows.extend(islice(matches(pattern, arguments, project, withheld), MAX_MATCHES + 1))
         except TimeoutError:
             note = "The search ran out of time. Simplify the pattern, or narrow path or glob."
             if not rows:
                 return {"error": note}
         if len(rows) > MAX_MATCHES:
             rows, note = rows[:MAX_MATCHES], "There are more matches. Narrow the search."
+        if withheld:
+            skipped = counted(len(withheld), "data file")
+            note = f"{note} Not searched: {skipped}. To search one, give its path.".strip()
         return {"preview": counted(len(rows), "match", "matches"), "data": rows, "note": note}
 
 
 def compiled(search: Search) -> Any:
-    require("regex")
     import regex
 
     text = search.pattern
@@ -117,16 +124,21 @@ def compiled(search: Search) -> Any:
         raise InvalidToolArguments(f"The pattern is no regular expression: {error}.") from None
 
 
-def matches(pattern: Any, search: Search, project: Project) -> Iterator[Result]:
+def matches(
+    pattern: Any, search: Search, project: Project, withheld: list[Path]
+) -> Iterator[Result]:
+    """Adds to `withheld` the data files that it passes over, whatever they hold."""
     top = project.find(search.path)
     for path in project.files(top) if top.is_dir() else [top]:
         if not is_wanted(path, project, search.glob):
             continue
         try:
-            lines = project.lines(path)
-        except Unreadable:
+            lines = project.lines(path, may_ask=path == top)
+        except Unreadable as refusal:
             if path == top:
                 raise
+            if isinstance(refusal, Withheld):
+                withheld.append(path)
             continue
         for number, line in enumerate(lines, 1):
             if found := pattern.search(line, timeout=project.time_left()):

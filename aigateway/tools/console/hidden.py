@@ -1,15 +1,14 @@
-"""Which of the models' tables and columns the agent may read."""
+"""The tables and columns that hold known secrets, which the agent can never read."""
 
-from collections import defaultdict
-from typing import Any
+from typing import Any, TypeAlias
 
 from django.apps import apps
-from django.core import checks
-from django.db.models import Model
+from django.db.models import Field, Model
 
 from aigateway.conf import options
 from aigateway.tools.console.names import mentions_secret, words_of
-from aigateway.tools.console.personal import AnyField, is_personal
+
+AnyField: TypeAlias = "Field[Any, Any]"
 
 # Packages that keep credentials, or copies of other rows, requests, mail or task arguments.
 PRIVATE_PACKAGES = tuple(
@@ -48,29 +47,6 @@ PRIVATE_FIELDS = {
 # Whatever its name, a count of tokens or the date of a password is no secret.
 HARMLESS_TYPES = ("IntegerField", "AutoField", "BooleanField", "DateField", "DateTimeField")
 SECRET_CODES = frozenset({"activation", "verification", "confirmation", "reset", "recovery"})
-
-
-def readable_columns(*, personal_data: bool) -> dict[str, dict[str, AnyField]]:
-    """By table. Where several models share a table, what one of them hides stays hidden."""
-    shown: dict[str, dict[str, AnyField]] = defaultdict(dict)
-    withheld = set()
-    for model in models():
-        table = model._meta.db_table
-        if hides_model(model):
-            withheld.add((table.lower(), "*"))
-            continue
-        for field in model._meta.local_concrete_fields:
-            if hides_field(field) or (not personal_data and is_personal(field)):
-                withheld.add((table.lower(), str(field.column).lower()))
-            else:
-                shown[table][str(field.column)] = field
-    return {
-        table: {
-            c: field for c, field in columns.items() if (table.lower(), c.lower()) not in withheld
-        }
-        for table, columns in shown.items()
-        if (table.lower(), "*") not in withheld
-    }
 
 
 def models() -> list[type[Model]]:
@@ -125,24 +101,3 @@ def names_of(model: type[Model]) -> set[str]:
 def field_names_of(field: AnyField) -> set[str]:
     ends = (field.name, field.column)
     return {f"{start}.{end}".lower() for start in names_of(field.model) for end in ends}
-
-
-@checks.register("aigateway")
-def check_hidden_names(**kwargs: Any) -> list[checks.CheckMessage]:
-    """A misspelt name would hide nothing, and nobody would know."""
-    fields = [field for model in models() for field in model._meta.local_concrete_fields]
-    known = {
-        "AGENT_HIDDEN_TABLES": {name for model in models() for name in names_of(model)},
-        "AGENT_HIDDEN_COLUMNS": {name for field in fields for name in field_names_of(field)},
-    }
-    return [
-        checks.Error(
-            f"AIGATEWAY[{option!r}] has {name!r}, which belongs to no model.",
-            hint="Write a table as shop_order or shop.Order, and a column as shop_order.note or "
-            "shop.Order.note. What belongs to no model is hidden already.",
-            id="aigateway.E110",
-        )
-        for option, names in known.items()
-        if isinstance(given := getattr(options(), option), list | tuple)
-        for name in sorted(chosen(given) - names)
-    ]

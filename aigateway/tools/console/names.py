@@ -1,4 +1,8 @@
-"""Tells from its name that a setting, a column or a file holds a secret or personal data."""
+"""Tells from its name that a setting, a column or a file holds a secret.
+
+These lists know English and what packages call things. They decide what stays hidden whoever asks,
+and are not what keeps other text from the provider: see `columns` and `file_kinds`.
+"""
 
 import re
 
@@ -18,19 +22,6 @@ ABOUT_A_SECRET = re.compile(
     r"|field|claim|name|type|algorithm|timeout|length|template|view|form|env)(e?s)?$",
     re.IGNORECASE,
 )
-PERSONAL = re.compile(
-    r"e-?mail|address|street|birth|passport|latitude|longitude"
-    r"|(first|last|full|given|family|middle|maiden|nick|sur|user|customer)[ _-]?name"
-    r"|(post|postal|zip)[ _-]?code|card[ _-]?(number|holder)|user[ _-]?agent"
-)
-PERSONAL_WORDS = frozenset(
-    {"phone", "telephone", "tel", "mobile", "fax", "zip", "ip", "iban", "ssn", "dob", "gender"}
-    | {"mail", "lat", "lng", "lon"}
-)
-
-
-def last_word(name: str) -> str:
-    return "".join(WORD.findall(name)[-1:]).lower()
 
 
 def words_of(name: str) -> set[str]:
@@ -41,10 +32,6 @@ def words_of(name: str) -> set[str]:
 
 def mentions_secret(name: str) -> bool:
     return bool(TELLING.search(name.lower())) or not SECRET_WORDS.isdisjoint(words_of(name))
-
-
-def mentions_person(name: str) -> bool:
-    return bool(PERSONAL.search(name.lower())) or not PERSONAL_WORDS.isdisjoint(words_of(name))
 
 
 def holds_secret(name: str, inside_one: bool = False) -> bool:

@@ -4,33 +4,25 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from django.conf import settings
+from django.utils.translation import gettext as _
 
 from aigateway.conf import options
 from aigateway.tools.console import base
-from aigateway.tools.console.masking import EMAIL, MASKED, Mask
+from aigateway.tools.console.consent import ask_once, why_withheld
+from aigateway.tools.console.file_kinds import CODE, is_listed, is_source
+from aigateway.tools.console.masking import Mask
 from aigateway.tools.console.names import mentions_secret, words_of
-from aigateway.tools.console.personal import has_personal_column
 from aigateway.tools.console.site_settings import lowered, settings_paths, stores
 from aigateway.tools.context import ToolContext, ToolError
 
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
-# Databases, journals, dumps, keys and compiled code are unreadable because they are not listed.
-CODE = frozenset(
-    {".py", ".pyi", ".html", ".htm", ".jinja", ".jinja2", ".j2", ".svg", ".css", ".scss", ".less"}
-    | {".js", ".mjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte", ".graphql", ".po", ".pot"}
-)
-TEXT = frozenset(
-    {".txt", ".md", ".rst", ".json", ".toml", ".yaml", ".yml", ".xml", ".ini", ".cfg", ".conf"}
-    | {".csv", ".log", ".sh", ".in", ".lock"}
-)
-BARE_NAMES = frozenset({"dockerfile", "makefile", "procfile", "pipfile", "readme", "license"})
 PRIVATE_STEM = re.compile(r"(.*[_-])?(secrets?|credentials?|keys)([_-].*)?")
 COPIES = frozenset({"dump", "backup"})
 NOT_SEARCHED = frozenset({"node_modules", "site-packages", "__pycache__"})
@@ -55,15 +47,26 @@ class Unreadable(ToolError):
     pass
 
 
+class Withheld(Unreadable):
+    """A data file that nobody has named."""
+
+
+def base_directory() -> Path | None:
+    directory = getattr(settings, "BASE_DIR", None)
+    return Path(directory) if directory and Path(directory).is_dir() else None
+
+
 class Project:
     """The files under BASE_DIR."""
 
     def __init__(self, mask: Mask, context: ToolContext) -> None:
-        if not (directory := getattr(settings, "BASE_DIR", None)):
-            raise ToolError("No file can be read until the shop's settings define BASE_DIR.")
-        self.base, self.root = Path(directory).absolute(), Path(directory).resolve()
-        self.mask, self.deadline = mask, time.monotonic() + base.TIME_LIMIT
-        self.allow_personal_data = context.allow_personal_data
+        directory = base_directory()
+        assert directory, "The file tools are not offered without one."
+        self.base = directory.absolute()
+        self.root = directory.resolve()
+        self.mask = mask
+        self.context = context
+        self.deadline = time.monotonic() + base.TIME_LIMIT
         places = {*settings_paths(self.root), *stores()}
         self.private = {place for place in places if lowered(self.root) in place.parents}
 
@@ -94,7 +97,8 @@ class Project:
         # In lower case, since some file systems take CONFIG.PY for config.py.
         if any(Path(str(path).lower()).is_relative_to(private) for private in self.private):
             raise settings_refusal()
-        if any(is_private_name(part) for part in parts) or is_hidden_by_shop(parts):
+        is_hidden_by_shop = is_named_in(options().AGENT_HIDDEN_FILES, path.relative_to(self.root))
+        if is_hidden_by_shop or any(is_private_name(part) for part in parts):
             raise Unreadable("This may hold settings, keys or a copy of data, and cannot be read.")
         return path
 
@@ -124,15 +128,15 @@ class Project:
             elif path.name not in NOT_SEARCHED and not os.path.exists(path / "pyvenv.cfg"):  # noqa: PTH110
                 yield from self.files(path)
 
-    def lines(self, path: Path) -> list[str]:
+    def lines(self, path: Path, *, may_ask: bool = True) -> list[str]:
         """Masked as a whole, so that no search and no page can see part of a secret."""
         if not is_listed(path):
             raise Unreadable("Only source code and text can be read: no database, dump or key.")
         text, suffix = read(path), path.suffix.lower()
         self.check_content(text, suffix)
+        if not is_source(path.relative_to(self.root), text):
+            self.require_named(path, may_ask=may_ask)
         masked = self.mask.file(text, is_code=suffix in CODE)
-        if suffix not in CODE and not self.allow_personal_data:
-            masked = EMAIL.sub(MASKED, masked)
         return masked.replace("\r\n", "\n").removesuffix("\n").split("\n") if masked else []
 
     def check_content(self, text: str, suffix: str) -> None:
@@ -141,14 +145,23 @@ class Project:
         if base.REPORT_MARK in text:
             raise Unreadable("This is the report of an agent's run, and cannot be read.")
         is_dump = suffix not in CODE and DUMP.search(text)
-        header = PREAMBLE.sub("", text).partition("\n")[0] if suffix == ".csv" else ""
+        header = PREAMBLE.sub("", text).partition("\n")[0] if suffix in (".csv", ".tsv") else ""
         if is_dump or KEY.search(text) or mentions_secret(header):
             raise Unreadable("This file holds a key or a copy of the database, and cannot be read.")
-        if has_personal_column(header) and not self.allow_personal_data:
-            raise Unreadable(
-                "This file holds personal data. To read it, the operator must start with "
-                "--allow-personal-data."
-            )
+
+    def require_named(self, path: Path, *, may_ask: bool) -> None:
+        context = self.context
+        name = self.name_of(path)
+        key = f"file:{name}"
+        is_in_setting = is_named_in(options().AGENT_READABLE_FILES, Path(name))
+        if context.allow_personal_data or is_in_setting or context.consents.get(key):
+            return
+        question = _("Send this file to the AI provider? It may hold personal data.")
+        if not (may_ask and ask_once(context, key, question, name)):
+            reason = why_withheld(context, "AGENT_READABLE_FILES")
+            raise Withheld(f"This is a data file, and is withheld. {reason}")
+        # The operator's time is not the search's.
+        self.deadline = time.monotonic() + base.TIME_LIMIT
 
 
 def settings_refusal() -> Unreadable:
@@ -158,30 +171,19 @@ def settings_refusal() -> Unreadable:
 
 
 def is_private_name(name: str) -> bool:
-    stem, _, suffix = name.partition(".")
+    stem, _dot, suffix = name.partition(".")
     if "settings" in words_of(name) and not name.endswith((".html", ".md", ".rst")):
         return True
     is_code = f".{suffix}" in CODE
     return bool(PRIVATE_STEM.fullmatch(stem)) or (not is_code and bool(COPIES & words_of(name)))
 
 
-def is_hidden_by_shop(parts: list[str]) -> bool:
-    """A pattern names a file or a directory, by its path or by its own name."""
+def is_named_in(patterns: Iterable[str], path: Path) -> bool:
+    """A pattern names a file or a directory, by its path from the root or by its own name."""
+    parts = [part.lower() for part in path.parts]
     names = [*parts, *("/".join(parts[: n + 1]) for n in range(len(parts)))]
-    patterns = [
-        p.strip().lower().removeprefix("./").strip("/") for p in options().AGENT_HIDDEN_FILES
-    ]
-    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
-
-
-def is_listed(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in TEXT:
-        # tokens.py is code, but token.txt is a token.
-        return suffix in (".md", ".rst") or not (
-            mentions_secret(path.stem) or "env" in words_of(path.stem)
-        )
-    return suffix in CODE or path.name.lower() in BARE_NAMES
+    cleaned = [pattern.strip().lower().removeprefix("./").strip("/") for pattern in patterns]
+    return any(fnmatchcase(name, pattern) for name in names for pattern in cleaned)
 
 
 def read(path: Path) -> str:

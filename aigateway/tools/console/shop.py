@@ -57,6 +57,10 @@ class GetShopInfo(BuiltinTool):
             **(installation() if context.has_perm(SUPERUSER) else {}),
         }
 
+    def display(self, data: Result) -> Result:
+        rows = [{"model": label, "records": count} for label, count in data["records"].items()]
+        return {"preview": data["preview"], "data": rows}
+
 
 def may_count(model: type[Model], context: ToolContext) -> bool:
     meta = model._meta

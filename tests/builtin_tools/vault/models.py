@@ -1,7 +1,7 @@
 """What other apps keep beside the shop's own data. Only the SQL tests install it."""
 
 from django.db import models
-from django.db.models.functions import Upper
+from django.db.models.functions import Length, Upper
 
 
 class Member(models.Model):
@@ -56,3 +56,41 @@ class Overview(models.Model):
 
     def __str__(self):
         return self.word
+
+
+class Abonne(models.Model):
+    """Its key is its only column, and an address."""
+
+    courriel = models.CharField(max_length=100, primary_key=True)
+
+    def __str__(self):
+        return self.courriel
+
+
+class Pays(models.Model):
+    iso = models.CharField(max_length=2, primary_key=True)
+
+    def __str__(self):
+        return self.iso
+
+
+class Commande(models.Model):
+    """Nothing in it has an English name."""
+
+    name = models.CharField(max_length=50, db_column="nom")
+    mot_de_passe = models.CharField(max_length=50)
+    naissance = models.DateField()
+    extras = models.JSONField()
+    jeton = models.UUIDField()
+    longueur = models.GeneratedField(
+        expression=Length("mot_de_passe"), output_field=models.IntegerField(), db_persist=True
+    )
+    abonne = models.ForeignKey(Abonne, models.CASCADE)
+    pays = models.ForeignKey(Pays, models.CASCADE)
+    quantite = models.IntegerField()
+    reglee = models.BooleanField()
+    etat = models.CharField(max_length=9, choices=[("livree", "Livrée")])
+    passee_le = models.DateTimeField()
+
+    def __str__(self):
+        return self.name

@@ -8,29 +8,25 @@ import re
 from dataclasses import dataclass
 from typing import Annotated
 
+from django.db import connection
 from django.utils.translation import gettext as _
 
-from aigateway.models.fields import AmountField
-from aigateway.tools.console.base import (
-    MAX_ROWS,
-    BuiltinTool,
-    Result,
-    counted,
-    require,
-    require_consent,
-)
+from aigateway.tools.console.base import MAX_ROWS, BuiltinTool, Result, counted
+from aigateway.tools.console.columns import column_key
+from aigateway.tools.console.consent import ask_once, require_consent, why_withheld
 from aigateway.tools.console.masking import Mask
-from aigateway.tools.console.sql.connections import connect
-from aigateway.tools.console.sql.tables import Column, Tables
+from aigateway.tools.console.sql import describing
+from aigateway.tools.console.sql.connections import DATABASES, connect
+from aigateway.tools.console.sql.tables import HiddenColumn, Table, Tables
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.values import Keywords
 
-SHOW = re.compile(
-    r"""(?:SHOW\s+TABLES
-    | (?:DESC|DESCRIBE|SHOW\s+(?:COLUMNS|INDEX|INDEXES)\s+FROM)\s+([\w"`.]+))\s*;?""",
-    re.IGNORECASE | re.VERBOSE,
-)
 EXPLAIN = re.compile(r"EXPLAIN\s+(QUERY\s+PLAN\s+)?", re.IGNORECASE)
+
+
+class SqlTool(BuiltinTool):
+    def is_available(self, context: ToolContext) -> bool:
+        return super().is_available(context) and connection.vendor in DATABASES
 
 
 @dataclass
@@ -38,18 +34,26 @@ class Query:
     query: Annotated[str, Keywords(description="One SQL statement.", maxLength=10_000)]
 
 
-class ExecuteSqlQuery(BuiltinTool):
+class ExecuteSqlQuery(SqlTool):
     """Run one SELECT, or EXPLAIN SELECT, on the shop's database. It returns 100 rows at most, so
     count and add up in SQL. describe_table gives the tables, their columns and the dialect."""
 
     name = "execute_sql_query"
     input_schema = Query
+    needs = ("sqlglot",)
 
     def work(self, arguments: Query, context: ToolContext, mask: Mask) -> Result:
         text = arguments.query.strip()
-        if shown := SHOW.fullmatch(text):
-            return describe(shown[1] or "", context)
-        require("sqlglot")
+        if shown := describing.answer_show(text, context):
+            return shown
+        while True:
+            try:
+                return self.execute(text, context)
+            except HiddenColumn as refused:
+                # Here, so that no connection stays open while the operator thinks.
+                release(refused, context)
+
+    def execute(self, text: str, context: ToolContext) -> Result:
         from aigateway.tools.console.sql.rewriting import Statement
 
         explained = EXPLAIN.match(text)
@@ -58,7 +62,7 @@ class ExecuteSqlQuery(BuiltinTool):
             statement = Statement(text[explained.end() :] if explained else text, catalogue)
             if not statement.writes:
                 rows = db.read(statement.sql, catalogue.readable, plan=bool(explained))
-                return rows_result(rows, statement.left_out)
+                return rows_result(rows, statement.starred)
         if explained or not context.allow_dangerous:
             raise ToolError(
                 "Only SELECT is allowed. For INSERT, UPDATE or DELETE, the operator must start "
@@ -69,8 +73,22 @@ class ExecuteSqlQuery(BuiltinTool):
             return {"preview": f"{counted(db.write(statement.sql), 'row')} changed", "wrote": True}
 
 
-def rows_result(rows: list[Result], left_out: list[str]) -> Result:
-    notes = [f"Hidden, and left out: {', '.join(left_out)}."] if left_out else []
+def release(refused: HiddenColumn, context: ToolContext) -> None:
+    """Make the column readable if the operator agrees, or else tell the model why it is not."""
+    table = refused.table
+    key = column_key(table.name, refused.column)
+    reason = "Secrets always are."
+    if refused.column in table.withheld and not context.consents.get(key):
+        question = _("Send this column to the AI provider? It may hold personal data.")
+        if ask_once(context, key, question, f"{table.name}.{refused.column}"):
+            return
+        reason = why_withheld(context, "AGENT_READABLE_COLUMNS")
+    readable = ", ".join(column.name for column in table.columns)
+    raise ToolError(f"{refused} {reason} Use only these: {readable}.")
+
+
+def rows_result(rows: list[Result], starred: list[Table]) -> Result:
+    notes = [describing.left_out(table) for table in starred]
     if len(rows) > MAX_ROWS:
         notes.append(f"There are more than {MAX_ROWS} rows. Aggregate, filter, or use OFFSET.")
     rows = rows[:MAX_ROWS]
@@ -84,7 +102,7 @@ class TableName:
     ] = ""
 
 
-class DescribeTable(BuiltinTool):
+class DescribeTable(SqlTool):
     """The columns and indexes of a table that execute_sql_query can read, or the list of those
     tables."""
 
@@ -92,35 +110,5 @@ class DescribeTable(BuiltinTool):
     input_schema = TableName
 
     def work(self, arguments: TableName, context: ToolContext, mask: Mask) -> Result:
-        return describe(arguments.table, context)
-
-
-def describe(name: str, context: ToolContext) -> Result:
-    with connect() as db:
-        catalogue = Tables(db, context)
-        if not (name := name.strip().strip('"`')):
-            names = sorted(table.name for table in catalogue.tables.values())
-            preview = f"{counted(len(names), 'table')} in {db.title}"
-            return {"preview": preview, "output": "\n".join(names)}
-        table = catalogue.table(name)
-        indexes = db.indexes(table.name)
-    visible = {column.name for column in table.columns}
-    return {
-        "preview": f"{table.name}: {counted(len(visible), 'column')} in {db.title}",
-        "data": [column_row(column) for column in table.columns],
-        "indexes": [
-            f"{kind} ({', '.join(columns)})" for kind, columns in indexes if visible >= {*columns}
-        ],
-        "note": f"Hidden: {', '.join(table.hidden)}." if table.hidden else "",
-    }
-
-
-def column_row(column: Column) -> Result:
-    field, about = column.field, ""
-    if target := getattr(field, "target_field", None):
-        about = f"refers to {target.model._meta.db_table}.{target.column}"
-    elif isinstance(field, AmountField):
-        about = "an amount, times 100000000"
-    elif field.choices:
-        about = "one of " + ", ".join(str(value) for value, _label in field.flatchoices[:20])
-    return {"column": column.name, "type": column.type, "null": field.null, "about": about}
+        name = describing.unquoted(arguments.table)
+        return describing.describe(name, context) if name else describing.list_tables(context)

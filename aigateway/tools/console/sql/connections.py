@@ -139,8 +139,6 @@ DATABASES: dict[str, type[Database]] = {
 @contextmanager
 def connect(*, writable: bool = False) -> Iterator[Database]:
     wrapper = connections[DEFAULT_DB_ALIAS].copy()
-    if wrapper.vendor not in DATABASES:
-        raise ToolError("SQL can be run only on PostgreSQL, MariaDB and SQLite.")
     db = DATABASES[wrapper.vendor](wrapper)
     wrapper.ensure_connection()
     try:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from aigateway.tools.console.base import MAX_ROWS
 from aigateway.tools.console.sql import vocabulary
 from aigateway.tools.console.sql.grammar import WRITES, Node, checked_tree, function_name, write
-from aigateway.tools.console.sql.tables import Table, Tables
+from aigateway.tools.console.sql.tables import HiddenColumn, Table, Tables
 from aigateway.tools.context import ToolError
 
 # PostgreSQL drops the rest of a name, so a longer one could stand for another.
@@ -28,7 +28,8 @@ class Statement:
         self.replace_tables(besides=target)
         self.explain_hidden(columns)
         has_star = any(select.is_star for select in tree.find_all(exp.Select))
-        self.left_out = sorted({f"{t.name}.{c}" for t in self.tables for c in t.hidden if has_star})
+        # The tables of which a * leaves columns out.
+        self.starred = list({t.name: t for t in self.tables if t.hidden and has_star}.values())
         if not self.writes:
             self.limit_rows()
         self.quote_names()
@@ -73,8 +74,7 @@ class Statement:
 
     def look_up(self, node: exp.Table) -> Table:
         table = self.catalogue.table(node.name)
-        if node.db and node.db.lower() != table.schema.lower():
-            raise ToolError("Other schemas and databases cannot be read. Name the table alone.")
+        table.require_schema(node.db)
         node.set("this", exp.to_identifier(table.name))
         node.set("db", exp.to_identifier(table.schema) if self.dialect == "postgres" else None)
         self.tables.append(table)
@@ -83,9 +83,12 @@ class Statement:
     def replace_by_readable_part(self, node: exp.Table) -> None:
         table = self.look_up(node)
         if table.hidden:
+            refuse_own_hidden_columns(node, table)
             self.keep_grouping_by_key(node, table)
             source = exp.Table(this=node.this, db=node.args.get("db"))
-            columns = [exp.column(column.name) for column in table.columns]
+            columns: list[Node] = [exp.column(column.name) for column in table.columns]
+            # With no readable column, its rows can still be counted.
+            columns = columns or [exp.alias_(exp.Literal.number(1), "row")]
             node.replace(derived(exp.Select(expressions=columns).from_(source), node))
 
     def keep_grouping_by_key(self, node: exp.Table, table: Table) -> None:
@@ -126,7 +129,7 @@ class Statement:
         for table in self.tables:
             for name in table.hidden:
                 if name.lower() in columns - known:
-                    raise hidden_column(table, name)
+                    raise HiddenColumn(table, name)
 
     def written_table(self) -> exp.Table:
         """No subquery can stand in for it, so every way to its hidden columns is refused."""
@@ -144,7 +147,7 @@ class Statement:
         hidden = {name.lower() for name in table.hidden}
         for identifier in self.tree.find_all(exp.Identifier):
             if identifier.name.lower() in hidden:
-                raise hidden_column(table, identifier.name)
+                raise HiddenColumn(table, identifier.name)
             if len(identifier.name.encode()) > MAX_NAME_BYTES:
                 raise ToolError(f"Use a shorter name than {identifier.name}.")
         itself = {table.name.lower(), node.alias_or_name.lower()}
@@ -191,9 +194,23 @@ def derived(select: exp.Select, node: exp.Table) -> exp.Subquery:
     return exp.Subquery(this=select, alias=node.args["alias"], joins=node.args.get("joins"))
 
 
-def hidden_column(table: Table, name: str) -> ToolError:
-    visible = ", ".join(column.name for column in table.columns)
-    return ToolError(
-        f"The column {table.name}.{name} is hidden. Secrets always are, and so is personal data "
-        f"unless the operator starts with --allow-personal-data. Use only these: {visible}."
-    )
+def refuse_own_hidden_columns(node: exp.Table, table: Table) -> None:
+    """Find those that are named even where an alias or another table has the same name.
+
+    The database would fail without saying why, or silently take an outer table's column instead.
+    """
+    select = node.parent_select
+    if select is None:
+        return
+    hidden = {name.lower() for name in table.hidden}
+    aliases = {each.alias.lower() for each in select.expressions}
+    for column in select.find_all(exp.Column):
+        name = column.name.lower()
+        if column.table:
+            is_own = column.table.lower() == node.alias_or_name.lower()
+        else:
+            clause = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Select)
+            means_alias = name in aliases and clause is not select
+            is_own = column.parent_select is select and not means_alias
+        if is_own and name in hidden:
+            raise HiddenColumn(table, name)

@@ -6,8 +6,8 @@ from difflib import get_close_matches
 
 from django.db.migrations.recorder import MigrationRecorder
 
-from aigateway.tools.console.hidden import readable_columns
-from aigateway.tools.console.personal import AnyField
+from aigateway.tools.console.columns import Access, DeclaredColumn, declared_columns
+from aigateway.tools.console.hidden import AnyField
 from aigateway.tools.console.sql.database import Database
 from aigateway.tools.context import ToolContext, ToolError
 
@@ -24,28 +24,55 @@ class Table:
     schema: str
     name: str
     columns: list[Column]
+    # Every column that cannot be read, and those of them that the operator could release.
     hidden: list[str]
+    withheld: list[str]
+
+    def require_schema(self, schema: str) -> None:
+        if schema and schema.lower() != self.schema.lower():
+            raise ToolError("Other schemas and databases cannot be read. Name the table alone.")
+
+
+class HiddenColumn(ToolError):
+    """A statement names a column that it cannot read."""
+
+    def __init__(self, table: Table, name: str) -> None:
+        self.table = table
+        self.column = next(each for each in table.hidden if each.lower() == name.lower())
+        super().__init__(f"The column {table.name}.{self.column} is hidden.")
 
 
 class Tables:
     def __init__(self, db: Database, context: ToolContext) -> None:
         self.dialect = db.dialect
         migrations = MigrationRecorder.Migration._meta
-        declared = readable_columns(personal_data=context.allow_personal_data)
-        declared[migrations.db_table] = {str(f.column): f for f in migrations.concrete_fields}
+        declared = declared_columns(context)
+        declared[migrations.db_table] = {
+            str(field.column): DeclaredColumn(field, Access.READABLE)
+            for field in migrations.concrete_fields
+        }
         # Where the database tells names apart by case, it is the model's own spelling that counts.
         fold = str if db.dialect == "postgres" else str.lower
         fields_of = {fold(name): fields for name, fields in declared.items()}
         found: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-        for schema, table, column, kind in db.columns():
-            found[schema, table][column] = kind
+        for schema, name, column, kind in db.columns():
+            found[schema, name][column] = kind
         self.tables: dict[str, Table] = {}
         for (schema, name), kinds in found.items():
-            fields = {fold(c): field for c, field in fields_of.get(fold(name), {}).items()}
-            columns = [Column(c, kinds[c], fields[fold(c)]) for c in kinds if fold(c) in fields]
-            hidden = [column for column in kinds if fold(column) not in fields]
-            if columns and (name in declared or name.lower() not in self.tables):
-                self.tables[name.lower()] = Table(schema, name, columns, hidden)
+            known = {fold(c): column for c, column in fields_of.get(fold(name), {}).items()}
+            table = Table(schema, name, columns=[], hidden=[], withheld=[])
+            for column, kind in kinds.items():
+                # A column that no field declares could hold anything.
+                access = known[fold(column)].access if fold(column) in known else Access.HIDDEN
+                if access == Access.READABLE:
+                    table.columns.append(Column(column, kind, known[fold(column)].field))
+                else:
+                    table.hidden.append(column)
+                if access == Access.WITHHELD:
+                    table.withheld.append(column)
+            is_offered = table.columns or table.withheld
+            if is_offered and (name in declared or name.lower() not in self.tables):
+                self.tables[name.lower()] = table
 
     @property
     def readable(self) -> dict[str, set[str]]:

@@ -1,0 +1,108 @@
+"""Reads the arguments that a model wrote as text, where the schema leaves them one meaning.
+
+Models write a number, a boolean or an array as a string about as often as they get it right. What
+cannot be read exactly is left as it is, for the schema to refuse by name.
+"""
+
+import json
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from aigateway.guardrails.structured import MAX_DEPTH
+from aigateway.values.numbers import read_number, read_whole_number
+
+Schema = dict[str, Any]
+
+ANYTHING: Schema = {}
+# Python's spellings too, which models mix up with JSON's.
+WORDS = {"true": True, "false": False, "null": None, "none": None}
+
+
+def with_text_read(arguments: object, schema: Schema) -> object:
+    return ArgumentReader(schema).read(arguments, [schema], MAX_DEPTH)
+
+
+class ArgumentReader:
+    def __init__(self, root: Schema) -> None:
+        self.root = root
+
+    def read(self, value: object, schemas: list[Any], depth: int) -> object:
+        """`schemas` are those that `value` may be meant to fit."""
+        if not depth:
+            return value
+        found = (branch for schema in schemas for branch in self.branches(schema, MAX_DEPTH))
+        # Each once, or a tree of unions would multiply them at every level.
+        branches = {id(branch): branch for branch in found}.values()
+        if isinstance(value, str):
+            value = from_text(value, {name for branch in branches for name in types_of(branch)})
+        if isinstance(value, dict):
+            objects = [branch for branch in branches if types_of(branch) & {"object", "any"}]
+            return {
+                name: self.read(item, [property_of(each, name) for each in objects], depth - 1)
+                for name, item in value.items()
+            }
+        if isinstance(value, list):
+            arrays = [branch for branch in branches if types_of(branch) & {"array", "any"}]
+            return [
+                self.read(item, [item_of(each, position) for each in arrays], depth - 1)
+                for position, item in enumerate(value)
+            ]
+        return value
+
+    def branches(self, schema: Any, depth: int) -> list[Schema]:
+        """The alternatives that `schema` stands for, with references followed."""
+        if schema is False:
+            return []
+        if not isinstance(schema, dict) or not depth:
+            return [ANYTHING]
+        if "type" in schema:
+            return [schema]
+        if "$ref" in schema:
+            return self.branches(self.target_of(schema["$ref"]), depth - 1)
+        members = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+        if not members:
+            return [schema]
+        return [branch for member in members for branch in self.branches(member, depth - 1)]
+
+    def target_of(self, reference: str) -> Any:
+        """None, which allows anything, for a reference that is no plain path from the root."""
+        start, *names = reference.split("/")
+        target: Any = self.root if start == "#" else None
+        for name in names:
+            target = target.get(name) if isinstance(target, dict) else None
+        return target
+
+
+def types_of(schema: Schema) -> set[str]:
+    names = schema.get("type", "any")
+    return {names} if isinstance(names, str) else set(names)
+
+
+def property_of(schema: Schema, name: str) -> Any:
+    return schema.get("properties", {}).get(name, schema.get("additionalProperties"))
+
+
+def item_of(schema: Schema, position: int) -> Any:
+    first_items = schema.get("prefixItems", ())
+    return first_items[position] if position < len(first_items) else schema.get("items")
+
+
+def from_text(text: str, types: set[str]) -> object:
+    if not types or types & {"string", "any"}:
+        return text
+    word = text.strip().lower()
+    if word in WORDS and (WORDS[word] is None or "boolean" in types):
+        return WORDS[word]
+    with suppress(ValueError):
+        if "integer" in types:
+            return read_whole_number(text)
+    with suppress(ValueError):
+        if "number" in types:
+            number = read_number(text)
+            return float(number) if Decimal(str(float(number))) == number else text
+    with suppress(ValueError, RecursionError):
+        decoded = json.loads(text, strict=False)
+        if {list: "array", dict: "object"}.get(type(decoded)) in types:
+            return decoded
+    return text
