@@ -18,6 +18,7 @@ class AiAlert(models.Model):
         CALLS_REFUSED = "calls_refused", _("Calls refused for lack of money")
         KEY_REJECTED = "key_rejected", _("Key rejected")
         QUOTA_SPENT = "quota_spent", _("Provider's quota used up")
+        SHARED_ADDRESS = "shared_address", _("Visitors share one limit")
 
     MESSAGES = {
         Kind.BUDGET_NEARLY_SPENT: gettext_noop(
@@ -37,6 +38,12 @@ class AiAlert(models.Model):
         Kind.CALLS_REFUSED: gettext_noop(
             "A call of %(subject)s was refused, because it could cost more than what is left: "
             "%(spent)s of %(limit)s is spent. Raise the budget or the cap, or shorten its requests."
+        ),
+        Kind.SHARED_ADDRESS: gettext_noop(
+            "A visitor of %(subject)s was refused by a limit that others may share, because a "
+            "proxy seems to hide their addresses. Have the proxy send X-Forwarded-For, and set "
+            "TRUSTED_PROXIES in the AIGATEWAY setting to the number of proxies, or to 0 if there "
+            "is none."
         ),
         Kind.KEY_REJECTED: gettext_noop(
             "The provider rejected the key of the connection “%(subject)s”. Enter a valid key."
