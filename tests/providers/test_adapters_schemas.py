@@ -49,6 +49,7 @@ def field_in(schema):
         (with_field({"$ref": "#/$defs/A"}, **{"$defs": {"A": {"type": "object"}}}), False),
         (with_field({"allOf": [STRING]}), False),
         (with_field({}), False),
+        (with_field({"type": "integer", "enum": list(range(1001))}), False),
     ],
 )
 @pytest.mark.parametrize("provider", ["openai", "mistral"])
@@ -76,7 +77,8 @@ def test_keywords_are_stripped_but_not_properties_of_the_same_name(sent, provide
     body = json.dumps(sent(provider, with_field(field)))
 
     assert "text/html" not in body
-    assert json.dumps({"contentMediaType": STRING, "maxLength": STRING}) in body
+    announced = {**STRING, "description": "Written in HTML, not in Markdown."}
+    assert json.dumps({"contentMediaType": announced, "maxLength": STRING}) in body
 
 
 @pytest.mark.parametrize(
@@ -128,3 +130,31 @@ def test_ollama_is_both_bound_by_the_schema_and_shown_it(sent):
 
     assert body["format"] == schema
     assert "Where it grows." in body["messages"][0]["content"]
+
+
+def test_a_description_beside_a_reference_is_kept_in_a_form_that_each_takes(sent):
+    reference = {"$ref": "#/$defs/A"}
+    schema = with_field({**reference, "description": "Why."}, **{"$defs": {"A": STRING}})
+
+    openai = sent("openai", schema)["text"]["format"]
+    anthropic = sent("anthropic", schema)["output_config"]["format"]
+
+    assert openai["strict"]
+    assert field_in(openai["schema"]) == {"anyOf": [reference], "description": "Why."}
+    assert field_in(anthropic["schema"]) == {**reference, "description": "Why."}
+
+
+@pytest.mark.parametrize("typed", [{"type": ["string", "null"]}, {}])
+def test_anthropic_gets_a_nullable_enum_as_a_union(sent, typed):
+    body = sent("anthropic", with_field({**typed, "enum": ["red", None]}))
+
+    union = [{"type": "string", "enum": ["red"]}, {"type": "null"}]
+    assert field_in(body["output_config"]["format"]["schema"]) == {"anyOf": union}
+
+
+@pytest.mark.parametrize("pattern", ["^(?!TMP).+$", "(?<=a)b", r"^\p{L}+$", r"(a)\1"])
+def test_a_pattern_that_a_provider_cannot_compile_is_told_in_words(sent, pattern):
+    schema = sent("openai", with_field({**STRING, "pattern": pattern}))["text"]["format"]["schema"]
+
+    assert field_in(schema).keys() == {"type", "description"}
+    assert json.loads(field_in(schema)["description"]) == {"pattern": pattern}

@@ -1,28 +1,37 @@
-"""An output schema in each provider's dialect. The answer is checked against the original."""
+"""Output schemas and tools' schemas in each provider's dialect.
 
-from collections.abc import Callable, Iterator
+What a provider would refuse or drop moves to a description, so the model still reads it. The
+answer is checked against the original.
+"""
+
+import re
+from collections.abc import Callable
 from functools import lru_cache
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from aigateway.providers import wire
 from aigateway.providers.base import Json
-from aigateway.values import AiOutputSchema
-
-
-def names(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-# Where a schema holds other schemas. Anywhere else, a key is a name or data, never a keyword.
-DEFINITIONS = ("$defs", "definitions")
-BY_NAME = {*DEFINITIONS, "properties", "patternProperties", "dependentSchemas"}
-IN_PLACE = names(
-    "items prefixItems additionalItems contains additionalProperties propertyNames anyOf oneOf "
-    "allOf not if then else unevaluatedItems unevaluatedProperties"
+from aigateway.providers.formats.schema_nodes import (
+    DEFINITIONS,
+    definitions_of,
+    has_type,
+    is_closed,
+    is_object,
+    is_recursive,
+    is_union,
+    names,
+    properties_of,
+    required_of,
+    rewritten,
+    told_in_words,
+    walk,
+    with_note,
 )
+from aigateway.values import AiOutputSchema, AiToolDefinition
 
-NOT_FOR_MODELS = names("contentMediaType contentEncoding contentSchema $schema $comment")
+NOT_FOR_MODELS = names("$schema $comment")
+CONTENT = names("contentMediaType contentEncoding contentSchema")
+HTML_NOTE = "Written in HTML, not in Markdown."
 TYPING = names("type enum const $ref anyOf oneOf")
 # Constrained decoding has nothing for these, and leaving them out would change the shape.
 UNSUPPORTED = names("allOf prefixItems patternProperties")
@@ -31,8 +40,28 @@ SHARED = TYPING | {*DEFINITIONS} | names("title description properties required 
 OPENAI_KEYWORDS = SHARED | names(
     "pattern minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems"
 )
+OPENAI_MAX_DEPTH = 10
+OPENAI_MAX_PROPERTIES = 5000
+OPENAI_MAX_ENUM_VALUES = 1000
 ANTHROPIC_MAX_OPTIONAL = 24
 ANTHROPIC_MAX_UNIONS = 16
+# Ollama reads a tool's arguments into fixed fields, and drops any other keyword.
+OLLAMA_TOOL_KEYWORDS = names("type description enum items properties required anyOf")
+# OpenAI and Anthropic refuse these at the root of a tool's schema.
+NOT_AT_TOOL_ROOT = names("anyOf oneOf allOf not enum const")
+
+# Providers compile patterns with various engines. Not all have look-around, back-references,
+# named or atomic groups, flags, word boundaries or Unicode classes.
+UNPORTABLE_PATTERN = re.compile(r"(?<!\\)(?:\\\\)*+(?:\(\?(?!:)|\\[1-9kpPbBAZz])")
+JSON_TYPES = {
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    type(None): "null",
+    list: "array",
+    dict: "object",
+}
 
 
 def for_openai(output: AiOutputSchema) -> Json:
@@ -49,6 +78,22 @@ def plain(output: AiOutputSchema) -> Json:
     return in_dialect(dict, wire.encode(output.schema))
 
 
+def for_tool(tool: AiToolDefinition) -> Json:
+    return in_dialect(tool_dialect, wire.encode(tool.input_schema))
+
+
+def for_ollama_tool(tool: AiToolDefinition) -> Json:
+    return in_dialect(ollama_tool_dialect, wire.encode(tool.input_schema))
+
+
+def described_in(system: str | None, output: AiOutputSchema) -> str:
+    """`system`, followed by the schema, for a model that is not shown it otherwise."""
+    request = (
+        f"Answer with only a JSON object that follows this schema: {wire.to_json(plain(output))}"
+    )
+    return f"{system}\n\n{request}" if system else request
+
+
 @lru_cache(maxsize=512)
 def in_dialect(dialect: Callable[[Json], Json], schema: bytes) -> Json:
     """A shop sends the same few schemas again and again. The result is shared: never change it."""
@@ -56,22 +101,58 @@ def in_dialect(dialect: Callable[[Json], Json], schema: bytes) -> Json:
 
 
 def for_models(node: Json) -> Json:
-    return {keyword: value for keyword, value in node.items() if keyword not in NOT_FOR_MODELS}
+    """What every dialect starts from."""
+    node = {keyword: value for keyword, value in node.items() if keyword not in NOT_FOR_MODELS}
+    if str(node.get("contentMediaType")).strip().lower().startswith("text/html"):
+        del node["contentMediaType"]
+        node = with_note(node, HTML_NOTE)
+    if UNPORTABLE_PATTERN.search(str(node.get("pattern", ""))):
+        node = told_in_words(node, {"pattern"})
+    named = node.get("patternProperties")
+    if isinstance(named, dict) and any(map(UNPORTABLE_PATTERN.search, named)):
+        # The second would now bar the very names that the first allowed.
+        node = told_in_words(node, {"patternProperties", "additionalProperties"})
+    return told_in_words(node, CONTENT)
 
 
 def openai_dialect(schema: Json) -> Json:
-    strict = can_constrain(schema) and all(map(is_closed, filter(is_object, walk(schema))))
+    all_closed = all(map(is_closed, filter(is_object, walk(schema))))
+    strict = all_closed and can_constrain(schema) and is_small_enough_for_openai(schema)
     if strict:
-        schema = rewritten(schema, lambda node: reduced(node, OPENAI_KEYWORDS))
+        schema = rewritten(schema, reduced_for_openai)
     return {"schema": schema, "strict": strict}
+
+
+def is_small_enough_for_openai(schema: Json) -> bool:
+    nodes = list(walk(schema))
+    properties = sum(len(properties_of(node)) for node in nodes)
+    choices = sum(len(node.get("enum", ())) for node in nodes)
+    depth = max(map(depth_of, [schema, *definitions_of(schema).values()]))
+    return (
+        properties <= OPENAI_MAX_PROPERTIES
+        and choices <= OPENAI_MAX_ENUM_VALUES
+        and depth <= OPENAI_MAX_DEPTH
+    )
+
+
+def depth_of(node: Any) -> int:
+    """How many objects are nested in one another, without following references."""
+    if not isinstance(node, dict):
+        return 0
+    branches = [*node.get("anyOf", ()), *node.get("oneOf", ())]
+    children = [*properties_of(node).values(), node.get("items"), *branches]
+    return is_object(node) + max(map(depth_of, children))
 
 
 def anthropic_dialect(schema: Json) -> Json:
     if not can_constrain(schema) or is_recursive(schema):
         return {}
-    optional = unions = 0
+    schema = rewritten(schema, with_typed_enum)
+    optional = 0
+    unions = 0
     for node in filter(is_object, walk(schema)):
-        properties, required = properties_of(node), required_of(node)
+        properties = properties_of(node)
+        required = required_of(node)
         is_mapping = not properties and node.get("additionalProperties") is not False
         if is_mapping or required - properties.keys():
             return {}
@@ -83,85 +164,54 @@ def anthropic_dialect(schema: Json) -> Json:
     return result
 
 
-def described_in(system: str | None, output: AiOutputSchema) -> str:
-    """`system`, followed by the schema, for a model that is not shown it otherwise."""
-    request = (
-        f"Answer with only a JSON object that follows this schema: {wire.to_json(plain(output))}"
-    )
-    return f"{system}\n\n{request}" if system else request
+def tool_dialect(schema: Json) -> Json:
+    schema = told_in_words(schema, NOT_AT_TOOL_ROOT)
+    schema = rewritten(schema, with_typed_enum)
+    schema = rewritten(schema, with_items)
+    # OpenAI refuses an object without `properties`.
+    return {**schema, "properties": properties_of(schema)}
 
 
-def rewritten(node: Any, change: Callable[[Json], Json]) -> Any:
-    """A copy of `node` with `change` applied to each schema in it."""
-    if isinstance(node, list):
-        return [rewritten(item, change) for item in node]
-    if not isinstance(node, dict):
-        return node
-    copy = dict(node)
-    for keyword, value in node.items():
-        if keyword in BY_NAME and isinstance(value, dict):
-            copy[keyword] = {name: rewritten(item, change) for name, item in value.items()}
-        elif keyword in IN_PLACE:
-            copy[keyword] = rewritten(value, change)
-    return change(copy)
+def ollama_tool_dialect(schema: Json) -> Json:
+    schema = tool_dialect(schema)
+    # A recursive definition cannot be written out. Ollama keeps the root's `$defs`.
+    inline = can_follow_references(schema) and not is_recursive(schema)
+    definitions = definitions_of(schema) if inline else {}
 
+    def inlined(node: Json) -> Json:
+        target = definitions.get(node.get("$ref", ""))
+        if not isinstance(target, dict):
+            return node
+        target = rewritten(target, inlined)
+        result = {**target, **node}
+        del result["$ref"]
+        if "description" in target and "description" in node:
+            result = with_note(result, target["description"])
+        return result
 
-def walk(schema: Any) -> Iterator[Json]:
-    found: list[Json] = []
+    def readable(node: Json) -> Json:
+        unread = node.keys() - OLLAMA_TOOL_KEYWORDS
+        if node.get("additionalProperties") is False:
+            unread.remove("additionalProperties")
+        return told_in_words(node, unread)
 
-    def note(node: Json) -> Json:
-        found.append(node)
-        return node
-
-    rewritten(schema, note)
-    return iter(found)
-
-
-def has_type(node: Json, name: str) -> bool:
-    kind = node.get("type")
-    return name in kind if isinstance(kind, list) else kind == name
-
-
-def is_object(node: Json) -> bool:
-    return has_type(node, "object") or "properties" in node
-
-
-def is_union(node: Json) -> bool:
-    return "anyOf" in node or "oneOf" in node or isinstance(node.get("type"), list)
-
-
-def properties_of(node: Json) -> Json:
-    properties = node.get("properties")
-    return properties if isinstance(properties, dict) else {}
-
-
-def required_of(node: Json) -> set[str]:
-    required = node.get("required")
-    return set(map(str, required)) if isinstance(required, list) else set()
-
-
-def is_closed(node: Json) -> bool:
-    all_required = required_of(node) == properties_of(node).keys()
-    return all_required and node.get("additionalProperties") is False
-
-
-def definitions_of(schema: Json) -> Json:
-    """The root's definitions, by the reference that names each."""
-    return {
-        f"#/{keyword}/{name}": definition
-        for keyword in DEFINITIONS
-        if isinstance(schema.get(keyword), dict)
-        for name, definition in schema[keyword].items()
+    properties = {
+        name: rewritten(rewritten(node, inlined), readable)
+        for name, node in properties_of(schema).items()
     }
+    return {**schema, "properties": properties}
+
+
+def can_follow_references(schema: Json) -> bool:
+    references = ["#", *definitions_of(schema)]
+    return all(node.get("$ref", "#") in references for node in walk(schema))
 
 
 def can_constrain(schema: Json) -> bool:
     """Whether every value has a stated type, in the terms that constrained decoding knows."""
-    references = ["#", *definitions_of(schema)]
-    return all(
+    return can_follow_references(schema) and all(
         TYPING & node.keys()
         and not UNSUPPORTED & node.keys()
-        and node.get("$ref", "#") in references
         and sum(["anyOf" in node, "oneOf" in node, "$ref" in node, is_object(node)]) <= 1
         and (isinstance(node.get("items"), dict) or not has_type(node, "array"))
         and all(isinstance(child, dict) for child in properties_of(node).values())
@@ -169,31 +219,55 @@ def can_constrain(schema: Json) -> bool:
     )
 
 
-def is_recursive(schema: Json) -> bool:
-    graph = {
-        reference: {node["$ref"] for node in walk(definition) if "$ref" in node}
-        for reference, definition in {"#": schema, **definitions_of(schema)}.items()
-    }
-    try:
-        TopologicalSorter(graph).prepare()
-    except CycleError:
-        return True
-    return False
+def with_typed_enum(node: Json) -> Json:
+    """Anthropic refuses an `enum` of several types, as a nullable one is. It takes a union."""
+    values = node.get("enum")
+    declared = node.get("type")
+    if not isinstance(values, list) or isinstance(declared, str) or "anyOf" in node:
+        return node
+    by_type: dict[str, list[Any]] = {}
+    for value in values:
+        kind = JSON_TYPES[type(value)]
+        if not declared or kind in declared or kind in ("integer", "number"):
+            by_type.setdefault(kind, []).append(value)
+    if not by_type or by_type.keys() & {"array", "object"}:
+        return node
+    branches = [
+        {"type": kind} if kind == "null" else {"type": kind, "enum": members}
+        for kind, members in by_type.items()
+    ]
+    rest = {keyword: value for keyword, value in node.items() if keyword not in ("type", "enum")}
+    return {**rest, **branches[0]} if len(branches) == 1 else {**rest, "anyOf": branches}
+
+
+def with_items(node: Json) -> Json:
+    """OpenAI refuses a tool's array that has no `items`, a tuple included."""
+    return {**node, "items": {}} if has_type(node, "array") and "items" not in node else node
 
 
 def reduced(node: Json, keywords: frozenset[str]) -> Json:
     """`node` with only `keywords`. The rest moves to its description, for the model to read."""
     if "$ref" in node:
-        return {"$ref": node["$ref"]}
-    if str(node.get("format")) in FORMATS:
+        keywords = names("$ref description")
+    elif str(node.get("format")) in FORMATS:
         keywords |= {"format"}
-    kept = {"anyOf" if k == "oneOf" else k: v for k, v in node.items() if k in keywords}
-    rest = {k: v for k, v in node.items() if k not in keywords and k != "additionalProperties"}
-    if rest:
-        kept["description"] = f"{node.get('description', '')} {wire.to_json(rest)}".lstrip()
+    node = {
+        "anyOf" if keyword == "oneOf" else keyword: value
+        for keyword, value in node.items()
+        if keyword != "additionalProperties"
+    }
+    node = told_in_words(node, node.keys() - keywords)
     if is_object(node):
-        kept.update(properties=properties_of(node), additionalProperties=False)
-    return kept
+        node.update(properties=properties_of(node), additionalProperties=False)
+    return node
+
+
+def reduced_for_openai(node: Json) -> Json:
+    node = reduced(node, OPENAI_KEYWORDS)
+    if "$ref" in node and "description" in node:
+        # OpenAI takes nothing beside a `$ref`, but does beside a union of one.
+        return {"anyOf": [{"$ref": node["$ref"]}], "description": node["description"]}
+    return node
 
 
 def reduced_for_anthropic(node: Json) -> Json:
