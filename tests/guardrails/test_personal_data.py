@@ -8,6 +8,7 @@ import pytest
 from aigateway import (
     AiGuardrailBlockedError,
     AiMessage,
+    AiOutputSchema,
     AiRequest,
     AiToolDefinition,
     TextDelta,
@@ -179,3 +180,35 @@ def test_the_libraries_are_loaded_on_first_use():
         "print({'stdnum', 'phonenumbers'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_a_domain_that_the_model_adds_to_a_placeholder_is_dropped(private, says):
+    says(f"To {hidden(EMAIL)}@example.org. Or {hidden(EMAIL)}")
+
+    *deltas, completed = gateway.stream(AiRequest(private, TYPED))
+
+    streamed = "".join(delta.text for delta in deltas)
+    assert streamed == completed.response.text == f"To {EMAIL}. Or {EMAIL}"
+
+
+def test_a_constrained_field_takes_a_placeholder_and_its_value_is_checked(provider, private, says):
+    properties = {
+        "email": {"type": "string", "format": "email"},
+        "phone": {"type": "string", "pattern": "^0[0-9 ]+$"},
+    }
+    schema = {"type": "object", "properties": properties}
+    tool = AiToolDefinition("save", "Saves.", schema)
+    request = AiRequest(private, TYPED, output_schema=AiOutputSchema("a", schema), tools=[tool])
+    says(json.dumps({"email": f"{hidden(EMAIL)}@example.com", "phone": hidden(PHONE)}))
+
+    assert gateway.complete(request).data == {"email": EMAIL, "phone": PHONE}
+
+    sent = provider.requests[0].json
+    output = sent["response_format"]["json_schema"]["schema"]
+    for each in (output, sent["tools"][0]["function"]["parameters"]):
+        assert [field.keys() for field in each["properties"].values()] == [
+            {"type", "description"}
+        ] * 2
+    says(json.dumps({"phone": hidden(EMAIL)}))
+    with pytest.raises(AiGuardrailBlockedError):
+        gateway.complete(request)

@@ -109,7 +109,9 @@ def test_a_stream_holds_back_only_what_may_become_a_placeholder():
         " use CARD",
         " or ",
     ]
-    assert redaction.restore_pieces([ADA[2:], " E"], last=False) == [VALUES[0], " "]
+    # The model may yet add a domain to it.
+    assert redaction.restore_pieces([ADA[2:]], last=False) == []
+    assert redaction.restore_pieces([" E"], last=False) == [f"{VALUES[0]} "]
     assert redaction.restore_pieces([], last=True) == ["E"]
 
 

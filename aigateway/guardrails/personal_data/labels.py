@@ -19,9 +19,15 @@ PURCHASE = (
 )
 CODE = (
     r"(?:tracking|suivi|r[eé]f(?:\.|[eé]rence)?|sku|upc|gtin|(?:ean|isbn)(?:-?1[03])?|barcode"
-    r"|sire[nt]|id|price|prix|total|amount|montant)"
+    r"|code[s ]?-?barres?|gencod|sscc|imei|mpn|sire[nt]|id|price|prix|total|amount|montant)"
 )
 GOODS = r"(?:item|article|artikel|product|produit|model|serial|serien|s/n|ticket|voucher|rma)"
+# In the plural, since a phone may well follow "Wrong size:".
+MEASURES = (
+    r"(?:sizes|tailles|pointures|gr[öo](?:ß|ss)en|tallas|taglie|maten|[aâ]ges|dimensions|maße"
+    r"|medidas|misure|afmetingen|lengths|longueurs|widths|largeurs|heights|hauteurs|weights"
+    r"|diam[eè]t(?:er|re)s|measurements|mensurations|quantit(?:ies|és)|prices)"
+)
 
 
 def label(*names: str) -> re.Pattern[str]:
@@ -31,7 +37,13 @@ def label(*names: str) -> re.Pattern[str]:
 
 
 # Whatever follows these is neither a card nor a phone.
-OTHER_NUMBER = label(PURCHASE + THEN_NUMBER, rf"{CODE}(?:{THEN_NUMBER})?")
+OTHER_NUMBER = label(PURCHASE + THEN_NUMBER, rf"{CODE}(?:{THEN_NUMBER})?", MEASURES)
+MEASURES_CUE = label(rf"{MEASURES}(?: [{LETTERS}]+| \(\w+\))?")
+GOODS_CUE = re.compile(
+    r"(?<![a-z])(?:ean|gtin|itf|upc|sku|bar ?code|code.{1,2}barre|gencod|carton|case|pack|pallet"
+    r"|palette|scan|item|article|artikel|produ[ci]t)"
+)
+OWN_NUMBER_CUE = re.compile(r"number|num[eé]ro|nummer|contact")
 # These also end a phrase, as in "About my order: 06 12 34 56 78", so the spelling has its say.
 MAYBE_NO_CARD = label(rf"{PURCHASE}s?")
 # Longer, since an "account number" may well be a card's.

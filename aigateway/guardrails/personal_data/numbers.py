@@ -6,6 +6,7 @@ written like a card or a phone, or follow a word that says it is one.
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
@@ -28,6 +29,12 @@ SPACE = re.compile(rf"[{SPACES}]")
 
 CODE_AFTER = re.compile(rf"(?!(?:x|ext)\W?\d)[{LETTERS}]|:\d\d\b")
 CURRENCY_AFTER = re.compile(rf"(?:[.,]\d\d)?[{SPACES}]?(?:[€$£%]|(?i:eur|euros?|usd|gbp|chf)\b)")
+UNIT_AFTER = re.compile(
+    rf"[{SPACES}](?:[cm]m|kg|[cm]l|pcs|inch(?:es)?|months|mois|years|ans)(?![{LETTERS}])"
+)
+NOT_AFTER_A_NUMBER = (CODE_AFTER, CURRENCY_AFTER, UNIT_AFTER)
+# Numbers that rise or fall by no more than this are a series. Few phones do.
+SERIES_STEP = 6
 
 # How the usual cards begin, by their number of digits.
 CARD_ISSUERS = {
@@ -77,8 +84,32 @@ class Candidate(NamedTuple):
 
 def find_numbers(text: str, effort: Effort) -> Iterator[Find]:
     for run in RUN.finditer(text):
-        if not POSTAL_TRACKING.fullmatch(run[0]):
-            yield from best_reading(text, list(WORD.finditer(text, *run.span())), effort)
+        if POSTAL_TRACKING.fullmatch(run[0]) or is_series(run[0], words_before(text, run.start())):
+            continue
+        yield from best_reading(text, list(WORD.finditer(text, *run.span())), effort)
+
+
+def words_before(text: str, position: int) -> str:
+    return text[max(position - 32, 0) : position].lower()
+
+
+def is_series(run: str, before: str) -> bool:
+    """Whether it lists sizes, ages or quantities in order, as "06 08 10 12 14" does."""
+    parts = DIGITS.findall(run)
+    if len(parts) < 3 or "+" in run or max(map(len, parts)) > 4:
+        return False
+    steps = [int(second) - int(first) for first, second in pairwise(parts)]
+    if not (min(steps) > 0 or max(steps) < 0):
+        return False
+    if labels.MEASURES_CUE.search(before):
+        return True
+    cues = (labels.PHONE_CUE, labels.CARD_CUE, labels.OWN_NUMBER_CUE)
+    if any(cue.search(before) for cue in cues):
+        return False
+    is_even = len(set(steps)) == 1
+    # Three groups of a real number are too often close by chance.
+    is_close = len(parts) > 3 and max(map(abs, steps)) <= SERIES_STEP
+    return is_even or is_close
 
 
 def best_reading(text: str, words: list[re.Match[str]], effort: Effort) -> Iterator[Find]:
@@ -105,7 +136,7 @@ def finds_from(
 ) -> Iterator[tuple[Find, int, int]]:
     """Each number that starts at a word, with the index of the next word and its digit count."""
     start = words[first].start()
-    before = text[max(start - 32, 0) : start].lower()
+    before = words_before(text, start)
     groups: list[str] = []
     for last in range(first, len(words)):
         groups += parts[last]
@@ -113,7 +144,7 @@ def finds_from(
         if len(digits) > max(CARD_ISSUERS) or (last > first and "+" in words[last][0]):
             return
         effort.spend(1)
-        if len(digits) < 7 or CODE_AFTER.match(text, end) or CURRENCY_AFTER.match(text, end):
+        if len(digits) < 7 or any(after.match(text, end) for after in NOT_AFTER_A_NUMBER):
             continue
         digits = f"{int(digits):0{len(digits)}}"  # In ASCII, whatever the script.
         alone = last - first + 1 == len(words)
@@ -147,9 +178,13 @@ def is_card(number: Candidate, effort: Effort) -> bool:
     effort.spend(Effort.VALIDATION)
     if not luhn.is_valid(digits):
         return False
-    # Shops also sell cards, whose barcodes have 12 or 13 digits. A longer one is hidden all the
-    # same, since one real card in ten would pass for a barcode.
-    if len(digits) <= 13 and is_barcode(number):
+    # Shops also sell cards, whose barcodes have 12 or 13 digits. A longer one must stand among
+    # words about goods, since one real card in ten would pass for a barcode.
+    among_goods = labels.GOODS_CUE.search(number.before)
+    may_be_barcode = len(digits) <= 13 or (
+        among_goods and not labels.CARD_CUE.search(number.before)
+    )
+    if may_be_barcode and is_barcode(number):
         return False
     return not is_something_else(number, labels.CARD_CUE, labels.MAYBE_NO_CARD)
 

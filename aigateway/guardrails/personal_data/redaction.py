@@ -18,6 +18,7 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.exceptions import AiGuardrailBlockedError
 from aigateway.guardrails.base import Guardrail, Stage, register_guardrail
+from aigateway.guardrails.personal_data.constraints import open_to_placeholders
 from aigateway.guardrails.personal_data.detection import detect, value_of
 from aigateway.guardrails.personal_data.finds import (
     Effort,
@@ -30,6 +31,7 @@ from aigateway.guardrails.personal_data.finds import (
 )
 from aigateway.values import (
     AiMessage,
+    AiOutputSchema,
     AiRequest,
     AiRole,
     AiToolCall,
@@ -47,6 +49,11 @@ NOTICE = (
 CODE_LENGTH = 6
 # No brackets: models drop them in tool arguments, and take them for a link in Markdown.
 PLACEHOLDER = re.compile(rf"(?:{'|'.join(Kind.__members__)})_[0-9a-f]{{{CODE_LENGTH}}}")
+# Asked for an e-mail address, a model may add a domain of its own to the placeholder.
+ADDED_DOMAIN = r"@(?:[A-Za-z0-9-]{1,63}\.){1,3}[a-z]{2,63}(?![A-Za-z0-9_])"
+EMAIL_PLACEHOLDER = rf"EMAIL_[0-9a-f]{{{CODE_LENGTH}}}"
+WRITTEN_PLACEHOLDER = re.compile(rf"({EMAIL_PLACEHOLDER})(?:{ADDED_DOMAIN})?|{PLACEHOLDER.pattern}")
+UNFINISHED_EMAIL = re.compile(rf"{EMAIL_PLACEHOLDER}(?:@[A-Za-z0-9.-]{{0,255}})?\Z")
 LONGEST_PLACEHOLDER = max(map(len, Kind)) + 1 + CODE_LENGTH
 JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*+"|-?\d[\d.e+-]*')
 
@@ -92,11 +99,23 @@ class Redaction:
     def redact(self, request: AiRequest) -> AiRequest:
         # The notice is there from the first turn, or the first find would change the instructions.
         system = self.redact_text(request.system or "")
+        contents = tuple(map(self.redact_content, request.untrusted_contents))
+        messages = tuple(map(self.redact_message, request.messages))
+        output = request.output_schema
+        if output and self.values:
+            output = AiOutputSchema(output.name, open_to_placeholders(output.schema))
+        # Whether or not anything was found, as with the notice.
+        tools = [
+            replace(tool, input_schema=open_to_placeholders(tool.input_schema))
+            for tool in request.tools
+        ]
         return replace(
             request,
             system=f"{system}\n\n{NOTICE}" if system else NOTICE,
-            untrusted_contents=tuple(map(self.redact_content, request.untrusted_contents)),
-            messages=tuple(map(self.redact_message, request.messages)),
+            untrusted_contents=contents,
+            messages=messages,
+            output_schema=output,
+            tools=tuple(tools),
         )
 
     def redact_content(self, content: UntrustedContent) -> UntrustedContent:
@@ -159,7 +178,10 @@ class Redaction:
 
     def restore(self, text: str) -> str:
         """No value holds a quote, a backslash or a control character, so `text` may be JSON."""
-        return PLACEHOLDER.sub(lambda match: self.values.get(match[0], match[0]), text)
+        return WRITTEN_PLACEHOLDER.sub(self.value_for, text)
+
+    def value_for(self, written: re.Match[str]) -> str:
+        return self.values.get(written[1] or written[0], written[0])
 
     def restore_call(self, call: AiToolCall) -> AiToolCall:
         return replace(call, arguments=json.loads(self.restore(json.dumps(call.arguments))))
@@ -171,10 +193,12 @@ class Redaction:
             text = self.held + piece
             starts = range(max(len(text) - LONGEST_PLACEHOLDER, 0), len(text))
             cut = next((start for start in starts if text[start:] in self.beginnings), len(text))
+            if email := UNFINISHED_EMAIL.search(text):
+                cut = email.start()
             pieces.append(self.restore(text[:cut]))
             self.held = text[cut:]
         if last:
-            pieces.append(self.held)
+            pieces.append(self.restore(self.held))
             self.held = ""
         return [piece for piece in pieces if piece]
 
