@@ -2,7 +2,6 @@
 
 import django
 from django.conf import settings
-from django.db import transaction
 
 USAGE = "shop.writer"
 
@@ -27,12 +26,6 @@ def race(barrier, results, threads):
 
     barrier.wait(120)
     results.put(in_threads(call, threads))
-
-
-def call_and_roll_back():
-    with transaction.atomic():
-        call()
-        transaction.set_rollback(True)
 
 
 def switch_off():

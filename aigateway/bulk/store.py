@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext
 
-from aigateway.ledger import database, sql
+from aigateway.ledger import database, locks
 from aigateway.models import (
     AiBulkItem,
     AiBulkRun,
@@ -58,7 +58,7 @@ def in_turn() -> Iterator[None]:
     if database.in_transaction(db):
         yield
         return
-    with sql.writing(), sql.turn(db):
+    with locks.writing(), locks.writers_queue(db):
         yield
 
 

@@ -25,9 +25,9 @@ from aigateway.exceptions import (
     AiUsageViolationError,
 )
 from aigateway.ledger import clock, transactions, upkeep
-from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.entries import Entry, Outcome, new_id
 from aigateway.ledger.limits import Budget, Counts, rate_limits
+from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiConnection, AiUsageLog
 from aigateway.signals import call_settled
 from aigateway.values import (

@@ -5,15 +5,16 @@ import logging
 from functools import partial
 
 from django.conf import settings
-from django.db import Error, IntegrityError, transaction
+from django.db import Error, transaction
 from django.utils import timezone, translation
 
 from aigateway.calls import alert_mail
 from aigateway.calls.routing import Route
 from aigateway.exceptions import ProviderFailure
-from aigateway.ledger import backlog, clock, database
+from aigateway.ledger import clock, database, journal
+from aigateway.ledger.flags import Flag
 from aigateway.ledger.limits import Budget, Counts
-from aigateway.models import AiAlert, AiConnection, database_alias
+from aigateway.models import AiAlert, AiConnection
 from aigateway.signals import alert_raised
 from aigateway.values.money import from_units
 
@@ -21,6 +22,7 @@ logger = logging.getLogger("aigateway")
 
 Kind = AiAlert.Kind
 WARNING_PERCENT = 80
+ANNOUNCED = Flag("alert")
 CONNECTION_KINDS: dict[str, Kind] = {
     ProviderFailure.KEY_REJECTED: Kind.KEY_REJECTED,
     ProviderFailure.QUOTA_SPENT: Kind.QUOTA_SPENT,
@@ -68,7 +70,7 @@ def announce(route: Route, alert: AiAlert) -> None:
         # The first attempt follows at once. This is when to try again, should that one fail.
         alert.next_email_at = timezone.now() + alert_mail.SHORTEST_WAIT
     try:
-        is_first = claim(alert)
+        is_first = store_once(alert)
     except Error:
         logger.exception("An AI alert could not be stored.")
         return
@@ -80,15 +82,16 @@ def announce(route: Route, alert: AiAlert) -> None:
 
 
 @database.retried
-def claim(alert: AiAlert) -> bool:
+def store_once(alert: AiAlert) -> bool:
     """False if another worker was first."""
+    db = database.connection()
     alert.pk = None
-    try:
-        with transaction.atomic(database_alias()):
-            alert.save(using=database_alias())
-    except IntegrityError:
-        return False
-    backlog.redo_after_rollback(database.connection(), partial(claim, alert))
+    with transaction.atomic(db.alias), journal.recording(db):
+        # Taking the flag makes workers wait for each other, so that none inserts in vain.
+        is_first = ANNOUNCED.acquire(alert.event, seconds=1)
+        if not is_first or AiAlert.objects.using(db.alias).filter(event=alert.event).exists():
+            return False
+        alert.save(using=db.alias)
     return True
 
 

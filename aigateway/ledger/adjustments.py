@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
-from aigateway.ledger import clock, counters, database, sql, statements
+from django.db import transaction
+
+from aigateway.ledger import clock, counters, database, sql
 from aigateway.ledger.entries import new_id
 from aigateway.ledger.limits import SHOP, Budget, spend_counter
+from aigateway.ledger.statements import Insert
 from aigateway.models import AiUsageLog
 from aigateway.values import AiActorType, AiCallStatus
 
@@ -54,11 +57,13 @@ def write(adjustments: Sequence[Adjustment], moment: datetime, correlation_id: s
             "hold": 0,
             "counter_keys": "",
         }
-        entries.append(statements.insert(AiUsageLog, entry))
+        entries.append(Insert(AiUsageLog._meta.db_table, [entry]))
         zeros = dict.fromkeys(counters.TOTAL_SUMS, 0)
         totals.append({**zeros, **shared, "estimated_cost": adjustment.estimated_cost})
     changes = counter_changes(adjustments, day)
-    sql.transact(db, [*entries, counters.add_to_totals(db, *totals), counters.add(db, changes)])
+    # Unlike a call, an adjustment has spent nothing yet, so a rollback must undo it for good.
+    with transaction.atomic(db.alias), db.cursor() as cursor:
+        sql.run(cursor, [*entries, counters.add_to_totals(*totals), counters.add(changes)])
 
 
 def counter_changes(adjustments: Sequence[Adjustment], day: date) -> dict[str, counters.Change]:

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from django.db.backends.base.base import BaseDatabaseWrapper
-
 from aigateway.ledger import database
-from aigateway.ledger.statements import Row, Statement, add_up
+from aigateway.ledger.statements import Insert, Row
 from aigateway.models import AiCounter, AiDailyTotal, database_alias
 from aigateway.models.records import TOTAL_KEY
 
@@ -29,15 +27,14 @@ class Change(NamedTuple):
     expires: int
 
 
-def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> Statement:
+def add(changes: Mapping[str, Change]) -> Insert:
     """Returns each counter's (name, used, held). Sorted, so that two calls lock in one order."""
     rows = [
         {"name": name, "used": used, "held": held, "expires": expires}
         for name, (used, held, expires) in sorted(changes.items())
     ]
-    return add_up(
-        db.vendor,
-        AiCounter,
+    return Insert(
+        AiCounter._meta.db_table,
         rows,
         key=("name",),
         sums=("used", "held"),
@@ -45,12 +42,7 @@ def add(db: BaseDatabaseWrapper, changes: Mapping[str, Change]) -> Statement:
     )
 
 
-def at_most(ceilings: Mapping[str, int]) -> Statement:
-    """A condition on the rows that `add()` returns, in PostgreSQL's dialect."""
-    return Statement("(used > (%s::jsonb ->> name)::numeric) IS NOT TRUE", [ceilings])
-
-
-def add_to_totals(db: BaseDatabaseWrapper, *rows: Row) -> Statement:
+def add_to_totals(*rows: Row) -> Insert:
     # PostgreSQL lets a statement change a row only once.
     totals: dict[tuple[object, ...], Row] = {}
     for row in rows:
@@ -58,7 +50,7 @@ def add_to_totals(db: BaseDatabaseWrapper, *rows: Row) -> Statement:
         if same := totals.get(key):
             row = {**row, **{name: row[name] + same[name] for name in TOTAL_SUMS}}
         totals[key] = row
-    return add_up(db.vendor, AiDailyTotal, [*totals.values()], key=TOTAL_KEY, sums=TOTAL_SUMS)
+    return Insert(AiDailyTotal._meta.db_table, [*totals.values()], key=TOTAL_KEY, sums=TOTAL_SUMS)
 
 
 def used(rows: Iterable[Sequence[Any]]) -> dict[str, int]:

@@ -3,7 +3,7 @@
 That is the caller's, unless the caller is in a transaction: a rollback would then erase what was
 spent, and the counters would stay locked while the provider works. Such work goes to a worker
 thread, as does the work of async callers. Two transactions are joined all the same: SQLite's,
-which has one writer (see `backlog`), and a test case's, so that nothing leaks between tests.
+which has one writer (see `journal`), and a test case's, so that nothing leaks between tests.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ from aigateway.models import database_alias
 P = ParamSpec("P")
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 30
+RETRY_SECONDS = 30
 ASIDE_SECONDS = 5
 
 workers = Workers()
@@ -85,16 +85,16 @@ async def arun(job: Callable[[], T]) -> T:
 
 async def arun_under_sync_caller(job: Callable[[], T]) -> T:
     """Offer `job` to that caller's thread, and give it to a worker unless it is taken there."""
-    unclaimed = [job]
+    not_started = [job]
     outcome: Future[T] = Future()
 
     def run_once() -> None:
         try:
-            claimed = unclaimed.pop()
+            taken = not_started.pop()
         except IndexError:
             return
         try:
-            outcome.set_result(claimed())
+            outcome.set_result(taken())
         except BaseException as error:
             outcome.set_exception(error)
 
@@ -107,7 +107,7 @@ async def arun_under_sync_caller(job: Callable[[], T]) -> T:
         with suppress(RuntimeError):  # The caller has returned, and left this task running.
             await uninterrupted(asyncio.ensure_future(sync_to_async(run_if_joining)()))
     finally:
-        if unclaimed:
+        if not_started:
             workers.submit(run_once)
         await uninterrupted(asyncio.wrap_future(outcome))
     return outcome.result()
@@ -133,7 +133,8 @@ def retried(function: Callable[P, T]) -> Callable[P, T]:
     @wraps(function)
     def retrying(*args: P.args, **kwargs: P.kwargs) -> T:
         attempt = partial(function, *args, **kwargs)
-        give_up, reconnected = time.monotonic() + PATIENCE_SECONDS, False
+        give_up = time.monotonic() + RETRY_SECONDS
+        reconnected = False
         while True:
             try:
                 return attempt()

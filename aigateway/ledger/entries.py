@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any
@@ -65,8 +65,6 @@ class Entry:
     # Those and the same budgets' counters in other currencies.
     watched: list[str] = field(default_factory=list)
     deadline: datetime | None = None
-    # Set when the entry was written in a transaction that may yet roll back: writes it again.
-    rewrite: Callable[[], None] | None = None
 
     def row(self, status: AiCallStatus) -> dict[str, Any]:
         return {

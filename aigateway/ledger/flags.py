@@ -8,7 +8,7 @@ import time
 
 from django.db.models import QuerySet
 
-from aigateway.ledger import database
+from aigateway.ledger import database, journal
 from aigateway.models import AiCounter, database_alias
 
 
@@ -24,7 +24,8 @@ class Flag:
     @database.retried
     def set(self, key: str, seconds: float) -> None:
         """Set the flag for `seconds` from now, whether or not it is set already."""
-        self.row(key, create=True).update(expires=math.ceil(time.time() + seconds))
+        with journal.recording(database.connection()):
+            self.row(key, create=True).update(expires=math.ceil(time.time() + seconds))
 
     @database.retried
     def acquire(self, key: str, seconds: float) -> bool:
@@ -32,12 +33,14 @@ class Flag:
         if self.is_set(key):
             return False
         now = time.time()
-        expired = self.row(key, create=True).filter(expires__lte=now)
-        return expired.update(expires=math.ceil(now + seconds)) == 1
+        with journal.recording(database.connection()):
+            expired = self.row(key, create=True).filter(expires__lte=now)
+            return expired.update(expires=math.ceil(now + seconds)) == 1
 
     @database.retried
     def clear(self, key: str) -> None:
-        self.row(key).delete()
+        with journal.recording(database.connection()):
+            self.row(key).delete()
 
     def is_set(self, key: str) -> bool:
         return self.seconds_left(key) > 0

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from aigateway.exceptions import AiBudgetExceededError, AiError, AiRateLimitExceededError
 from aigateway.ledger import clock
-from aigateway.values.money import divide_down, multiply, to_units
+from aigateway.values.money import multiply, to_units
 
 SHOP = "*"
 SPEND_KEPT_SECONDS = 400 * 24 * 3600
@@ -83,16 +83,6 @@ class Budget:
     def leaves(self, counts: Counts, needed: int) -> bool:
         """Whether `needed` units of the budget's currency are still left after `counts`."""
         return self.amount is None or self.total(counts) + needed <= self.units
-
-    def safe_ceilings(self, counts: Counts) -> dict[str, int]:
-        """Counts that leave a unit unspent: `counts`, and an equal share each of what is left."""
-        if self.amount is None:
-            return {}
-        share = (self.units - 1 - self.total(counts)) // len(self.rates)
-        return {
-            self.stem + code: counts[self.stem + code] + divide_down(share, rate)
-            for code, rate in self.rates.items()
-        }
 
     def refusal(self, usage_id: str) -> AiError:
         if self.kind == "person":

@@ -1,109 +1,74 @@
-"""A shortcut for PostgreSQL: a whole transaction as one prepared statement, in autocommit.
+"""Sends all of a transaction's statements to PostgreSQL at once, as one WITH query.
 
-Round trips and planning take longer than the writes themselves. The shortcut only ever commits
-what the long way would. When in doubt it writes nothing, and the long way finds out why.
+A round trip takes longer than any of the ledger's writes.
 """
 
-import hashlib
-import re
-from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from itertools import count
 from typing import Any
-from weakref import WeakKeyDictionary
 
-from django.db import Error
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
-from aigateway.ledger import database
-from aigateway.ledger.statements import Statement, to_json
+from aigateway.ledger.statements import (
+    Insert,
+    Names,
+    NoMatch,
+    Query,
+    Rows,
+    Statement,
+    Update,
+    conflict_sql,
+    to_json,
+)
 
-# Only an error undoes a statement. Casting a sentence to a number is one, and the server logs it.
-OR_GIVE_UP = "CASE WHEN {} THEN '1' ELSE 'harmless: aigateway will look again' END::integer = 1"
-# That error, and the one of a server that defaults to a stricter isolation level.
-GAVE_UP = ("22P02", "40001")
-# The server does not know the statement, knows it already, or finds that a migration changed it.
-PREPARED_IN_VAIN = ("26000", "42P05", "0A000")
-# A connection that lasts for one request would prepare in vain.
-PREPARE_AT_USE = 3
-# A plan that was made while the log was short would go on reading all of it.
-USES_PER_PLAN = 500
-
-# How often each of the driver's connections has run each statement.
-uses: WeakKeyDictionary[Any, Counter[str]] = WeakKeyDictionary()
-# Behind a pooler, the next statement may run in another session.
-session_is_ours = True
+# A server may default to a stricter level, at which calls that share a counter would fail.
+BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# Statements that are sent together without a BEGIN are one transaction, which commits by itself.
+BEGIN_AND_COMMIT = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
 
 
-def commit_at_once(
-    cursor: CursorWrapper, statements: Sequence[Statement], condition: Statement
-) -> Sequence[Any]:
-    """Return the last statement's rows, or none if nothing was written.
-
-    Each statement must match a row, and each of the last one's rows must meet `condition`.
-    """
-    global session_is_ours
-    sql = fused(tuple([statement.sql for statement in statements]), condition.sql)
-    # The server knows each value's type, and the driver is quickest with text.
-    params = [
-        value if value is None else to_json(value) if type(value) in (list, dict) else str(value)
-        for statement in (*statements, condition)
-        for value in statement.params
-    ]
-    try:
-        cursor.execute(prepared(cursor, sql) if may_prepare(cursor) else sql, params)
-    except Error as error:
-        if database.sqlstate_of(error) in PREPARED_IN_VAIN:
-            session_is_ours = False
-        elif database.sqlstate_of(error) not in GAVE_UP:
-            raise
-        return []
-    return list(cursor.fetchall())
+def can_send_several(db: BaseDatabaseWrapper) -> bool:
+    """Whether a statement may share a round trip with the one that begins its transaction."""
+    return db.autocommit and not db.settings_dict["OPTIONS"].get("server_side_binding")
 
 
-@cache
-def fused(statements: tuple[str, ...], condition: str) -> str:
-    """WITH step0 AS (INSERT ...), step1 AS (...) SELECT * FROM step1 WHERE all went well."""
-    steps = [
-        f"step{n} AS ({sql})"
-        if re.search("^SELECT | RETURNING ", sql)
-        else f"step{n} AS ({sql} RETURNING 1)"
-        for n, sql in enumerate(statements)
-    ]
-    last = len(statements) - 1
-    # Asking for each step's row also runs the steps in their order.
-    matched = " AND ".join(["true", *(f"EXISTS (SELECT FROM step{n})" for n in range(last))])
-    where = f"{OR_GIVE_UP.format(matched)} AND {OR_GIVE_UP.format(condition)}"
-    return f"WITH {', '.join(steps)} SELECT * FROM step{last} WHERE {where}"
+def run(cursor: CursorWrapper, statements: Sequence[Statement], begin: str = "") -> Rows:
+    """Return the last statement's rows. Each statement runs only if the one before it matched."""
+    steps = []
+    params: list[Any] = []
+    for number, statement in enumerate(statements):
+        sql, values = step(cursor.db, statement, number)
+        steps.append(f"step{number} AS ({sql})")
+        params += values
+    query = f"WITH {', '.join(steps)} SELECT * FROM step{len(steps) - 1}"
+    cursor.execute(f"{begin}; {query}" if begin else query, params)
+    # psycopg 3 starts at the first statement's result, and psycopg 2 has only the last one's.
+    if cursor.rowcount < 0:
+        cursor.nextset()
+    rows: Rows = cursor.fetchall()
+    if not rows:
+        raise NoMatch
+    return rows
 
 
-def may_prepare(cursor: CursorWrapper) -> bool:
-    chosen = cursor.db.settings_dict
-    # The first is Django's own setting for those behind a pooler.
-    return session_is_ours and not (
-        chosen.get("DISABLE_SERVER_SIDE_CURSORS") or chosen["OPTIONS"].get("server_side_binding")
-    )
-
-
-def prepared(cursor: CursorWrapper, sql: str) -> str:
-    """What to send for `sql`: itself, until this connection has run it often enough."""
-    if (used := uses.get(cursor.db.connection)) is None:
-        used = uses[cursor.db.connection] = Counter()
-    name, prepare, execute = preparation_of(sql)
-    use = used[sql] + 1
-    if use == PREPARE_AT_USE:
-        cursor.execute(prepare)
-    elif use % USES_PER_PLAN == 0:
-        cursor.execute(f"DEALLOCATE {name}; {prepare}")
-    used[sql] = use
-    return sql if use < PREPARE_AT_USE else execute
+def step(db: BaseDatabaseWrapper, statement: Statement, number: int) -> Query:
+    if isinstance(statement, Insert):
+        table, rows, key, sums, returning = statement
+        # One JSON parameter is much quicker for the driver to send than one for each column.
+        return insert_sql(table, tuple(rows[0]), key, sums, returning, number), [to_json(rows)]
+    sql, params = statement.as_sql(db)
+    return f"{sql} RETURNING 1" if isinstance(statement, Update) else sql, params
 
 
 @cache
-def preparation_of(sql: str) -> tuple[str, str, str]:
-    # Named after its text, so that a session that others share cannot hold another by that name.
-    name = f"aigateway_{hashlib.sha256(sql.encode()).hexdigest()[:16]}"
-    numbers = count(1)
-    numbered, places = re.subn("%s", lambda _: f"${next(numbers)}", sql)
-    return name, f"PREPARE {name} AS {numbered}", f"EXECUTE {name} ({', '.join(['%s'] * places)})"
+def insert_sql(
+    table: str, columns: Names, key: Names, sums: Names, returning: Names, number: int
+) -> str:
+    names = ", ".join(columns)
+    rows = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s)"
+    if number:
+        # Asking for the previous step's row also makes the steps take their locks in order.
+        rows += f" WHERE EXISTS (SELECT FROM step{number - 1})"
+    conflict = conflict_sql("postgresql", table, key, sums)
+    return f"INSERT INTO {table} ({names}) {rows}{conflict} RETURNING {', '.join(returning) or 1}"

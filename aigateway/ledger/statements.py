@@ -1,88 +1,123 @@
-"""The ledger's SQL. The ORM has no upsert that adds, and would take several times the queries."""
+"""The ledger's statements, as data, and their SQL.
+
+The ORM has no upsert that adds, and would take several times the queries.
+"""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime
 from functools import cache
 from typing import Any, NamedTuple
+from uuid import UUID
 
-from django.db.models import Model
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from aigateway.models import AiSettingsVersion
 
 Row = Mapping[str, Any]
 Rows = Sequence[Sequence[Any]]
+Names = tuple[str, ...]
+Query = tuple[str, list[Any]]
 
-to_json = json.JSONEncoder(separators=(",", ":")).encode
-
-
-class Statement(NamedTuple):
-    sql: str
-    params: Sequence[Any] = ()
-
-
+# The types that every driver takes as they are.
+PLAIN = frozenset([int, str, bool, type(None)])
 SETTINGS_ARE = (
     f"SELECT 1 FROM (SELECT MAX(token) AS token FROM {AiSettingsVersion._meta.db_table}) AS latest "
     "WHERE COALESCE(token, '') = %s"
 )
 
-
-def settings_are(version: str | None) -> Statement:
-    """Matches a row unless the settings have changed."""
-    return Statement(SETTINGS_ARE, [version or ""])
+to_json = json.JSONEncoder(separators=(",", ":"), default=str).encode
 
 
-def insert(model: type[Model], row: Row) -> Statement:
-    return Statement(insert_sql(model, tuple(row), 1), list(row.values()))
+class NoMatch(Exception):
+    """A transaction's first statement matched no row, so nothing was written."""
 
 
-def update(model: type[Model], pk: object, values: Row, *, only_if: Row) -> Statement:
-    sql = update_sql(model, tuple(values), tuple(only_if))
-    return Statement(sql, [*values.values(), pk, *only_if.values()])
+class SettingsAre(NamedTuple):
+    """Matches a row unless the settings have changed since `version`."""
+
+    version: str | None
+
+    def as_sql(self, db: BaseDatabaseWrapper) -> Query:
+        return SETTINGS_ARE, [self.version or ""]
 
 
-def add_up(
-    vendor: str,
-    model: type[Model],
-    rows: Sequence[Row],
-    *,
-    key: tuple[str, ...],
-    sums: tuple[str, ...],
-    returning: tuple[str, ...] = (),
-) -> Statement:
-    """Insert `rows`. Where one with the same `key` exists, add their `sums` to it instead."""
-    sql = add_up_sql(vendor, model, tuple(rows[0]), len(rows), key, sums, returning)
-    return Statement(sql, [value for row in rows for value in row.values()])
+class Update(NamedTuple):
+    """Matches the row `pk` if its columns have the values in `only_if`."""
+
+    table: str
+    pk: object
+    values: Row
+    only_if: Row
+
+    def as_sql(self, db: BaseDatabaseWrapper) -> Query:
+        sql = update_sql(self.table, tuple(self.values), tuple(self.only_if))
+        return sql, adapt(db, [*self.values.values(), self.pk, *self.only_if.values()])
+
+
+class Insert(NamedTuple):
+    """Inserts `rows`. Where one with the same `key` exists, adds their `sums` to it instead."""
+
+    table: str
+    rows: Sequence[Row]
+    key: Names = ()
+    sums: Names = ()
+    returning: Names = ()
+
+    def as_sql(self, db: BaseDatabaseWrapper) -> Query:
+        sql = insert_sql(self.table, tuple(self.rows[0]), len(self.rows))
+        sql += conflict_sql(db.vendor, self.table, self.key, self.sums)
+        if self.returning:
+            sql += f" RETURNING {', '.join(self.returning)}"
+        return sql, adapt(db, [value for row in self.rows for value in row.values()])
+
+
+Statement = SettingsAre | Update | Insert
 
 
 @cache
-def insert_sql(model: type[Model], columns: tuple[str, ...], rows: int) -> str:
-    values = ", ".join([f"({', '.join(['%s'] * len(columns))})"] * rows)
-    return f"INSERT INTO {model._meta.db_table} ({', '.join(columns)}) VALUES {values}"
-
-
-@cache
-def update_sql(model: type[Model], columns: tuple[str, ...], only_if: tuple[str, ...]) -> str:
+def update_sql(table: str, columns: Names, only_if: Names) -> str:
     changes = ", ".join(f"{column} = %s" for column in columns)
     condition = " AND ".join(f"{column} = %s" for column in only_if)
     # IS TRUE keeps the planner from choosing the condition's index over the primary key.
-    return f"UPDATE {model._meta.db_table} SET {changes} WHERE id = %s AND ({condition}) IS TRUE"
+    return f"UPDATE {table} SET {changes} WHERE id = %s AND ({condition}) IS TRUE"
 
 
 @cache
-def add_up_sql(
-    vendor: str,
-    model: type[Model],
-    columns: tuple[str, ...],
-    rows: int,
-    key: tuple[str, ...],
-    sums: tuple[str, ...],
-    returning: tuple[str, ...],
-) -> str:
+def insert_sql(table: str, columns: Names, rows: int) -> str:
+    one_row = ", ".join(["%s"] * len(columns))
+    values = ", ".join([f"({one_row})"] * rows)
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES {values}"
+
+
+@cache
+def conflict_sql(vendor: str, table: str, key: Names, sums: Names) -> str:
+    if not key:
+        return ""
     if vendor == "mysql":
-        conflict, new = "ON DUPLICATE KEY UPDATE", "VALUES({})"
+        conflict = "ON DUPLICATE KEY UPDATE"
+        new = "VALUES({})"
     else:
-        conflict, new = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET", "excluded.{}"
-    table = model._meta.db_table
+        conflict = f"ON CONFLICT ({', '.join(key)}) DO UPDATE SET"
+        new = "excluded.{}"
     changes = ", ".join(f"{column} = {table}.{column} + {new.format(column)}" for column in sums)
-    sql = f"{insert_sql(model, columns, rows)} {conflict} {changes}"
-    return f"{sql} RETURNING {', '.join(returning)}" if returning else sql
+    return f" {conflict} {changes}"
+
+
+def adapt(db: BaseDatabaseWrapper, values: Iterable[Any]) -> list[Any]:
+    return [value if type(value) in PLAIN else adapt_value(db, value) for value in values]
+
+
+def adapt_value(db: BaseDatabaseWrapper, value: Any) -> Any:
+    match value:
+        case str():
+            return str(value)
+        case UUID():
+            return str(value) if db.features.has_native_uuid_field else value.hex
+        case datetime():
+            return db.ops.adapt_datetimefield_value(value)
+        case date():
+            return db.ops.adapt_datefield_value(value)
+        case list():
+            return to_json(value)
+    return value

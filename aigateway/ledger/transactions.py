@@ -5,22 +5,23 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from django.db import Error, IntegrityError
 
-from aigateway.ledger import backlog, counters, database, sql, statements
-from aigateway.ledger.claims import Claim
+from aigateway.ledger import counters, database, journal, postponed, sql
 from aigateway.ledger.counters import Change
 from aigateway.ledger.entries import Entry, Outcome, shared_id
 from aigateway.ledger.limits import Budget, Counts, RateLimit
-from aigateway.ledger.statements import Statement
-from aigateway.models import AiCounter, AiStoredPrompt, AiUsageLog, database_alias
+from aigateway.ledger.reservations import Reservation
+from aigateway.ledger.statements import Insert, NoMatch, SettingsAre, Statement, Update
+from aigateway.models import AiCounter, AiStoredPrompt, AiUsageLog
 from aigateway.values import AiCallStatus
 
 logger = logging.getLogger("aigateway")
 
 EXPIRED = "expired"
+LOG = AiUsageLog._meta.db_table
+PROMPTS = AiStoredPrompt._meta.db_table
 
 
 class StaleSettings(Exception):
@@ -45,52 +46,47 @@ def admit(
     """
     entry.counters = [budget.stem + entry.currency for budget in budgets]
     # Add first and compare after: SQLite cannot wait to turn a read into a write.
-    claim = Claim(rate_limits, budgets, entry.hold, entry.currency)
-    entry.watched = list(claim.spending)
+    reservation = Reservation(rate_limits, budgets, entry.hold, entry.currency)
+    entry.watched = list(reservation.spending)
+    writes = [Insert(LOG, [entry.row(AiCallStatus.PENDING)]), counters.add(reservation.changes)]
     if not enforce:
-        write_entry(entry, claim.changes)
+        write_entry(entry, writes)
         return
     try:
-        write_entry(entry, claim.changes, [statements.settings_are(version)], claim)
-    except sql.NoMatch:
+        write_entry(entry, [SettingsAre(version), *writes], reservation.check)
+    except NoMatch:
         raise StaleSettings from None
 
 
 @database.retried
 def write_entry(
-    entry: Entry,
-    changes: dict[str, Change],
-    conditions: Sequence[Statement] = (),
-    claim: Claim | None = None,
+    entry: Entry, statements: Sequence[Statement], check: sql.Check | None = None
 ) -> None:
     db = database.connection()
-    backlog.require_hooks(db)
-    row = statements.insert(AiUsageLog, entry.row(AiCallStatus.PENDING))
     try:
-        sql.transact(db, [row, *conditions, counters.add(db, changes)], claim)
+        sql.transact(db, statements, check)
     except IntegrityError:
         # An earlier try went through, although we never heard so.
         if not AiUsageLog.objects.using(db.alias).filter(pk=entry.id).exists():
             raise
-    rewrite = partial(write_entry, entry, changes)
-    if backlog.redo_after_rollback(db, rewrite):
-        entry.rewrite = rewrite
 
 
 @database.retried
 def count(limits: Sequence[RateLimit]) -> None:
     """Count something that is not a call to a model, or raise `OverLimit` and count nothing."""
-    db, claim = database.connection(), Claim(limits)
-    sql.transact(db, [counters.add(db, claim.changes)], claim)
+    reservation = Reservation(limits)
+    sql.transact(database.connection(), [counters.add(reservation.changes)], reservation.check)
 
 
 @database.retried
 def count_in_window(name: str, most: int, seconds: int) -> None:
     """The same, in a window that opens with its first count and lasts for `seconds`."""
+    db = database.connection()
     now = int(time.time())
-    closed = AiCounter.objects.using(database_alias()).filter(name=name, expires__lte=now)
-    if closed.exists():
-        closed.delete()
+    with journal.recording(db):
+        closed = AiCounter.objects.using(db.alias).filter(name=name, expires__lte=now)
+        if closed.exists():
+            closed.delete()
     count([RateLimit(name, most, now + seconds)])
 
 
@@ -101,9 +97,8 @@ def refuse(entry: Entry, outcome: Outcome, person: str) -> None:
     entry.id = shared_id(entry.created_at, entry.usage_id, person, outcome.reason)
     row = {**entry.row(outcome.status), **outcome.row(), "hold": 0, "count": 1}
     total = {**entry.total_key(outcome.status), **outcome.total_sums()}
-    log = statements.add_up(db.vendor, AiUsageLog, [row], key=("id",), sums=("count",))
-    sql.transact(db, [log, counters.add_to_totals(db, total)])
-    backlog.redo_after_rollback(db, partial(refuse, entry, outcome, person))
+    log = Insert(LOG, [row], key=("id",), sums=("count",))
+    sql.transact(db, [log, counters.add_to_totals(total)])
 
 
 def settle(entry: Entry, outcome: Outcome) -> Counts:
@@ -116,7 +111,7 @@ def settle(entry: Entry, outcome: Outcome) -> Counts:
         return write_outcome(entry, outcome)
     except Exception:
         logger.exception("The call %s could not be settled, and will be later.", entry.id)
-        backlog.owed.append(backlog.debt(partial(write_outcome, entry, outcome)))
+        postpone(entry, outcome)
         return {}
 
 
@@ -135,15 +130,19 @@ def write_outcome(entry: Entry, outcome: Outcome) -> Counts:
 
 @database.retried
 def write_over_row(entry: Entry, outcome: Outcome) -> Counts:
-    with suppress(sql.NoMatch):
+    with suppress(NoMatch):
         return conclude(entry, outcome)
-    if entry.rewrite:
-        entry.rewrite()
-        with suppress(sql.NoMatch):
-            return conclude(entry, outcome)
-    with suppress(sql.NoMatch):
+    with suppress(NoMatch):
         return conclude(entry, outcome, after=expiry_of(entry))
     return {}
+
+
+def postpone(entry: Entry, outcome: Outcome) -> None:
+    # Apart, so that a text which the database refuses cannot keep the cost out.
+    if outcome.transcript:
+        postponed.add([Insert(PROMPTS, [outcome.transcript.row(entry.id)])])
+    outcome = replace(outcome, transcript=None)
+    postponed.add(settlement(entry, outcome), settlement(entry, outcome, after=expiry_of(entry)))
 
 
 def expiry_of(entry: Entry) -> Outcome:
@@ -152,8 +151,12 @@ def expiry_of(entry: Entry) -> Outcome:
 
 
 def conclude(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> Counts:
-    """Write `outcome` over the pending row, or over the outcome that it comes `after`."""
-    db = database.connection()
+    rows = sql.transact(database.connection(), settlement(entry, outcome, after))
+    return counters.settled(rows)
+
+
+def settlement(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> list[Statement]:
+    """Writes `outcome` over the pending row, or over the outcome that it comes `after`."""
     # Only for a counter that has been purged meanwhile.
     expires = int(time.time())
     change = Change(outcome.cost - entry.hold, 0 if after else -entry.hold, expires)
@@ -166,11 +169,8 @@ def conclude(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> Co
         expected = {"status": after.status, "reason": after.reason}
         undone = {name: -amount for name, amount in after.total_sums().items()}
         totals.append({**entry.total_key(after.status), **undone})
-    writes = [statements.update(AiUsageLog, entry.id, outcome.row(), only_if=expected)]
+    writes: list[Statement] = [Update(LOG, entry.id, outcome.row(), only_if=expected)]
     if outcome.transcript:
-        writes.append(statements.insert(AiStoredPrompt, outcome.transcript.row(entry.id)))
+        writes.append(Insert(PROMPTS, [outcome.transcript.row(entry.id)]))
     # Every call waits for the counters, so they are locked last.
-    writes += [counters.add_to_totals(db, *totals), counters.add(db, changes)]
-    rows = sql.transact(db, writes)
-    backlog.redo_after_rollback(db, partial(write_outcome, entry, outcome))
-    return counters.settled(rows)
+    return [*writes, counters.add_to_totals(*totals), counters.add(changes)]

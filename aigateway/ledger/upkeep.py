@@ -15,9 +15,10 @@ from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from aigateway.conf import options
-from aigateway.ledger import backlog, clock, counters, database, sql, transactions
+from aigateway.ledger import clock, counters, database, recovery, sql, transactions
 from aigateway.ledger.entries import Entry
 from aigateway.ledger.limits import SHOP, Budget, spend_counter
+from aigateway.ledger.statements import NoMatch
 from aigateway.models import AiCounter, AiDailyTotal, AiStoredPrompt, AiUsageLog, database_alias
 from aigateway.signals import call_settled
 from aigateway.values import AiCallStatus
@@ -57,7 +58,7 @@ def every(*, seconds: float) -> Callable[[Job], Job]:
 
 def tick() -> None:
     """Make the writes that were put off, and run the jobs that are due."""
-    backlog.flush()
+    recovery.catch_up()
     now = time.time()
     for job in periodic_jobs.values():
         if job.is_due(now):
@@ -91,7 +92,7 @@ def settle_overdue() -> int:
         entry = Entry(**copied, counters=row.counter_keys.split())
         entry.hold = to_units(row.hold)
         expiry = transactions.expiry_of(entry)
-        with suppress(sql.NoMatch):
+        with suppress(NoMatch):
             transactions.conclude(entry, expiry)
             call_settled.send_robust(AiUsageLog, log=entry.settled_as(expiry))
     return len(overdue)
@@ -133,7 +134,7 @@ def rebuild_counters(day: date) -> int:
         return 0
     with transaction.atomic(db.alias):
         # Every call adds to these, so once they are locked the records stand still.
-        lock = counters.add(db, dict.fromkeys(names, counters.Change(0, 0, expires)))
+        lock = counters.add(dict.fromkeys(names, counters.Change(0, 0, expires)))
         rows = sql.transact(db, [lock])
         used, held = recorded(day)
         wrong = [name for name, *amounts in rows if amounts != [used[name], held[name]]]
@@ -149,7 +150,8 @@ def recorded(day: date) -> tuple[Counter[str], Counter[str]]:
     pending = AiUsageLog.objects.using(database_alias()).filter(
         status=AiCallStatus.PENDING, **this_month
     )
-    spent, held = by_counter(day, totals, "cost"), by_counter(day, pending, "hold")
+    spent = by_counter(day, totals, "cost")
+    held = by_counter(day, pending, "hold")
     return spent + held, held
 
 

@@ -13,8 +13,8 @@ from django.views.decorators.debug import sensitive_variables
 from aigateway.conf import options
 from aigateway.decorators import never_atomic
 from aigateway.ledger import database, transactions, upkeep
-from aigateway.ledger.claims import OverLimit
 from aigateway.ledger.limits import rate_limits, seconds_until
+from aigateway.ledger.reservations import OverLimit
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
 from aigateway.models import AiShopSetting, AiToken

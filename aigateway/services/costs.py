@@ -6,6 +6,8 @@ from decimal import Decimal
 from typing import Self
 from uuid import UUID
 
+from django.db import Error
+
 from aigateway.actors import current_request
 from aigateway.calls import callers
 from aigateway.calls.admission import Admission, Quote
@@ -13,7 +15,7 @@ from aigateway.calls.routing import Route, outside_eu
 from aigateway.calls.runtime import SYNC, finish
 from aigateway.declarations import any_usage
 from aigateway.exceptions import AiUsageViolationError, InactiveAiUsageError
-from aigateway.ledger import backlog, database
+from aigateway.ledger import database, journal
 from aigateway.ledger.entries import Outcome
 from aigateway.models import AiSettingsVersion, AiUsageLog, database_alias
 from aigateway.values import (
@@ -35,7 +37,8 @@ __all__ = ["Hold", "authorize", "record"]
 class Hold:
     """Counts as spent until `record()` settles it or it is released, as leaving `with` does.
 
-    One that is still open at the `DEADLINE` is charged in full.
+    It is charged in full if an exception ends the `with` block, since the service may have been
+    reached, or if it is still open at the `DEADLINE`.
     """
 
     log_id: UUID
@@ -47,8 +50,13 @@ class Hold:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exc_info: object) -> None:
-        self.release()
+    def __exit__(self, exception_type: type[BaseException] | None, *details: object) -> None:
+        if exception_type is None:
+            self.release()
+            return
+        maximum = self._admission.quote.hold
+        outcome = Outcome(AiCallStatus.FAILED, "interrupted", cost=maximum, estimated=True)
+        finish(self._admission.close(outcome))
 
 
 MAX_REMEMBERED_HOLDS = 1000
@@ -124,8 +132,8 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
         hold.release()
     if not own.route.can_count(cost.currency):
         # Every process must learn that the budget can no longer be added up.
-        AiSettingsVersion.replace()
-        backlog.redo_after_rollback(database.connection(), AiSettingsVersion.replace)
+        with journal.recording(database.connection()):
+            AiSettingsVersion.replace()
     return log_id
 
 
@@ -139,7 +147,12 @@ def open_hold(usage: AiUsage, provider: str) -> Hold | None:
 
 def is_logged(hold: Hold) -> bool:
     """A hold that was left open for long may have been settled, and its row pruned."""
-    return database.run(AiUsageLog.objects.using(database_alias()).filter(pk=hold.log_id).exists)
+    row = AiUsageLog.objects.using(database_alias()).filter(pk=hold.log_id)
+    try:
+        return database.run(row.exists)
+    except Error:
+        # Its settlement can wait for the database, which a new row could not.
+        return True
 
 
 def admission_for(

@@ -9,8 +9,9 @@ from functools import partial
 from django.utils import timezone
 
 from aigateway import actors
-from aigateway.ledger import backlog
+from aigateway.ledger import postponed
 from aigateway.ledger.entries import new_id, storable
+from aigateway.ledger.statements import Insert
 from aigateway.models import AiToolCallLog, database_alias
 from aigateway.tools.context import ToolContext
 from aigateway.tools.plain import shortened, size_of
@@ -53,12 +54,12 @@ def record(
         risky_offer=risky_offer,
     )
     rows = AiToolCallLog.objects.using(database_alias())
-    write = partial(lasting, partial(rows.bulk_create, [row], ignore_conflicts=True))
     try:
-        write()
+        lasting(partial(rows.bulk_create, [row], ignore_conflicts=True))
     except Exception:
         logger.exception("The tool call %s could not be logged, and will be later.", row.id)
-        backlog.owed.append(backlog.debt(write))
+        values = {field.attname: getattr(row, field.attname) for field in row._meta.fields}
+        postponed.add([Insert(row._meta.db_table, [values])])
 
 
 def written(arguments: object) -> str:

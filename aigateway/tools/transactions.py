@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.utils import timezone, translation
 
-from aigateway.ledger import backlog, database
+from aigateway.ledger import database, journal
 
 T = TypeVar("T")
 
@@ -58,12 +58,8 @@ def lasting(write: Callable[[], T]) -> T:
 
     @database.retried
     def attempt() -> T:
-        db = database.connection()
-        backlog.require_hooks(db)
-        with contained(roll_back=False):
-            result = write()
-        backlog.redo_after_rollback(db, attempt)
-        return result
+        with contained(roll_back=False), journal.recording(database.connection()):
+            return write()
 
     return database.run(attempt)
 

@@ -37,11 +37,6 @@ def multiply(units: int, factor: Decimal) -> int:
     return divide_up(units * numerator, denominator)
 
 
-def divide_down(units: int, factor: Decimal) -> int:
-    numerator, denominator = factor.as_integer_ratio()
-    return units * denominator // numerator
-
-
 def parse_amount(value: object, field: str, marks: numbers.Marks = numbers.ENGLISH) -> Decimal:
     """Read a `Decimal`, an integer, or text such as "25", "25,50", "1 250,50" or "1,250.50"."""
     if isinstance(value, float):

@@ -18,7 +18,7 @@ from benchmarks.soak import shop
 
 CALLS_AT_ONCE = 8
 # The ledger waits 30 s for a busy database. A lock of a few seconds must outlast it here.
-PATIENCE_SECONDS = 1.5
+RETRY_SECONDS = 1.5
 LEFT, NO_DATABASE, UNLOGGED = "left", "no database", "AiLedgerUnavailableError"
 POSTPONED = "postponed"
 
@@ -177,7 +177,7 @@ def work(orders, lane, begun, calm):
     from aigateway.ledger import database
     from benchmarks.soak import sabotage
 
-    database.PATIENCE_SECONDS = PATIENCE_SECONDS
+    database.RETRY_SECONDS = RETRY_SECONDS
     if orders.broken:
         sabotage.break_ledger()
     journal = Journal(orders.journal)

@@ -132,9 +132,27 @@ def test_an_unrated_cost_stops_the_usage_despite_a_rollback(transactional_db, sc
 
 
 def test_leaving_the_block_releases_the_hold(scoring):
-    with pytest.raises(ZeroDivisionError), costs.authorize(scoring, "scorer", "eu", "1"):
-        1 / 0  # noqa: B018
+    with costs.authorize(scoring, "acme", "eu", "0.60"):
+        pass
     assert (only_row().status, counted(scoring)) == ("aborted", (0, 0))
+
+
+@pytest.mark.parametrize("failure", [TimeoutError, KeyboardInterrupt])
+def test_an_exception_in_the_block_charges_the_maximum_unless_it_was_released(scoring, failure):
+    def call(release):
+        with costs.authorize(scoring, "acme", "eu", "0.40") as hold:
+            if release:
+                hold.release()
+            raise failure
+
+    writer.save_usage_setting(scoring, monthly_budget="1")
+    for release in (True, False, False):
+        with pytest.raises(failure):
+            call(release)
+    with pytest.raises(AiBudgetExceededError):
+        call(release=False)
+    assert counted(scoring) == (Decimal("0.80"), 0)
+    assert AiUsageLog.objects.filter(reason="interrupted", estimated=True).count() == 2
 
 
 def test_recording_never_fails_on_the_budget_or_a_switch(scoring):

@@ -117,7 +117,7 @@ def test_a_prompt_that_cannot_be_stored_loses_no_cost_and_stops_no_call(provider
     assert not AiStoredPrompt.objects.exists()
 
 
-def test_what_is_owed_to_an_emptied_database_is_forgotten(route, usage):
+def test_what_waits_for_an_emptied_database_is_forgotten(route, usage):
     route()
     with transaction.atomic():
         ask(usage)

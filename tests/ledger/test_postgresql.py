@@ -1,16 +1,12 @@
-"""The shortcut that admits or settles a call in one statement."""
+"""PostgreSQL gets each of the ledger's transactions as one statement."""
 
-from datetime import date
 from decimal import Decimal
 
 import pytest
-from django.db import connection
+from django.db import Error, connection
 from django.db.models import F
-from hypothesis import given
-from hypothesis import strategies as st
 
-from aigateway.ledger.limits import Budget
-from aigateway.models import AiCounter, AiUsageLog
+from aigateway.models import AiCounter
 from aigateway.services import writer
 from aigateway.values.money import to_units
 from tests.calls import ask, attempt, counted, in_threads
@@ -25,31 +21,41 @@ def rows(sql):
 
 
 def on_postgresql(test):
-    skip = pytest.mark.skipif(connection.vendor != "postgresql", reason="The shortcut is its own.")
+    skip = pytest.mark.skipif(connection.vendor != "postgresql", reason="Only for PostgreSQL.")
     return skip(pytest.mark.django_db(transaction=True)(test))
 
 
-amounts = st.decimals("0.00000001", 10**6, places=8)
-
-
-@given(amounts, st.lists(st.tuples(amounts, st.integers(0, 10**14)), min_size=1, max_size=4))
-def test_counts_at_their_ceilings_leave_some_of_the_budget(amount, currencies):
-    rates = {f"C{n}": rate for n, (rate, _) in enumerate(currencies)}
-    budget = Budget.monthly(date(2026, 10, 1), "shop.writer", amount, rates)
-    seen = {f"{budget.stem}C{n}": used for n, (_, used) in enumerate(currencies)}
-    assert budget.leaves(budget.safe_ceilings(seen), 1)
-
-
 @on_postgresql
-def test_a_call_takes_one_query_to_admit_and_one_to_settle(
-    penny_provider, usage, django_assert_num_queries
+def test_a_call_takes_two_round_trips_to_admit_and_one_to_settle(
+    penny_provider, usage, django_assert_num_queries, monkeypatch
 ):
     writer.save_shop_settings(currency="EUR", exchange_rates={"USD": "0.5"}, monthly_cap="1")
     writer.save_usage_setting(usage, monthly_budget="0.1", requests_per_day=100)
-    for _ in range(12):
+    monkeypatch.setattr("aigateway.ledger.upkeep.periodic_jobs", {})
+    ask(usage)
+    with django_assert_num_queries(3):
         ask(usage)
-    with django_assert_num_queries(2):
-        ask(usage)
+
+
+@on_postgresql
+def test_no_statement_fails_or_is_prepared_up_to_and_past_a_limit(penny_provider, usage):
+    failures = []
+
+    def watch(execute, *args):
+        try:
+            return execute(*args)
+        except Error as error:
+            failures.append(error)
+            raise
+
+    with connection.execute_wrapper(watch):
+        for budget in ("0.05", "0.05", "0.08"):
+            writer.save_usage_setting(usage, monthly_budget=budget)
+            seen = [attempt(usage) for _ in range(6)]
+            assert seen[-1] == "AiBudgetExceededError"
+    assert failures == []
+    assert rows("SELECT name FROM pg_prepared_statements") == []
+    assert counted(usage) == (8 * PENNY, 0)
 
 
 @on_postgresql
@@ -102,34 +108,12 @@ def test_a_budget_holds_when_a_request_opens_its_connection_without_autocommit(
 
 
 @on_postgresql
-def test_a_statement_is_planned_again_as_the_log_grows(penny_provider, usage, monkeypatch):
-    monkeypatch.setattr("aigateway.ledger.postgresql.USES_PER_PLAN", 4)
-    dates = []
-    for _ in range(2):
-        for _ in range(4):
-            ask(usage)
-        dates += rows("SELECT min(prepare_time) FROM pg_prepared_statements")
-    assert dates[0] < dates[1]
+def test_a_budget_holds_with_server_side_binding(penny_provider, usage):
+    def request():
+        options = {**connection.settings_dict["OPTIONS"], "server_side_binding": True}
+        connection.settings_dict = {**connection.settings_dict, "OPTIONS": options}
+        return [attempt(usage) for _ in range(3)]
 
-
-@on_postgresql
-@pytest.mark.parametrize("calls_before", [2, 4])
-def test_a_pooler_may_change_the_session_between_calls(
-    penny_provider, usage, monkeypatch, calls_before
-):
-    monkeypatch.setattr("aigateway.ledger.postgresql.session_is_ours", True)
-    for _ in range(4):
-        ask(usage)
-    prepared = rows("SELECT statement FROM pg_prepared_statements")
-    assert prepared
-    connection.close()
-    for _ in range(calls_before):
-        ask(usage)
-    # A session that lacks what we prepared, or has what we are about to.
-    rows("DEALLOCATE ALL")
-    for (statement,) in prepared if calls_before == 2 else ():
-        rows(statement)
-    for _ in range(4):
-        ask(usage)
-    assert counted(usage) == ((8 + calls_before) * PENNY, 0)
-    assert AiUsageLog.objects.filter(status="succeeded").count() == 8 + calls_before
+    writer.save_usage_setting(usage, monthly_budget="0.02")
+    assert in_threads(request, 1) == [["ok", "ok", "AiBudgetExceededError"]]
+    assert counted(usage) == (2 * PENNY, 0)

@@ -106,11 +106,6 @@ def test_a_late_failure_replaces_the_estimate_in_the_same_total(provider, usage,
     assert (total.status, total.count, total.cost) == ("failed", 1, row.cost)
 
 
-def test_a_rollback_just_before_exit_loses_no_row(provider, usage):
-    start(child.call_and_roll_back).join()
-    assert only_row().status == "succeeded"
-
-
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_process_shares_no_connection_with_its_parent(provider, usage):
     def call_in_every_way():

@@ -128,7 +128,7 @@ def test_a_commit_that_was_not_acknowledged_is_not_made_twice(provider, usage):
 
     def lose_acknowledgement(execute, sql, *args):
         result = execute(sql, *args)
-        if sql.startswith(("COMMIT", "WITH")):
+        if sql.startswith(("COMMIT", "SET TRANSACTION")) and len(commits) < 2:
             commits.append(sql)
             raise OperationalError("connection lost")
         return result

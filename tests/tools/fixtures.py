@@ -8,7 +8,7 @@ from django.contrib.auth.models import Permission
 from django.test import Client, RequestFactory
 
 from aigateway import tools
-from aigateway.ledger import backlog, upkeep
+from aigateway.ledger import upkeep
 from aigateway.tools import registry
 from tests.shop.models import Product
 
@@ -23,7 +23,6 @@ def _forget_tools():
     before = dict(registry.declared)
     upkeep.periodic_jobs["tidy_up"].last_run = 0.0
     yield
-    backlog.owed.clear()
     registry.declared.clear()
     registry.declared.update(before)
 

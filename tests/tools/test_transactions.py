@@ -179,7 +179,7 @@ def test_a_failure_after_the_commit_leaves_it_applied(sencha, manager):
     connection.vendor != "postgresql", reason="The others have a limit of their own."
 )
 def test_a_row_that_the_caller_has_locked_does_not_hang_it(sencha, manager, monkeypatch):
-    monkeypatch.setattr("aigateway.ledger.database.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("aigateway.ledger.database.RETRY_SECONDS", 1)
     (_, proposal), browser = restock(sencha), signed_in(manager)
     with transaction.atomic():
         sencha.save()

@@ -11,13 +11,13 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
-from aigateway.ledger import backlog, database
+from aigateway.ledger import database, journal
 from aigateway.ledger.entries import storable
 from aigateway.models import AiProposal, ProposalStatus, database_alias
 from aigateway.tools.approvals.actions import Action
 from aigateway.tools.approvals.proposals import all_proposals, identity_of
 from aigateway.tools.context import ToolContext, ToolError
-from aigateway.tools.transactions import lasting, tool_code
+from aigateway.tools.transactions import tool_code
 
 logger = logging.getLogger("aigateway")
 
@@ -77,13 +77,16 @@ def reason_for(error: Exception, proposal: AiProposal) -> str:
 @database.retried
 def claim(proposal: AiProposal, user: Any) -> bool:
     """Committed before anything is applied: after a crash, the proposal is not waiting again."""
-    db, signed = database.connection(), signature(user)
-    backlog.require_hooks(db)
+    db = database.connection()
+    signed = signature(user)
+    journal.catch_up(db)
     if not move(proposal, ProposalStatus.PENDING, ProposalStatus.APPLYING, **signed):
         return False
-    # The caller's rollback would undo the change, but not an e-mail that it sent.
-    mark = partial(move, proposal, ProposalStatus.PENDING, ProposalStatus.INTERRUPTED, **signed)
-    backlog.redo_after_rollback(db, partial(lasting, mark))
+    if database.in_transaction(db):
+        # The caller's rollback would undo the change, but not an e-mail that it sent. This
+        # matches no row now, and does when it is replayed after that rollback.
+        with journal.recording(db):
+            move(proposal, ProposalStatus.PENDING, ProposalStatus.INTERRUPTED, **signed)
     vars(proposal).update(signed)
     return True
 
@@ -107,5 +110,5 @@ def limit_lock_waits(alias: str) -> None:
     """PostgreSQL would wait for ever for a row that the caller's own transaction has locked."""
     if connections[alias].vendor == "postgresql":
         with connections[alias].cursor() as cursor:
-            limit = f"{database.PATIENCE_SECONDS}s"
+            limit = f"{database.RETRY_SECONDS}s"
             cursor.execute("SELECT set_config('lock_timeout', %s, true)", [limit])

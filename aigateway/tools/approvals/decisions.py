@@ -14,7 +14,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
-from aigateway.ledger import backlog, database
+from aigateway.ledger import database, recovery
 from aigateway.ledger.entries import storable
 from aigateway.ledger.upkeep import tick
 from aigateway.models import AiProposal, AiToken, ProposalStatus, database_alias
@@ -55,7 +55,7 @@ class Decision:
 def queue(request: HttpRequest) -> QuerySet[AiProposal]:
     """The proposals, in every status, that the signed-in person may decide."""
     context = approver(request)
-    backlog.flush()
+    recovery.catch_up()
     database.run(upkeep.sweep)
     tick()
     return decidable(all_proposals(), context)
@@ -110,7 +110,7 @@ def decide(
 ) -> list[Decision]:
     context, stop_at = approver(request), time.monotonic() + seconds
     ids = [getattr(each, "pk", each) for each in proposals]
-    backlog.flush()
+    recovery.catch_up()
 
     def decide_one(pk: Any) -> Decision:
         # Afresh for each: a long batch must not outlast the person's rights.
