@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from aigateway.providers import wire
-from aigateway.providers.adapters import adapter_for
+from aigateway.providers.registry import adapter_for
 from benchmarks.fuzz import targets
 from benchmarks.fuzz.mutation import variants_of
 from benchmarks.fuzz.seeds import seeds_for

@@ -13,7 +13,7 @@ from aigateway.declarations import get_usage
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import limits, personal_data
 from aigateway.ledger.entries import Outcome
-from aigateway.providers import embeddings
+from aigateway.providers import embeddings, registry
 from aigateway.values import AiActor, AiCapability, AiEmbeddings, AiTokenUsage, AiUsage, validation
 from aigateway.values.money import from_units
 
@@ -44,7 +44,7 @@ class Embedding:
         try:
             if admission.route.guardrails:
                 await guardrail_client_for(admission).check("input", "\n\n".join(self.texts))
-            for batch in embeddings.batches(self.target.endpoint.provider, self.texts):
+            for batch in embeddings.batches(self.adapter, self.texts):
                 vectors += await self.embed(batch)
         except BaseException as error:
             await admission.close(self.outcome(error), error)
@@ -72,18 +72,21 @@ class Embedding:
             redaction = personal_data.Redaction()
             self.texts = tuple(map(redaction.redact_text, self.texts))
             self.admission.verdicts.append(redaction.verdict)
-        batches = embeddings.batches(self.target.endpoint.provider, self.texts)
+        self.adapter = registry.adapter_at(self.target.endpoint, self.target.model.name)
+        batches = embeddings.batches(self.adapter, self.texts)
         hold = sum(self.target.prices.ceiling(most_tokens(batch), 0) for batch in batches)
         return Quote.of(self.target, hold)
 
     async def embed(self, batch: list[str]) -> list[list[float]]:
         endpoint = self.target.endpoint
-        request = embeddings.build(endpoint, self.target.model.name, batch, self.dimensions)
+        request = self.adapter.build_embeddings(
+            endpoint, self.target.model.name, batch, self.dimensions
+        )
         self.attempt = Attempt(self.runtime, request, self.admission.deadline)
         tokens = None
         try:
             body = await self.attempt.whole_body()
-            vectors, tokens = embeddings.parse(endpoint.provider, body, len(batch))
+            vectors, tokens = embeddings.read(self.adapter, body, len(batch))
         finally:
             if self.attempt.billable:
                 self.charge(batch, tokens)

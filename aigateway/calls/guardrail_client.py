@@ -10,9 +10,9 @@ from aigateway.calls.attempt import Attempt
 from aigateway.exceptions import AiKeyDecryptionError
 from aigateway.guardrails.base import Stage, Subject, Unavailable
 from aigateway.guardrails.runner import run_checks
-from aigateway.providers import moderation
+from aigateway.providers import moderation, registry
 from aigateway.providers.base import Endpoint
-from aigateway.values import AiProvider, AiRequest, AiResponse
+from aigateway.values import AiRequest, AiResponse
 
 T = TypeVar("T")
 
@@ -34,12 +34,14 @@ class GuardrailClient:
     async def ask(self, request: AiRequest) -> AiResponse:
         return await self.call(request)
 
-    async def moderate(self, provider: AiProvider, model: str, text: str) -> list[str]:
-        request = moderation.build(self.endpoint_of(provider), model, text)
+    async def moderate(self, provider: str, model: str, text: str) -> list[str]:
+        endpoint = self.endpoint_of(provider)
+        adapter = registry.adapter_at(endpoint, model)
+        request = adapter.build_moderation(endpoint, model, text)
         body = await Attempt(self.admission.runtime, request, self.admission.deadline).whole_body()
-        return moderation.parse(body)
+        return moderation.read(adapter, body)
 
-    def endpoint_of(self, provider: AiProvider) -> Endpoint:
+    def endpoint_of(self, provider: str) -> Endpoint:
         """The usage's own connection if it can serve, else one in the EU, else any allowed."""
         route = self.admission.route
         own = route.target and route.target.connection

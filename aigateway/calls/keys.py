@@ -8,9 +8,9 @@ from django.utils.translation import gettext_noop
 from aigateway import vault
 from aigateway.exceptions import AiKeyDecryptionError
 from aigateway.models import AiConnection
+from aigateway.providers import registry
 from aigateway.providers.base import Endpoint
-from aigateway.providers.vendors import VENDORS, known_host
-from aigateway.values import AiProvider
+from aigateway.providers.description import host_of
 from aigateway.values.secret import Secret
 
 HEADER_VALUE = re.compile(r"[!-~]{1,4096}")
@@ -21,7 +21,7 @@ OWN_VARIABLE = re.compile(r"^AIGATEWAY_(DJANGO_)?SECRET_|_(ENCRYPTION|FERNET)_")
 def endpoint_for(connection: AiConnection) -> Endpoint:
     """Raises `AiKeyDecryptionError`, which says what to fix, when the key cannot be read."""
     return Endpoint(
-        AiProvider(connection.provider),
+        connection.provider,
         connection.base_url,
         read_key(connection),
         connection.allow_private_network,
@@ -32,7 +32,7 @@ def read_key(connection: AiConnection) -> Secret | None:
     if connection.api_key_env:
         return key_from_environment(connection)
     if not connection.encrypted_key:
-        if VENDORS[AiProvider(connection.provider)].needs_key:
+        if registry.describe(connection.provider).needs_key:
             raise unreadable(
                 connection, gettext_noop("The connection “%(connection)s” has no key. Enter one.")
             )
@@ -101,9 +101,9 @@ def variable_refusal(connection: AiConnection) -> str | None:
 
 
 def usual_variable(connection: AiConnection) -> str | None:
-    host = known_host(connection.base_url)
-    if host and host.provider == connection.provider and connection.base_url.startswith("https:"):
-        return VENDORS[host.provider].key_variable
+    provider = registry.describe(connection.provider)
+    if host_of(connection.base_url) in provider.hosts and connection.base_url.startswith("https:"):
+        return provider.key_variable
     return None
 
 

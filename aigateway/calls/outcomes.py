@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from aigateway.calls import provider_state
 from aigateway.calls.admission import ABANDONED, Admission
 from aigateway.calls.attempt import Attempt
 from aigateway.calls.plans import Plan
@@ -44,34 +45,27 @@ def response_of(
     entry, route = admission.entry, admission.route
     assert entry
     # A content filter's error status becomes a response, and is as free as any other.
-    tokens, estimated = plan.tokens(answer) if attempt.billable else (NO_TOKENS, False)
+    cost, tokens, estimated = plan.cost(answer) if attempt.billable else (0, NO_TOKENS, False)
     provenance = None
     if route.usage.transparency == AiTransparency.GENERATIVE and route.setting.mark_content:
         moment = entry.created_at.astimezone(timezone.get_default_timezone())
         provenance = AiProvenance(
             entry.usage_id, entry.model, moment.replace(microsecond=0), entry.id
         )
-    state = None
-    if answer.state is not None:
-        state = {
-            "provider": entry.provider,
-            "connection": entry.connection_code,
-            "state": answer.state,
-        }
     return AiResponse(
         text=answer.text,
         data=data,
         tool_calls=tuple(answer.tool_calls),
         finish_reason=answer.finish_reason,
         token_usage=tokens,
-        cost=from_units(plan.prices.cost(tokens)),
+        cost=from_units(cost),
         currency=entry.currency,
         estimated=estimated,
         log_id=entry.id,
         provider=entry.provider,
         model=entry.model,
         provider_request_id=answer.request_id,
-        provider_state=state,
+        provider_state=provider_state.for_response(answer.state, plan.target, plan.prompt),
         refusal_category=answer.refusal_category,
         refusal_detail=answer.refusal_detail,
         provenance=provenance,
@@ -123,8 +117,7 @@ def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiToken
     """The cost, the tokens, and whether they are estimated, of a request that may be billed."""
     if answer is None:
         return plan.hold, NO_TOKENS, True
-    tokens, estimated = plan.tokens(answer)
-    cost = plan.prices.cost(tokens)
+    cost, tokens, estimated = plan.cost(answer)
     if not may_be_longer(plan, answer, reason):
         return cost, tokens, estimated
     has_begun = answer.input_tokens or answer.generated_bytes
@@ -133,7 +126,7 @@ def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiToken
 
 def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:
     """Whether the model may have written more than we read, up to all that it could."""
-    if answer.output_is_final:
+    if answer.output_is_final or plan.reported_cost(answer) is not None:
         return False
     shows_its_length = (
         plan.prompt.stream

@@ -1,14 +1,15 @@
 """What is sent to a model for a request, and the most that it can cost."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
-from aigateway.calls import context
+from aigateway.calls import context, provider_state
 from aigateway.calls.routing import Route, Target
 from aigateway.guardrails.untrusted import Delimited
-from aigateway.providers.adapters import adapter_for
+from aigateway.providers import registry
 from aigateway.providers.base import Adapter, Answer, Prompt, WireRequest
-from aigateway.values import AiMessage, AiRequest, AiTokenUsage
-from aigateway.values.money import divide_up
+from aigateway.values import AiRequest, AiTokenUsage
+from aigateway.values.money import divide_up, to_units
 from aigateway.values.prices import Prices
 
 # A token is at least one byte, so the body's size bounds its tokens. The provider's templates
@@ -20,6 +21,8 @@ FEATURE_TOKENS = 1000
 IMAGE_TOKENS = 50_000
 # For estimates. Prose runs at about four, so this errs on the side of the budget.
 BYTES_PER_TOKEN = 3
+# No call costs this much. The bound keeps a garbled figure from overflowing the counters.
+MAX_REPORTED_COST = 1_000_000
 
 
 @dataclass(repr=False, slots=True)
@@ -52,21 +55,40 @@ class Plan:
         )
         return tokens, not (answer.input_tokens and output_known)
 
+    def cost(self, answer: Answer) -> tuple[int, AiTokenUsage, bool]:
+        """The cost in units, the tokens, and whether the cost rests on an estimate."""
+        tokens, estimated = self.tokens(answer)
+        reported = self.reported_cost(answer)
+        if reported is None:
+            return self.prices.cost(tokens), tokens, estimated
+        return reported, tokens, False
+
+    def reported_cost(self, answer: Answer) -> int | None:
+        cost = answer.cost
+        if not isinstance(cost, Decimal) or answer.currency != self.prices.currency:
+            return None
+        return to_units(cost) if cost.is_finite() and 0 <= cost < MAX_REPORTED_COST else None
+
 
 def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stream: bool) -> Plan:
     endpoint = target.endpoint
-    adapter = adapter_for(endpoint.provider)
+    options = request.provider_options.get(endpoint.provider, {})
+    if options:
+        # A request may have been built before the app was ready, or its options changed since.
+        registry.check_provider_options(endpoint.provider, options)
+    adapter = registry.adapter_at(endpoint, target.model.name, options)
     cap = route.output_cap(target, request.max_output_tokens)
     prompt = Prompt(
         system=text.system,
-        messages=[own_state_only(message, target) for message in text.messages],
+        messages=text.messages,
         tools=request.tools,
         allow_tool_calls=request.allow_tool_calls,
         output_schema=request.output_schema,
         max_output_tokens=max(cap, adapter.min_output_tokens),
-        options=request.provider_options.get(endpoint.provider, {}),
+        options=options,
         stream=stream,
     )
+    prompt.messages = provider_state.messages_to_send(prompt, target, adapter)
     wire = adapter.build(endpoint, target.profile, prompt)
     images = request.images
     size = len(wire.body or b"") - sum(divide_up(len(image.data), 3) * 4 for image in images)
@@ -89,10 +111,3 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
     long_cache = adapter.keeps_cache_long(prompt.options)
     prices = target.prices.with_long_cache() if long_cache else target.prices
     return Plan(target, adapter, prompt, wire, prices, most, likely)
-
-
-def own_state_only(message: AiMessage, target: Target) -> AiMessage:
-    """The merchant may change providers in the middle of a conversation."""
-    if message.provider_state and not target.owns(message.provider_state):
-        return replace(message, provider_state=None)
-    return message

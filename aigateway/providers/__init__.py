@@ -1,1 +1,49 @@
-"""Providers' wire formats, without I/O, and the one transport that carries them."""
+"""Providers: one adapter for each, without I/O, and the one transport that carries their requests.
+
+The names below are what a shop needs to add a provider of its own. Its module may also import
+`aigateway.providers.auth`, which is left out here because it loads httpx.
+"""
+
+from aigateway.providers.base import (
+    Adapter,
+    Answer,
+    Endpoint,
+    ModelProfile,
+    Prompt,
+    Reader,
+    WireRequest,
+)
+from aigateway.providers.description import ConnectionField, Place
+from aigateway.providers.errors import error_inside
+from aigateway.providers.formats.building import merged, state_of
+from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
+from aigateway.providers.formats.messages import MessagesAdapter
+from aigateway.providers.formats.reading import FormatReader
+from aigateway.providers.formats.responses import ResponsesAdapter
+from aigateway.providers.listing import ListedModel, Listing
+from aigateway.values.secret import Secret
+
+__all__ = [
+    "Adapter",
+    "Answer",
+    "ChatAdapter",
+    "ConnectionField",
+    "Endpoint",
+    "FormatReader",
+    "JsonLines",
+    "ListedModel",
+    "Listing",
+    "MessagesAdapter",
+    "ModelProfile",
+    "Place",
+    "Prompt",
+    "Reader",
+    "ResponsesAdapter",
+    "Secret",
+    "ServerSentEvents",
+    "WireRequest",
+    "error_inside",
+    "merged",
+    "state_of",
+]

@@ -1,15 +1,24 @@
-"""What the gateway and an adapter hand to each other."""
+"""What an adapter is, and what it and the gateway hand to each other.
+
+An adapter holds all that is particular to one provider. It does no I/O: it builds requests and
+reads bytes, so sync and async calls share it.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from aigateway.exceptions import AiProviderUnavailableError, InvalidAiArgumentError
+from aigateway.providers import errors, wire
+from aigateway.providers.description import ProviderDescription
+from aigateway.providers.listing import Listing
+from aigateway.providers.options import check_options
 from aigateway.values import (
     AiFinishReason,
     AiMessage,
     AiOutputSchema,
-    AiProvider,
     AiToolCall,
     AiToolDefinition,
 )
@@ -23,12 +32,17 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A server and the key to it. `base_url` has no trailing slash."""
+    """A server and the credentials for it. `base_url` has no trailing slash."""
 
-    provider: AiProvider
+    provider: str
     base_url: str
     api_key: Secret | None = None
     allow_private_network: bool = False
+    # The values of the provider's `connection_fields`. One that was left empty is absent.
+    details: Mapping[str, str] = field(default_factory=dict, hash=False)
+    secrets: Mapping[str, Secret] = field(default_factory=dict, hash=False)
+    # What `Adapter.auth()` returned, kept so that a token outlives the call that fetched it.
+    auths: dict[type, "httpx.Auth"] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -91,6 +105,10 @@ class Answer:
     generated_bytes: int = 0
     # Such reasoning is billed in full, and streamed as a summary or not at all.
     has_hidden_reasoning: bool = False
+    # What the provider says that the call cost. It replaces the price of the tokens if the model
+    # is priced in the same currency.
+    cost: Decimal | None = None
+    currency: str = "USD"
     request_id: str | None = None
     refusal_category: str | None = None
     refusal_detail: str | None = None
@@ -124,24 +142,109 @@ class Reader(ABC):
         """The body has ended: finish `answer`, and return the last pieces of streamed text."""
 
 
-class Adapter(ABC):
-    """One wire format."""
+class Adapter(ProviderDescription, ABC):
+    """One provider. A single instance serves every connection and thread, so it keeps no state."""
 
+    # Sent with every request.
+    headers: Mapping[str, str] = {}
     min_output_tokens = 1
 
-    @abstractmethod
-    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest: ...
+    # The `provider_options` that may pass, with dots for nested ones. None lets any name pass
+    # that is not reserved, which is safe only if every costly name is known.
+    allowed_options: Collection[str] | None = frozenset()
+    # Names to refuse besides those that `options.RESERVED` lists.
+    reserved_options: Collection[str] = frozenset()
+    # The keys of a reader's state that still hold when the conversation before it has changed.
+    unsigned_state: Collection[str] = frozenset()
+
+    # The most to embed in one request. The defaults are those of Hugging Face's embedding server.
+    batch_texts = 32
+    batch_tokens = 16_384
 
     @abstractmethod
-    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader: ...
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        """The request for an answer. It must send `prompt.max_output_tokens`."""
+
+    @abstractmethod
+    def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
+        """A new reader, for the body of one successful response."""
+
+    @abstractmethod
+    def build_listing(self, endpoint: Endpoint, cursor: str) -> WireRequest:
+        """The request for a page of models, which also tests a connection."""
+
+    @abstractmethod
+    def read_listing(self, body: Any) -> Listing:
+        """Read that page from its decoded JSON."""
+
+    def build_embeddings(
+        self, endpoint: Endpoint, model: str, texts: Sequence[str], dimensions: int | None
+    ) -> WireRequest:
+        raise self._unsupported("makes no embeddings")
+
+    def read_embeddings(self, body: Any) -> tuple[list[Any], Any]:
+        """The vectors in the order of their texts, and the input tokens or None."""
+        raise self._unsupported("makes no embeddings")
+
+    def build_moderation(self, endpoint: Endpoint, model: str, text: str) -> WireRequest:
+        raise self._unsupported("does no moderation")
+
+    def read_moderation(self, body: Any) -> list[str]:
+        """The names of the flagged categories."""
+        raise self._unsupported("does no moderation")
+
+    def auth(self, endpoint: Endpoint) -> "httpx.Auth":
+        """Authenticates requests. It is kept until the shop's AI settings next change."""
+        from aigateway.providers.auth import BearerAuth
+
+        return BearerAuth(endpoint.api_key)
+
+    def error_for(
+        self, status: int, headers: Mapping[str, str], body: bytes
+    ) -> AiProviderUnavailableError:
+        """The error for a response whose status is not 2xx."""
+        return errors.error_for(status, headers, body)
+
+    def request_id(self, headers: Mapping[str, str]) -> str | None:
+        """The id under which the provider's support can find a request."""
+        return errors.request_id_in(headers)
+
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        """Raise `InvalidAiArgumentError` if `options` could take a call past its hold."""
+        check_options(options, self.allowed_options, self.reserved_options)
+
+    def adapter_for_call(
+        self, endpoint: Endpoint, model: str, options: Mapping[str, Any]
+    ) -> "Adapter":
+        """Lets a provider that has several formats pick one. `model` is empty for a listing."""
+        return self
+
+    def get(self, endpoint: Endpoint, path: str) -> WireRequest:
+        """An authenticated GET of `path` under the endpoint's address."""
+        return WireRequest(endpoint, path, None, self.headers, self._auth_for(endpoint))
+
+    def post(self, endpoint: Endpoint, path: str, body: Json) -> WireRequest:
+        """An authenticated POST of `body`, as JSON."""
+        headers = {"content-type": "application/json", **self.headers}
+        return WireRequest(endpoint, path, wire.encode(body), headers, self._auth_for(endpoint))
 
     def stops_when_left(self, endpoint: Endpoint) -> bool:
         """Whether hanging up on a stream stops the model, and its bill."""
-        return True
+        return False
 
     def keeps_cache_long(self, options: Mapping[str, Any]) -> bool:
         """Whether `options` ask for a cache whose writes cost twice the input price."""
         return asks_for_hours(dict(options))
+
+    def _auth_for(self, endpoint: Endpoint) -> "httpx.Auth":
+        if type(self) not in endpoint.auths:
+            endpoint.auths[type(self)] = self.auth(endpoint)
+        return endpoint.auths[type(self)]
+
+    def _unsupported(self, lack: str) -> InvalidAiArgumentError:
+        return InvalidAiArgumentError(
+            f"{self.label} {lack}. Choose a model of another provider.", field="provider"
+        )
 
 
 def asks_for_hours(value: object) -> bool:

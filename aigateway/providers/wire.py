@@ -1,17 +1,13 @@
 """JSON on its way to a provider and back. Nothing that comes back is trusted to have a shape."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import orjson
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers.base import Endpoint, Json, WireRequest
-
-if TYPE_CHECKING:
-    import httpx
 
 T = TypeVar("T")
 
@@ -34,18 +30,6 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes) -> Any:
     return from_json(data.decode(errors="replace").removeprefix("\ufeff"))
-
-
-def post(
-    endpoint: Endpoint,
-    path: str,
-    body: Json,
-    *,
-    headers: Mapping[str, str] | None = None,
-    auth: "httpx.Auth | None" = None,
-) -> WireRequest:
-    headers = {"content-type": "application/json", **(headers or {})}
-    return WireRequest(endpoint, path, encode(body), headers, auth)
 
 
 def malformed() -> AiProviderUnavailableError:
@@ -85,7 +69,7 @@ def dig(value: Any, *keys: str) -> Any:
     return value
 
 
-def objects(value: object) -> list[Json]:
+def objects(value: object) -> list[dict[str, Any]]:
     """The objects in `value`, if it is a list."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 

@@ -11,7 +11,7 @@ from aigateway.calls.runtime import SYNC, finish
 from aigateway.conf import options
 from aigateway.exceptions import AiKeyDecryptionError, AiProviderUnavailableError
 from aigateway.models import AiConnection, AiModel, database_alias
-from aigateway.providers import listing
+from aigateway.providers import listing, registry, wire
 from aigateway.services.explainer import explanations
 from aigateway.services.writer import models, rows
 from aigateway.services.writer.connections import TESTED
@@ -21,6 +21,8 @@ __all__ = ["import_models", "test_connection"]
 
 # An administrator is waiting on a page.
 DEADLINE_SECONDS = 10
+# Ends a listing whose cursor leads in a circle.
+MAX_PAGES = 50
 
 
 def test_connection(connection: AiConnection) -> AiConnection:
@@ -70,9 +72,18 @@ def import_models(connection: AiConnection) -> list[AiModel]:
 def list_models(connection: AiConnection) -> list[listing.ListedModel]:
     endpoint = keys.endpoint_for(connection)
     deadline = time.monotonic() + min(DEADLINE_SECONDS, options().DEADLINE)
+    adapter = registry.adapter_at(endpoint)
+    found: list[listing.ListedModel] = []
+    cursor = ""
     try:
-        body = finish(Attempt(SYNC, listing.build(endpoint), deadline).whole_body())
-        return listing.parse(endpoint.provider, body)
+        for _ in range(MAX_PAGES):
+            attempt = Attempt(SYNC, adapter.build_listing(endpoint, cursor), deadline)
+            page = listing.read(adapter, finish(attempt.whole_body()))
+            found += page.models
+            cursor = page.cursor
+            if not cursor:
+                return found
+        raise wire.malformed()
     except AiProviderUnavailableError as error:
         error.connection = connection.title
         raise

@@ -5,6 +5,8 @@ from decimal import Decimal
 from django.db import transaction
 
 from aigateway import declarations, vault
+from aigateway.guardrails.base import guardrails
+from aigateway.guardrails.moderation import Moderation
 from aigateway.guardrails.topic import judge
 from aigateway.models import (
     AiConnection,
@@ -14,7 +16,7 @@ from aigateway.models import (
     AiUsageSetting,
     database_alias,
 )
-from aigateway.providers.vendors import VENDORS
+from aigateway.providers import registry
 from aigateway.testing.player import JUDGE
 from aigateway.values import AiAudience, AiCapability, AiJurisdiction, AiProvider, AiTier
 from aigateway.values.secret import Secret
@@ -28,7 +30,7 @@ def route_to_script() -> None:
     using = database_alias()
     with transaction.atomic(using):
         connection = scripted_connection("scripted", AiProvider.OPENAI_COMPATIBLE)
-        for moderator in (AiProvider.MISTRAL, AiProvider.OPENAI):
+        for moderator in moderators():
             scripted_connection(f"scripted-{moderator}", moderator)
 
         served = {"connection": connection, "model": scripted_model(connection, "scripted")}
@@ -53,14 +55,20 @@ def route_to_script() -> None:
                 unset.update(monthly_budget=PUBLIC_BUDGET)
 
 
-def scripted_connection(code: str, provider: AiProvider) -> AiConnection:
+def moderators() -> list[str]:
+    """The providers that the registered moderation checks call."""
+    return [check.provider for check in guardrails.values() if isinstance(check, Moderation)]
+
+
+def scripted_connection(code: str, provider: str) -> AiConnection:
+    needs_key = registry.describe(provider).needs_key
     fields = {
         "title": "Scripted",
         "provider": provider,
         # A private address that is not allowed: with no script to answer, nothing is dialled.
         "base_url": "http://127.0.0.1/v1",
         "allow_private_network": False,
-        "encrypted_key": vault.encrypt(Secret("scripted")) if VENDORS[provider].needs_key else "",
+        "encrypted_key": vault.encrypt(Secret("scripted")) if needs_key else "",
         "jurisdiction": AiJurisdiction.EUROPEAN_UNION,
     }
     return AiConnection.objects.using(database_alias()).get_or_create(fields, code=code)[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from aigateway.providers import wire
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt, WireRequest
-from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.providers.vendors.compatible import CompatibleAdapter
 from aigateway.values import AiMessage, AiOutputSchema, AiToolDefinition
 
 
@@ -34,7 +34,7 @@ class Question(WireRequest):
     sent: SentRequest
 
 
-class ScriptedAdapter(ChatAdapter):
+class ScriptedAdapter(CompatibleAdapter):
     """Stands in for every adapter, so that a script suits whichever provider is routed to."""
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:

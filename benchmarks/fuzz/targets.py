@@ -9,9 +9,9 @@ from aigateway.agent import text_calls
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.mcp import messages, methods
 from aigateway.providers import embeddings, errors, listing, moderation, wire
-from aigateway.providers.adapters import adapter_for
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
 from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
+from aigateway.providers.registry import adapter_for
 from aigateway.templatetags import markup
 from aigateway.values import AiMessage, AiProvenance, AiProvider, AiRole, AiTokenUsage
 
@@ -98,17 +98,20 @@ def other_answer(data):
     """Vectors, a list of models or a moderation: our error, or values that can be stored."""
     for provider in map(AiProvider, ("mistral", "anthropic", "ollama")):
         with suppress(AiProviderUnavailableError):
-            vectors, tokens = embeddings.parse(provider, data, 2)
+            vectors, tokens = embeddings.read(adapter_for(provider), data, 2)
             first, second = vectors
             assert len(first) == len(second) > 0
             assert {type(number) for number in first + second} == {float}
             wire.to_json([vectors, tokens])
         with suppress(AiProviderUnavailableError):
-            for model in listing.parse(provider, data):
+            for model in listing.read(adapter_for(provider), data).models:
                 assert model.name.encode()
                 assert 0 < (model.context_size or 1) <= wire.MAX_COUNT
     with suppress(AiProviderUnavailableError):
-        assert all(name.isascii() and len(name) <= 64 for name in moderation.parse(data))
+        assert all(
+            name.isascii() and len(name) <= 64
+            for name in moderation.read(adapter_for("openai"), data)
+        )
 
 
 def text_call(data):

@@ -11,6 +11,7 @@ from aigateway import AiProvider, InvalidAiArgumentError
 from aigateway.providers import embeddings, listing, moderation
 from aigateway.providers.base import Endpoint
 from aigateway.providers.listing import ListedModel
+from aigateway.providers.registry import adapter_for
 from tests.providers.asking import failure_of
 from tests.providers.sdk_types import conforms
 
@@ -31,7 +32,7 @@ def encoded(body):
     [("openai", "/v1/models"), ("anthropic", "/v1/models?limit=1000"), ("ollama", "/api/tags")],
 )
 def test_models_are_listed_with_one_get(provider, path):
-    request = listing.build(endpoint(provider))
+    request = adapter_for(provider).build_listing(endpoint(provider), "")
 
     assert request.endpoint.base_url + request.path == f"https://llm.example{path}"
     assert request.body is None
@@ -86,21 +87,24 @@ def test_models_are_listed_with_one_get(provider, path):
 def test_a_listing_tells_only_what_the_provider_says(provider, entry, expected):
     body = encoded({"data": [{"id": "m", **entry}] * 2})
 
-    assert listing.parse(AiProvider(provider), body) == [expected]
+    assert listing.read(adapter_for(provider), body).models == [expected]
 
 
 def test_ollamas_listing_has_names_of_its_own():
     body = encoded({"models": [{"name": "qwen3:0.6b"}]})
 
-    assert listing.parse(AiProvider.OLLAMA, body) == [ListedModel("qwen3:0.6b")]
+    assert listing.read(adapter_for(AiProvider.OLLAMA), body).models == [ListedModel("qwen3:0.6b")]
 
 
 def test_a_web_page_is_no_listing():
-    assert failure_of(listing.parse, AiProvider.OPENAI, b"<html>").reason == "malformed_answer"
+    assert (
+        failure_of(listing.read, adapter_for(AiProvider.OPENAI), b"<html>").reason
+        == "malformed_answer"
+    )
 
 
 def test_a_moderation_request_fits_both_sdks():
-    request = moderation.build(endpoint("mistral"), "judge", "Tea?")
+    request = adapter_for("mistral").build_moderation(endpoint("mistral"), "judge", "Tea?")
     body = json.loads(request.body)
 
     assert request.path == "/moderations"
@@ -122,17 +126,22 @@ def test_a_moderation_request_fits_both_sdks():
     ],
 )
 def test_a_moderation_gives_the_flagged_categories(result, flagged):
-    assert moderation.parse(encoded({"results": [result]})) == flagged
+    assert moderation.read(adapter_for("openai"), encoded({"results": [result]})) == flagged
 
 
 @pytest.mark.parametrize("results", [[], [{}], [{"categories": {}}], [{"categories": {"a": "no"}}]])
 def test_a_moderation_that_judges_nothing_is_no_acquittal(results):
-    assert failure_of(moderation.parse, encoded({"results": results})).reason == "malformed_answer"
+    assert (
+        failure_of(moderation.read, adapter_for("openai"), encoded({"results": results})).reason
+        == "malformed_answer"
+    )
 
 
 def test_an_embedding_request_fits_each_sdk():
     openai, mistral, ollama = (
-        json.loads(embeddings.build(endpoint(provider), "m", ["a", "b"], 256).body)
+        json.loads(
+            adapter_for(provider).build_embeddings(endpoint(provider), "m", ["a", "b"], 256).body
+        )
         for provider in ("openai", "mistral", "ollama")
     )
 
@@ -146,7 +155,7 @@ def test_an_embedding_request_fits_each_sdk():
 
 def test_anthropic_is_not_asked_for_embeddings():
     with pytest.raises(InvalidAiArgumentError, match="no embeddings"):
-        embeddings.build(endpoint("anthropic"), "m", ["a"])
+        adapter_for("anthropic").build_embeddings(endpoint("anthropic"), "m", ["a"], None)
 
 
 @pytest.mark.parametrize(
@@ -165,7 +174,7 @@ def test_anthropic_is_not_asked_for_embeddings():
     ],
 )
 def test_vectors_come_in_the_order_of_their_texts(provider, body, tokens):
-    assert embeddings.parse(AiProvider(provider), encoded(body), 2) == ([[0.5], [2.0]], tokens)
+    assert embeddings.read(adapter_for(provider), encoded(body), 2) == ([[0.5], [2.0]], tokens)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +194,10 @@ def test_vectors_come_in_the_order_of_their_texts(provider, body, tokens):
 def test_missing_or_unusable_vectors_are_malformed(rows):
     body = encoded({"data": [{"index": index, "embedding": row} for index, row in rows]})
 
-    assert failure_of(embeddings.parse, AiProvider.OPENAI, body, 2).reason == "malformed_answer"
+    assert (
+        failure_of(embeddings.read, adapter_for(AiProvider.OPENAI), body, 2).reason
+        == "malformed_answer"
+    )
 
 
 @pytest.mark.parametrize(
@@ -200,15 +212,17 @@ def test_missing_or_unusable_vectors_are_malformed(rows):
     ],
 )
 def test_texts_are_batched_in_order_within_the_providers_limits(provider, texts, sizes):
-    batches = list(embeddings.batches(AiProvider(provider), texts))
+    batches = list(embeddings.batches(adapter_for(provider), texts))
 
     assert list(map(len, batches)) == sizes
     assert [text for batch in batches for text in batch] == texts
 
 
 def test_openai_is_asked_for_packed_vectors():
-    request = json.loads(embeddings.build(endpoint("openai"), "m", ["a"]).body)
+    request = json.loads(
+        adapter_for("openai").build_embeddings(endpoint("openai"), "m", ["a"], None).body
+    )
     answer = encoded({"data": [{"embedding": "AAAAPwAAAMA="}]})
 
     assert request["encoding_format"] == "base64"
-    assert embeddings.parse(AiProvider.OPENAI, answer, 1) == ([[0.5, -2.0]], None)
+    assert embeddings.read(adapter_for(AiProvider.OPENAI), answer, 1) == ([[0.5, -2.0]], None)

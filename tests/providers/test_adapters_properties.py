@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from aigateway import AiProvider, AiProviderUnavailableError
 from aigateway.providers import embeddings, listing, moderation
-from aigateway.providers.adapters import adapter_for
 from aigateway.providers.errors import error_for
+from aigateway.providers.registry import adapter_for
 from tests.loopback import chat_usage, sse
 from tests.providers import bodies
 from tests.providers.bodies import block, chat_call, chat_delta
@@ -224,10 +224,15 @@ def test_any_json_in_the_other_bodies_gives_a_result_or_our_error(other):
         body = json.dumps(changed).encode()
         assert error_for(400, httpx.Headers(), body).status_code == 400
         with suppress(AiProviderUnavailableError):
-            assert all(isinstance(name, str) for name in moderation.parse(body))
+            assert all(
+                isinstance(name, str) for name in moderation.read(adapter_for("openai"), body)
+            )
         with suppress(AiProviderUnavailableError):
-            [vector], _ = embeddings.parse(AiProvider.OPENAI, body, 1)
+            [vector], _ = embeddings.read(adapter_for(AiProvider.OPENAI), body, 1)
             assert {type(number) for number in vector} == {float}
         for provider in (AiProvider.MISTRAL, AiProvider.ANTHROPIC):
             with suppress(AiProviderUnavailableError):
-                assert all(model.name.encode() for model in listing.parse(provider, body))
+                assert all(
+                    model.name.encode()
+                    for model in listing.read(adapter_for(provider), body).models
+                )

@@ -19,7 +19,12 @@ ADAPTIVE = {"type": "adaptive"}
 def next_turn(asker, response, **changes):
     turn = replace(AiMessage.from_response(response), **changes)
     # Callers keep the state as JSON between two requests.
-    turn = replace(turn, provider_state=json.loads(json.dumps(turn.provider_state)))
+    state = json.loads(json.dumps(turn.provider_state))
+    if state:
+        # As version 1 stored it. `test_requests_across_models.py` tries the rest.
+        state.pop("model", None)
+        state.pop("prefix", None)
+    turn = replace(turn, provider_state=state)
     results = [AiMessage.tool_result(call.id, "3 tins") for call in turn.tool_calls]
     return asker.sent([AiMessage.user("Tea?"), turn, *(results or [AiMessage.user("More.")])])
 
@@ -123,7 +128,7 @@ def test_openais_items_return_in_order_with_the_reasoning_of_their_own_event(ask
     body = next_turn(asker, asker.stream(*sse(*done, closing)))
 
     assert asker.deltas == ["Looking."]
-    assert body["input"][1:-1] == items
+    assert body["input"][2:-1] == items
     assert is_accepted("openai", body)
 
 

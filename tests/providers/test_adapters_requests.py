@@ -7,8 +7,8 @@ import re
 import pytest
 
 from aigateway import AiMessage, AiOutputSchema, AiProvider, AiToolCall, InvalidAiArgumentError
-from aigateway.providers.adapters import adapter_for
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
+from aigateway.providers.registry import adapter_at, adapter_for
 from tests.providers import bodies
 from tests.providers.asking import STOCK
 from tests.providers.bodies import PROVIDERS
@@ -34,7 +34,7 @@ def everything():
 def built(provider, url, model="small", **prompt):
     prompt = Prompt(**{"messages": [AiMessage.user("Tea?")], "max_output_tokens": 50, **prompt})
     endpoint = Endpoint(AiProvider(provider), url)
-    return adapter_for(provider).build(endpoint, ModelProfile(model), prompt)
+    return adapter_at(endpoint, model, prompt.options).build(endpoint, ModelProfile(model), prompt)
 
 
 def sdk_view(provider, body):
@@ -101,8 +101,9 @@ def test_each_provider_gets_the_output_cap_under_its_own_name(ask, server, provi
 @pytest.mark.parametrize(
     ("url", "fields"),
     [
-        ("https://api.openai.com/v1", {"max_completion_tokens", "stream_options", "store"}),
-        ("https://shop.openai.azure.com/openai/v1", {"max_completion_tokens", "stream_options"}),
+        ("https://api.openai.com/v1", {"input", "max_output_tokens", "store"}),
+        ("https://shop.openai.azure.com/openai/v1", {"input", "max_output_tokens", "store"}),
+        ("https://shop.services.ai.azure.com/models", {"max_completion_tokens", "stream_options"}),
         ("https://api.mistral.ai/v1", {"max_tokens"}),
         ("https://llm.example/v1", {"max_tokens", "stream_options"}),
     ],

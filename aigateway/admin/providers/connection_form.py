@@ -13,7 +13,7 @@ from aigateway.admin.common import display
 from aigateway.admin.common.fields import AmountField
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.models import AiConnection, database_alias
-from aigateway.providers.vendors import VENDORS, known_host
+from aigateway.providers import registry
 from aigateway.services import writer
 from aigateway.values import AiJurisdiction, AiProvider
 from aigateway.values.secret import Secret
@@ -94,10 +94,7 @@ class ConnectionForm(WriterForm[AiConnection]):
             fields["title"].help_text = gettext("Empty for the provider's name.")
             del fields["active"]
         self.offer("jurisdiction", choices_with(place, AiJurisdiction.choices))
-        if (
-            not (row.encrypted_key or row.api_key_env)
-            or VENDORS[AiProvider(row.provider)].needs_key
-        ):
+        if not (row.encrypted_key or row.api_key_env) or registry.describe(row.provider).needs_key:
             del fields["remove_key"]
 
     def layout(self) -> list[Section]:
@@ -107,7 +104,8 @@ class ConnectionForm(WriterForm[AiConnection]):
             section(
                 _("Your own server, or another address"),
                 *("base_url", "jurisdiction", "allow_private_network"),
-                folded=not address or (address == self.row.base_url and bool(known_host(address))),
+                folded=not address
+                or (address == self.row.base_url and bool(registry.owner_of(address))),
             ),
             section(
                 pgettext_lazy("section of a form", "Advanced"),
@@ -151,7 +149,7 @@ def key_help(row: AiConnection) -> str:
 
 
 def proposal() -> str:
-    host = known_host(VENDORS[PROPOSED].base_url)
+    host = registry.place_of(PROPOSED, registry.describe(PROPOSED).base_url, {})
     assert host
     return gettext(
         "%(provider)s is reached at its servers in the European Union, where its prices are "

@@ -1,11 +1,10 @@
 """Requests in Chat Completions, the format of most vendors and self-hosted servers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
-    Adapter,
     Endpoint,
     Json,
     ModelProfile,
@@ -13,32 +12,56 @@ from aigateway.providers.base import (
     Reader,
     WireRequest,
 )
+from aigateway.providers.description import host_of
 from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.chat_reader import ChatReader
-from aigateway.providers.vendors import vendor_at
-from aigateway.values import AiMessage, AiProvider, AiRole
+from aigateway.providers.formats.openai_endpoints import OpenAiEndpoints
+from aigateway.values import AiMessage, AiRole
 
 CALL_ID = re.compile(r"[!-~]{1,40}")
 MISTRAL_CALL_ID = re.compile(r"[A-Za-z0-9]{9}")
 # Mistral's models bring their rules along to whoever hosts them.
 MISTRAL_MODEL = re.compile(r"(mi|mini|magi|code|dev)stral|[mp]ixtral", re.IGNORECASE)
+# Gemini and DeepSeek refuse a tool call that comes back without the reasoning that led to it.
+GEMINI_HOST = re.compile(r"(generativelanguage|aiplatform)[a-z.]*\.googleapis\.com$")
+GEMINI_MODEL = re.compile(r"gemini", re.IGNORECASE)
+# Google documents this value for the calls that its model did not make.
+GEMINI_STAND_IN = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+DEEPSEEK_HOST = "api.deepseek.com"
+# Not the R1 models, which other hosts serve, and some of those refuse the field.
+DEEPSEEK_MODEL = re.compile(r"deepseek-(chat|reasoner|flash|pro|v[0-9])", re.IGNORECASE)
 
 
-class ChatAdapter(Adapter):
+class ChatAdapter(OpenAiEndpoints):
+    """Chat Completions. The attributes say how a provider's differ from OpenAI's."""
+
+    allowed_options: Collection[str] | None = frozenset(
+        {"temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty"}
+        | {"reasoning_effort", "tool_choice", "parallel_tool_calls"}
+    )
+    unsigned_state = frozenset({"reasoning_content"})
+
+    output_cap_field = "max_tokens"
+    takes_stream_options = True
+    stores_answers = False
+    # Call ids of nine letters and digits, and no user's turn straight after a tool result.
+    mistral_rules = False
+
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
-        vendor = vendor_at(endpoint.provider, endpoint.base_url)
-        mistral_rules = vendor.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
+        mistral_rules = self.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
         tools = [building.function_tool(tool) for tool in prompt.tools]
+        turns = conversation(prompt, mistral_rules=mistral_rules)
+        add_stand_ins(turns, host_of(endpoint.base_url), model.name)
         body = {
             "model": model.name,
-            "messages": conversation(prompt, mistral_rules=mistral_rules),
-            vendor.output_cap_field: prompt.max_output_tokens,
+            "messages": turns,
+            self.output_cap_field: prompt.max_output_tokens,
             "stream": prompt.stream,
             **building.tool_fields(prompt, tools, no_calls="none"),
         }
-        if prompt.stream and vendor.takes_stream_options:
+        if prompt.stream and self.takes_stream_options:
             body["stream_options"] = {"include_usage": True}
-        if vendor.stores_answers:
+        if self.stores_answers:
             body["store"] = False
         if prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
@@ -46,14 +69,10 @@ class ChatAdapter(Adapter):
         effort = building.least_effort(model)
         if effort and not prompt.options.keys() & {"reasoning_effort", "reasoning", "prompt_mode"}:
             body["reasoning_effort"] = effort
-        return wire.post(endpoint, "/chat/completions", building.merged(prompt.options, body))
+        return self.post(endpoint, "/chat/completions", building.merged(prompt.options, body))
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return ChatReader(headers, stream=stream)
-
-    def stops_when_left(self, endpoint: Endpoint) -> bool:
-        # vLLM and llama.cpp stop. Mistral, Google and Groq write on, and bill the whole answer.
-        return endpoint.provider == AiProvider.OPENAI_COMPATIBLE and endpoint.allow_private_network
 
 
 def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:
@@ -71,6 +90,18 @@ def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:
         elif not building.says_nothing(message):
             turns.append(assistant_turn(message, ids))
     return turns
+
+
+def add_stand_ins(turns: list[Json], host: str, model: str) -> None:
+    """Give the tool calls that lack their reasoning what the model takes in its place."""
+    for turn in turns:
+        if "tool_calls" not in turn or "reasoning_details" in turn:
+            continue
+        if GEMINI_HOST.search(host) or GEMINI_MODEL.search(model):
+            # Gemini signs only the first of a turn's calls.
+            turn["tool_calls"][0].setdefault("extra_content", GEMINI_STAND_IN)
+        elif host == DEEPSEEK_HOST or DEEPSEEK_MODEL.search(model):
+            turn.setdefault("reasoning_content", " ")
 
 
 def text_parts(message: AiMessage) -> list[Json]:

@@ -1,7 +1,8 @@
 """Requests in Anthropic's Messages format."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from aigateway.providers import wire
@@ -16,20 +17,32 @@ from aigateway.providers.base import (
 )
 from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.messages_reader import MessagesReader
-from aigateway.values import AiMessage, AiRole
+from aigateway.providers.listing import ListedModel, Listing, size
+from aigateway.values import AiCapability, AiMessage, AiRole
 from aigateway.values.enums import LeastThinking
 
 if TYPE_CHECKING:
     import httpx
 
-HEADERS = {"anthropic-version": "2026-10-21"}
-KEY_HEADER = "x-api-key"
 CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 # From the least reasoning to the most.
 THINKING_TYPES = (LeastThinking.DISABLED, LeastThinking.BETWEEN_TOOLS, LeastThinking.ADAPTIVE)
 
 
 class MessagesAdapter(Adapter):
+    headers = {"anthropic-version": "2026-10-21"}
+    allowed_options: Collection[str] | None = frozenset(
+        {"effort", "thinking", "cache_control", "stop_sequences", "tool_choice"}
+    )
+    unsigned_state = frozenset({"container"})
+    # Every call asks for a cache, and writing to it costs a quarter more.
+    cache_write_factor = Decimal("1.25")
+
+    def auth(self, endpoint: Endpoint) -> "httpx.Auth":
+        from aigateway.providers.auth import KeyAuth
+
+        return KeyAuth(endpoint.api_key, "x-api-key")
+
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         options = with_reasoning(prompt.options, model)
         # Anthropic refuses a long-lived cache point after a short one, so the option sets ours.
@@ -59,10 +72,21 @@ class MessagesAdapter(Adapter):
             if container := building.state_of(message, "container"):
                 options.setdefault("container", container)
         body = building.merged(options, body)
-        return wire.post(endpoint, "/messages", body, headers=HEADERS, auth=auth(endpoint))
+        return self.post(endpoint, "/messages", body)
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return MessagesReader(headers, stream=stream)
+
+    def build_listing(self, endpoint: Endpoint, cursor: str) -> WireRequest:
+        # A page holds 20 models unless asked otherwise, and 1000 at most.
+        return self.get(endpoint, "/models?limit=1000")
+
+    def read_listing(self, body: Any) -> Listing:
+        entries = wire.optional(list, body["data"])
+        return Listing([listed_model(entry["id"], entry) for entry in entries])
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        return True
 
 
 def with_reasoning(given: Mapping[str, Any], model: ModelProfile) -> Json:
@@ -137,7 +161,21 @@ def assistant_blocks(message: AiMessage, ids: building.CallIds) -> list[Json]:
     return building.with_calls(echoed, calls, kind="tool_use", id_field="id")
 
 
-def auth(endpoint: Endpoint) -> "httpx.Auth":
-    from aigateway.providers.auth import KeyAuth
+def listed_model(name: str, entry: Json) -> ListedModel:
+    def supports(*path: str) -> bool:
+        return wire.dig(entry, "capabilities", *path, "supported") is True
 
-    return KeyAuth(endpoint.api_key, KEY_HEADER)
+    has = {
+        AiCapability.STREAMING: True,
+        AiCapability.TOOLS: True,
+        AiCapability.STRUCTURED_OUTPUT: supports("structured_outputs"),
+        AiCapability.VISION: supports("image_input"),
+    }
+    thinking = (kind for kind in THINKING_TYPES if supports("thinking", "types", kind))
+    return ListedModel(
+        name,
+        frozenset(filter(has.get, has)) if entry.get("capabilities") else None,
+        size(entry.get("max_input_tokens")),
+        size(entry.get("max_tokens")),
+        next(thinking, ""),
+    )

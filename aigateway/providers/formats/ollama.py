@@ -1,7 +1,8 @@
 """Ollama's own format, the only one in which a request can size the model's context."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
@@ -16,7 +17,9 @@ from aigateway.providers.base import (
 from aigateway.providers.errors import error_inside
 from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.framing import JsonLines
+from aigateway.providers.formats.openai_endpoints import listed_model
 from aigateway.providers.formats.reading import FormatReader
+from aigateway.providers.listing import Listing
 from aigateway.values import AiFinishReason, AiRole
 from aigateway.values.enums import LeastThinking
 
@@ -30,7 +33,9 @@ TEMPLATE_TOKENS = 512
 IMAGE_TOKENS = 4096
 
 
-class OllamaAdapter(Adapter):
+class OllamaChatAdapter(Adapter):
+    unsigned_state = frozenset({"thinking"})
+
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         body: Json = {
             "model": model.name,
@@ -53,10 +58,32 @@ class OllamaAdapter(Adapter):
             "options": {"num_ctx": context_for(body, prompt, model)},
         }
         body = building.merged(building.merged(defaults, options), body)
-        return wire.post(native(endpoint), "/api/chat", body)
+        return self.post(native(endpoint), "/api/chat", body)
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return OllamaReader(headers, stream=stream)
+
+    def build_listing(self, endpoint: Endpoint, cursor: str) -> WireRequest:
+        return self.get(native(endpoint), "/api/tags")
+
+    def read_listing(self, body: Any) -> Listing:
+        entries = wire.optional(list, body["models"])
+        return Listing([listed_model(entry["name"], entry) for entry in entries])
+
+    def build_embeddings(
+        self, endpoint: Endpoint, model: str, texts: Sequence[str], dimensions: int | None
+    ) -> WireRequest:
+        # With `truncate`, the vector of a long text would stand for its beginning alone.
+        body: Json = {"model": model, "input": list(texts), "truncate": False}
+        if dimensions:
+            body["dimensions"] = dimensions
+        return self.post(native(endpoint), "/api/embed", body)
+
+    def read_embeddings(self, body: Any) -> tuple[list[Any], Any]:
+        return body["embeddings"], body.get("prompt_eval_count")
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        return True
 
 
 def native(endpoint: Endpoint) -> Endpoint:

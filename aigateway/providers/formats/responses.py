@@ -1,11 +1,10 @@
 """Requests in OpenAI's Responses format."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
-    Adapter,
     Endpoint,
     Json,
     ModelProfile,
@@ -14,14 +13,21 @@ from aigateway.providers.base import (
     WireRequest,
 )
 from aigateway.providers.formats import building, schemas
+from aigateway.providers.formats.openai_endpoints import OpenAiEndpoints
 from aigateway.providers.formats.responses_reader import ResponsesReader
 from aigateway.values import AiMessage, AiRole
 
 CALL_ID = re.compile(r"[!-~]{1,64}")
+# From GPT-5.6 on, a prefix is cached only up to a breakpoint. Earlier models refuse the field.
+TAKES_BREAKPOINTS = re.compile(r"(?<![a-z])gpt-(5\.([6-9]|[1-9][0-9])|[6-9])", re.IGNORECASE)
 
 
-class ResponsesAdapter(Adapter):
+class ResponsesAdapter(OpenAiEndpoints):
     min_output_tokens = 16
+    allowed_options: Collection[str] | None = frozenset(
+        {"temperature", "top_p", "reasoning.effort", "text.verbosity"}
+        | {"tool_choice", "parallel_tool_calls"}
+    )
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         # Left to itself, OpenAI makes a tool strict, and so all of its arguments required.
@@ -31,14 +37,12 @@ class ResponsesAdapter(Adapter):
         ]
         body = {
             "model": model.name,
-            "input": list(conversation(prompt)),
+            "input": [*system_items(prompt, model), *conversation(prompt)],
             "max_output_tokens": prompt.max_output_tokens,
             "stream": prompt.stream,
             "store": False,
             **building.tool_fields(prompt, tools, no_calls="none"),
         }
-        if prompt.system:
-            body["instructions"] = prompt.system
         if prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
             body["text"] = {"format": {"type": "json_schema", **schema}}
@@ -46,10 +50,25 @@ class ResponsesAdapter(Adapter):
         options = building.merged(
             {"reasoning": {"effort": effort}} if effort else {}, prompt.options
         )
-        return wire.post(endpoint, "/responses", building.merged(options, body))
+        return self.post(endpoint, "/responses", building.merged(options, body))
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return ResponsesReader(headers, stream=stream)
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        return True
+
+
+def system_items(prompt: Prompt, model: ModelProfile) -> list[Json]:
+    """The system text, as the first message: recent models never cache `instructions`."""
+    if not prompt.system:
+        return []
+    part: Json = {"type": "input_text", "text": prompt.system}
+    # A caller turns the cache off by asking for the explicit mode.
+    is_cached = wire.dig(dict(prompt.options), "prompt_cache_options", "mode") != "explicit"
+    if is_cached and TAKES_BREAKPOINTS.search(model.name):
+        part["prompt_cache_breakpoint"] = {"mode": "explicit"}
+    return [{"role": "system", "content": [part]}]
 
 
 def conversation(prompt: Prompt) -> Iterator[Json]:

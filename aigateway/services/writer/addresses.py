@@ -8,8 +8,7 @@ from django.utils.translation import gettext_noop
 
 from aigateway.conf import options
 from aigateway.models import AiConnection
-from aigateway.providers import network
-from aigateway.providers.vendors import VENDORS, known_host
+from aigateway.providers import network, registry
 from aigateway.services.writer.inputs import refusal, text
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -47,8 +46,8 @@ def read_address(value: object, field: str) -> str:
     if port not in (None, DEFAULT_PORTS[url.scheme]):
         origin += f":{port}"
     path = CALL_PATH.sub("", url.path.rstrip("/")).rstrip("/")
-    if not path and (known := known_host(origin)):
-        path = urlsplit(VENDORS[known.provider].base_url).path
+    if not path and (owner := registry.owner_of(origin)):
+        path = urlsplit(owner.base_url).path
     return origin + path
 
 
@@ -56,7 +55,7 @@ def check_address(connection: AiConnection) -> None:
     """Refuse what can be told without resolving a name. The transport checks the rest."""
     url = urlsplit(connection.base_url)
     secure, private = url.scheme == "https", connection.allow_private_network
-    may_be_private = private and not known_host(connection.base_url)
+    may_be_private = private and not registry.owner_of(connection.base_url)
     if address := literal_address(url.hostname or ""):
         if message := network.refusal(address, secure=secure, allow_private=private):
             box_would_do = not network.refusal(address, secure=secure, allow_private=True)

@@ -12,7 +12,7 @@ from aigateway import vault
 from aigateway.calls import keys
 from aigateway.exceptions import AiError
 from aigateway.models import AiConnection, AiModel
-from aigateway.providers.vendors import EU, OUTSIDE_EU, VENDORS, known_host
+from aigateway.providers import registry
 from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.addresses import check_address, read_address
 from aigateway.services.writer.inputs import refusal
@@ -122,7 +122,7 @@ def write(row: AiConnection, values: Mapping[str, Any]) -> AiConnection:
     if moved or "jurisdiction" in values:
         row.jurisdiction = jurisdiction_of(row, values.get("jurisdiction"))
     if moved or "price_factor" in values:
-        host = known_host(row.base_url)
+        host = registry.place_of(row.provider, row.base_url, {})
         row.price_factor = values.get("price_factor") or (host.price_factor if host else Decimal(1))
     set_key(row, values, moved=bool(moved))
     if rows.changed(before, row, *TESTED):
@@ -131,11 +131,11 @@ def write(row: AiConnection, values: Mapping[str, Any]) -> AiConnection:
 
 
 def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any]) -> str:
-    usual = VENDORS[AiProvider(row.provider)].base_url
+    usual = registry.describe(row.provider).base_url
     address: str = values.get("base_url", before.base_url)
     # The new provider's key must not go to the former provider because an address was left out.
     left_behind = row.provider != before.provider and "base_url" not in values
-    if left_behind and usual and known_host(address):
+    if left_behind and usual and registry.owner_of(address):
         return usual
     if not address and not usual:
         raise refusal("base_url", gettext_noop("Enter the address of this provider's server."))
@@ -143,20 +143,20 @@ def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any
 
 
 def jurisdiction_of(row: AiConnection, claimed: str | None) -> str:
-    if host := known_host(row.base_url):
-        if claimed == EU and host.jurisdiction != EU:
+    if host := registry.place_of(row.provider, row.base_url, {}):
+        if claimed == AiJurisdiction.EUROPEAN_UNION and host.jurisdiction != claimed:
             raise refusal(
                 "jurisdiction",
                 gettext_noop("%(address)s may process data outside the European Union."),
                 address=row.base_url,
             )
         return host.jurisdiction.value
-    if claimed is None and row.provider == AiProvider.OPENAI_COMPATIBLE:
+    if claimed is None and registry.describe(row.provider).asks_jurisdiction:
         raise refusal(
             "jurisdiction",
             gettext_noop("Say whether the server at this address is in the European Union."),
         )
-    return claimed or OUTSIDE_EU.value
+    return claimed or AiJurisdiction.OUTSIDE_EUROPEAN_UNION.value
 
 
 def set_key(row: AiConnection, values: Mapping[str, Any], *, moved: bool) -> None:
@@ -188,7 +188,7 @@ def set_key(row: AiConnection, values: Mapping[str, Any], *, moved: bool) -> Non
             ),
         )
     missing = not row.encrypted_key and not row.api_key_env
-    if missing and (moved or had_key) and VENDORS[AiProvider(row.provider)].needs_key:
+    if missing and (moved or had_key) and registry.describe(row.provider).needs_key:
         raise refusal(
             "api_key",
             gettext_noop(

@@ -1,0 +1,26 @@
+"""Mistral, which speaks Chat Completions and refuses any field that it does not know."""
+
+from decimal import Decimal
+
+from aigateway.providers.description import OUTSIDE_EU, Place
+from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.values import AiJurisdiction, AiProvider
+
+
+class MistralAdapter(ChatAdapter):
+    name = AiProvider.MISTRAL
+    label = AiProvider.MISTRAL.label
+    telemetry_name = "mistral_ai"
+    base_url = "https://api.eu.mistral.ai/v1"
+    hosts = {
+        # The main host serves from anywhere.
+        "api.mistral.ai": OUTSIDE_EU,
+        "api.eu.mistral.ai": Place(AiJurisdiction.EUROPEAN_UNION, Decimal("1.1")),
+    }
+    key_variable = "MISTRAL_API_KEY"
+    allowed_options = None
+
+    takes_stream_options = False
+    mistral_rules = True
+    dimensions_field = "output_dimension"
+    batch_texts = 128

@@ -1,0 +1,12 @@
+"""Ollama, on the shop's own machines."""
+
+from aigateway.providers.formats.ollama import OllamaChatAdapter
+from aigateway.values import AiProvider
+
+
+class OllamaAdapter(OllamaChatAdapter):
+    name = AiProvider.OLLAMA
+    label = AiProvider.OLLAMA.label
+    base_url = "http://localhost:11434"
+    needs_key = False
+    allowed_options = None
