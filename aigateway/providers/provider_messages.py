@@ -14,8 +14,8 @@ HIDDEN = "[key]"
 # A word that shares this many characters in a row with the key is taken for a part of it.
 KEY_PART = 8
 WORD = re.compile(rf"[\w*%+/=~.-]{{{KEY_PART - 1},}}[\w*=]", re.ASCII)
-# A key as providers mask it, or a token that was obtained with the key.
-CREDENTIAL = re.compile(r"\*{3}|(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{32}")
+# A key as providers mask it, a proxy's own key, or a token that was obtained with the key.
+CREDENTIAL = re.compile(r"\*{3}|\bsk-|(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{32}")
 BEARER_TOKEN = re.compile(r"(?<=Bearer )[\w+/=~.-]{12,}")
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from django.db import connections
 
-from aigateway.models import AiCounter, AiUsageLog
+from aigateway.models import AiConnection, AiCounter, AiUsageLog
 from aigateway.services import writer
 from tests.admin.pages import ASSISTANT, CONNECTIONS, TRY, post
 from tests.loopback import Reply, chat_answer
@@ -37,14 +37,24 @@ def test_a_refusal_is_explained_and_links_to_the_fix(visit, provider):
     assert not provider.requests
 
 
-def test_a_failure_is_explained_without_the_providers_words(visit, budgeted):
-    budgeted.fails(401, {"message": "Provider's own words"})
+def test_a_failure_is_explained_with_the_providers_words(visit, budgeted):
+    budgeted.fails(401, {"message": "Its <b>own</b> words"})
 
     page = visit(TRY).submit(message="Which tea?")
 
     assert "did not accept the key" in page
-    assert "own words" not in page
+    assert "The provider said: “Its <b>own</b> words”" in page
     assert "Which tea?" in page
+
+
+def test_a_connection_test_shows_the_providers_words_once(admin_client, provider):
+    provider.fails(401, {"message": "Its <b>own</b> words"})
+    chosen = {"action": "test", "_selected_action": AiConnection.objects.get().pk}
+
+    shown = admin_client.post(CONNECTIONS, chosen, follow=True).text
+
+    assert "The provider said: “Its &lt;b&gt;own&lt;/b&gt; words”" in shown
+    assert "own&lt;" not in admin_client.get(CONNECTIONS).text
 
 
 def test_an_empty_message_is_not_sent(visit, budgeted):

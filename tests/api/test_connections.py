@@ -141,7 +141,7 @@ def test_a_test_stores_its_result_in_plain_words(api, provider):
 
     failed = api.post(path + "test/", status=200)
 
-    assert failed.pop("provider_message").startswith("Incorrect key")
+    assert failed.pop("provider_message") == "Incorrect key [key]"
     assert failed == api.get(path)
     assert (failed["test_failure"], "key" in failed["test_message"]) == ("key_rejected", True)
     assert KEY not in str(failed)
