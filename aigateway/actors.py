@@ -16,9 +16,16 @@ from aigateway.values import AiActor, AiActorType, AiUsage
 
 current_request: ContextVar[HttpRequest | None] = ContextVar("aigateway_request", default=None)
 
-# Stands for many people, so it is not counted against one person's limits.
-UNKNOWN_VISITOR = AiActor.visitor("unknown")
+# Visitors without an address are all counted under this one, or a new cookie would be a new limit.
+UNKNOWN = "unknown"
+UNKNOWN_VISITOR = AiActor.visitor(UNKNOWN)
 SYSTEM = AiActor.system()
+
+Address = IPv4Address | IPv6Address
+
+
+class ProxiedVisitor(AiActor):
+    """A visitor whose address seems to be a proxy's, and so shared with other visitors."""
 
 
 def actor_of(request: HttpRequest, usage: AiUsage) -> AiActor:
@@ -29,9 +36,15 @@ def actor_of(request: HttpRequest, usage: AiUsage) -> AiActor:
             return AiActor.customer(user.pk)
         if not usage.faces_the_public:
             return AiActor.admin(user.pk)
-    address = visitor_address(request)
-    identifier = session_key(request) or address or request.META.get("CSRF_COOKIE")
-    return AiActor.visitor(identifier, address=address) if identifier else UNKNOWN_VISITOR
+    return visitor_of(request)
+
+
+def visitor_of(request: HttpRequest) -> AiActor:
+    address, may_be_shared = visitor_address(request)
+    name = counted_name(address) if address else None
+    identifier = session_key(request) or name or request.META.get("CSRF_COOKIE") or UNKNOWN
+    kind = ProxiedVisitor if may_be_shared else AiActor
+    return kind.visitor(identifier, address=name or UNKNOWN)
 
 
 def session_key(request: HttpRequest) -> str | None:
@@ -42,22 +55,31 @@ def session_key(request: HttpRequest) -> str | None:
     return session.session_key  # type: ignore[no-any-return]
 
 
-def visitor_address(request: HttpRequest) -> str | None:
-    """The address to count the visitor by, or None when only a proxy's is known."""
+def visitor_address(request: HttpRequest) -> tuple[Address | None, bool]:
+    """The address to count the visitor by, if any, and whether it seems to be a proxy's."""
     proxies = options().TRUSTED_PROXIES
+    header = request.META.get("HTTP_X_FORWARDED_FOR")
     # Each proxy appends the address that it saw. Whatever stands further left, the client wrote.
-    forwarded = request.META.get("HTTP_X_FORWARDED_FOR") if proxies else None
-    hops = [*(forwarded.split(",") if forwarded else ()), request.META.get("REMOTE_ADDR") or ""]
-    address = parse_address(hops[-min((proxies or 0) + 1, len(hops))])
-    if address is None or (proxies != 0 and not forwarded and not address.is_global):
-        return None
+    forwarded = header.split(",") if header else []
+    hops = [*forwarded, request.META.get("REMOTE_ADDR") or ""]
+    if proxies == 0 or (proxies and forwarded):
+        address = parse_address(hops[-min(proxies + 1, len(hops))])
+        return address, address is None
+    # Private addresses are taken for the shop's own proxies. The first public one from the right
+    # reached them from outside, so it is the last that nobody can have made up.
+    public = (each for each in map(parse_address, reversed(hops)) if each and each.is_global)
+    address = next(public, None)
+    return address, address is None or any(each != address for each in public)
+
+
+def counted_name(address: Address) -> str:
     if address.version == 6:
         # A household is given a whole /64.
         return str(IPv6Network((int(address), 64), strict=False))
     return str(address)
 
 
-def parse_address(text: str) -> IPv4Address | IPv6Address | None:
+def parse_address(text: str) -> Address | None:
     host = text.strip()
     # Some proxies add the port: "203.0.113.9:4711", "[2001:db8::9]:4711".
     if host.startswith("["):
@@ -91,7 +113,5 @@ def forget_key(**kwargs: object) -> None:
 
 def counted_as(actor: AiActor) -> list[str]:
     """The fingerprints that the actor's limits are counted under, the hardest to shed first."""
-    if actor == UNKNOWN_VISITOR:
-        return []
     names = dict.fromkeys(name for name in (actor.address, actor.identifier) if name)
     return [fingerprint(actor.type, name) for name in names]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from aigateway.exceptions import AiGuardrailBlockedError
 from aigateway.guardrails import html, structured
+from aigateway.guardrails.html_limits import HtmlTooComplexError
 from aigateway.guardrails.personal_data.redaction import Redaction
 from aigateway.guardrails.untrusted import EchoFilter
 from aigateway.providers.base import Answer
@@ -48,7 +49,7 @@ class PostProcessor:
         if schema is None:
             return answer, None
         if answer.tool_calls:
-            text = html.sanitize(answer.text) if structured.has_html(schema) else answer.text
+            text = sanitized(answer.text) if structured.has_html(schema) else answer.text
             return replace(answer, text=text), None
         read = structured.read_answer(answer.text, schema, answer.finish_reason)
         verdicts += read.verdicts
@@ -57,3 +58,11 @@ class PostProcessor:
         if not read.verdicts[-1].passed:
             raise AiGuardrailBlockedError(read.verdicts[-1])
         return replace(answer, text=read.text), read.data
+
+
+def sanitized(remark: str) -> str:
+    """What a model says beside its tool calls. The calls stand even if this cannot be kept."""
+    try:
+        return html.sanitize(remark)
+    except HtmlTooComplexError:
+        return ""

@@ -28,8 +28,12 @@ from aigateway.values import (
     GuardrailMode,
     InactiveReason,
 )
-from aigateway.values.money import multiply
+from aigateway.values.money import from_units, multiply, to_units
 from aigateway.values.prices import Prices
+
+# The default daily limit per person. At this share, one person cannot use up a month.
+PERSONAL_SHARE = Decimal("0.02")
+PERSONAL_ANSWERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +226,19 @@ class Route:
         prices = self.target.prices
         cost = prices.ceiling(0, self.output_cap(self.target))
         return multiply(cost, self.rates.get(prices.currency, Decimal(0)))
+
+    @cached_property
+    def default_daily_budget_per_person(self) -> Decimal | None:
+        monthly = self.setting.monthly_budget or self.shop.monthly_cap
+        if not monthly or not self.usage.faces_the_public:
+            return None
+        share = multiply(to_units(monthly), PERSONAL_SHARE)
+        return from_units(max(share, PERSONAL_ANSWERS * self.full_answer_cost))
+
+    @property
+    def daily_budget_per_person(self) -> Decimal | None:
+        chosen = self.setting.daily_budget_per_person
+        return self.default_daily_budget_per_person if chosen is None else chosen
 
     def personal_budgets(self, day: date, people: list[str]) -> list[Budget]:
         amount = self.setting.daily_budget_per_person

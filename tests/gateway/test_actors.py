@@ -151,10 +151,27 @@ def test_a_forged_forwarded_header_gains_nothing(chat, configure):
     assert visit(HTTP_X_FORWARDED_FOR="81.2.69.1") == "ok"
 
 
-def test_a_private_address_is_a_proxy_unless_there_is_none(chat, configure):
-    assert [visit() for _ in range(3)] == ["ok"] * 3
+@pytest.mark.parametrize("peer", ["127.0.0.1", "10.0.0.2", ""])
+def test_behind_a_private_proxy_the_last_public_address_counts(chat, peer):
+    def through_proxy(header):
+        return visit(REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=header)
+
+    seen = [through_proxy(f"81.2.70.{n}, {HOME}, 192.168.0.{n}") for n in range(3)]
+    assert seen == ["ok", "ok", LIMITED]
+    assert through_proxy(OFFICE) == "ok"
+
+
+def test_visitors_without_an_address_share_one_limit_whatever_their_cookies(chat):
+    with_session = Client()
+    with_session.get("/remember")
+    assert [visit(), visit(with_session), visit()] == ["ok", "ok", LIMITED]
+    assert visit(REMOTE_ADDR=HOME) == "ok"
+
+
+def test_without_a_proxy_a_private_address_is_the_visitors(chat, configure):
     configure(TRUSTED_PROXIES=0)
-    assert [visit() for _ in range(3)] == ["ok", "ok", LIMITED]
+    assert [visit(REMOTE_ADDR="10.0.0.2") for _ in range(3)] == ["ok", "ok", LIMITED]
+    assert visit(REMOTE_ADDR="10.0.0.3") == "ok"
 
 
 def test_repeated_refusals_share_a_row_for_a_minute(chat, clock):

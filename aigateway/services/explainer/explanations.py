@@ -92,6 +92,7 @@ VERDICTS: Explanations = {
     "truncated": _("The answer was cut at its length limit. Raise the usage's longest answer."),
     "invalid_json": _("The model did not answer in the required format. Try another model."),
     "schema_mismatch": _("The answer does not have the required structure. Try another model."),
+    "too_complex": _("The answer's HTML has too many unclosed or nested tags. Try again."),
     "sanitized": _("Unsafe HTML was removed from the answer."),
     "flagged": _("The message was flagged as harmful."),
     "noted": _("The message touches on a sensitive subject, which does not block it."),
