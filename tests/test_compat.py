@@ -2,6 +2,9 @@
 
 import asyncio
 
+import httpcore
+import httpx
+import pytest
 from asgiref.sync import async_to_sync
 from django.db import connection, transaction
 
@@ -21,3 +24,11 @@ def test_a_coroutine_knows_whether_sync_code_waits_for_it():
 
     assert async_to_sync(ask)()
     assert not asyncio.run(ask())
+
+
+@pytest.mark.parametrize("through_proxy", [False, True])
+def test_an_httpx_transport_dials_through_the_backend_that_it_is_given(server, through_proxy):
+    transport = httpx.HTTPTransport(verify=False, proxy=server.url if through_proxy else None)
+    compat.set_network_backend(transport, httpcore.MockBackend([b"HTTP/1.1 418 Tea\r\n\r\n"]))
+
+    assert transport.handle_request(httpx.Request("GET", server.url)).status_code == 418

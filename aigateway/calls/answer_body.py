@@ -71,7 +71,9 @@ class AnswerBody:
         assert reader, "open() comes first."
         chunk = b""
         try:
-            if not reader.complete:
+            if reader.complete:
+                await self.attempt.release()
+            else:
                 chunk = await self.attempt.read()
         except AiProviderUnavailableError:
             # After its finish reason, an answer lacks its token counts at most.

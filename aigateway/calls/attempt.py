@@ -6,30 +6,33 @@ from collections.abc import Awaitable, Callable
 
 from aigateway.calls.runtime import Reply, Runtime
 from aigateway.conf import options
-from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers import errors, provider_messages
+from aigateway.exceptions import AiProviderUnavailableError
+from aigateway.providers import errors, http, provider_messages
 from aigateway.providers.base import WireRequest
 
 MAX_ERROR_BYTES = 64 * 1024
-# A kept-alive connection that the server had closed fails at once, before any work is done.
-PROMPT_DROP_SECONDS = 1
-NEVER_SENT = (ProviderFailure.ADDRESS_REFUSED, ProviderFailure.CONNECTION_FAILED)
 
 # Reads a 200 as far as is needed to know that it holds an answer.
 Begin = Callable[[Reply], Awaitable[None]]
 
 
 class Attempt:
-    """`billable` tells, at any moment, whether the provider may be charging for the request."""
-
     def __init__(self, runtime: Runtime, request: WireRequest, deadline: float) -> None:
         self.runtime = runtime
         self.request = request
         self.deadline = deadline
         self.reply: Reply | None = None
-        self.billable = False
+        self.delivery = http.Delivery()
+        # Whether the provider has said that it did not work on the request.
+        self.declined = False
+        self.may_retry = True
         self.status: int | None = None
         self.request_id: str | None = None
+
+    @property
+    def billable(self) -> bool:
+        """Whether, at this moment, the provider may be charging for the request."""
+        return self.delivery.sent and not self.declined
 
     async def open(self, begin: Begin) -> None:
         """Return once the provider has begun a successful answer."""
@@ -40,7 +43,7 @@ class Attempt:
                 random.uniform(0.05, 0.25) if failure.retry_after is None else failure.retry_after
             )
             patience = min(options().MAX_RETRY_WAIT, self.deadline - time.monotonic())
-            if self.billable or not failure.retryable or wait > patience:
+            if self.billable or not (failure.retryable and self.may_retry) or wait > patience:
                 raise
         else:
             return
@@ -53,7 +56,7 @@ class Attempt:
         except AiProviderUnavailableError as failure:
             self.disclose(failure)
             if failure.inside_success:
-                self.billable = False
+                self.declined = failure.status_code not in errors.GATEWAY_TIMEOUTS
                 await self.close()
             raise
 
@@ -61,24 +64,15 @@ class Attempt:
         provider_messages.disclose(failure, self.request.endpoint.api_key)
 
     async def send(self) -> Reply:
-        self.billable, self.status, started = True, None, time.monotonic()
-        try:
-            self.reply = reply = await self.runtime.send(
-                self.request, self.deadline, self.not_billable
-            )
-        except AiProviderUnavailableError as failure:
-            dropped = failure.reason == ProviderFailure.CONNECTION_LOST
-            promptly = time.monotonic() - started < PROMPT_DROP_SECONDS
-            self.billable = not (failure.reason in NEVER_SENT or (dropped and promptly))
-            raise
+        self.delivery = http.Delivery()
+        self.declined = False
+        self.status = None
+        self.reply = reply = await self.runtime.send(self.request, self.deadline, self.delivery)
         self.status, self.request_id = reply.status, errors.request_id_in(reply.headers)
         if 200 <= reply.status < 300:
             return reply
-        self.billable = False
+        self.declined = reply.status not in errors.GATEWAY_TIMEOUTS
         raise errors.error_for(reply.status, reply.headers, await self.error_body())
-
-    def not_billable(self) -> None:
-        self.billable = False
 
     async def error_body(self) -> bytes:
         body = b""
@@ -111,6 +105,10 @@ class Attempt:
             return bytes(body)
         finally:
             await self.close()
+
+    async def release(self) -> None:
+        """The answer's end marker has come, so nothing more of the body is needed."""
+        await self.runtime.release(self.reply)
 
     async def close(self) -> None:
         reply, self.reply = self.reply, None

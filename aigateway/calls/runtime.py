@@ -13,11 +13,11 @@ from typing import Any, TypeVar
 from asgiref.sync import sync_to_async
 
 from aigateway.ledger import database
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.providers.base import WireRequest
 
 T = TypeVar("T")
-Reply = transport.Reply | transport.AsyncReply
+Reply = http.Reply | http.AsyncReply
 
 
 class Runtime(ABC):
@@ -38,11 +38,14 @@ class Runtime(ABC):
 
     @abstractmethod
     async def send(
-        self, request: WireRequest, deadline: float, if_unsent: Callable[[], None]
+        self, request: WireRequest, deadline: float, delivery: http.Delivery
     ) -> Reply: ...
 
     @abstractmethod
     async def read(self, reply: Any) -> bytes: ...
+
+    @abstractmethod
+    async def release(self, reply: Any) -> None: ...
 
     @abstractmethod
     async def close(self, reply: Any) -> None: ...
@@ -61,15 +64,16 @@ class Sync(Runtime):
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
-    async def send(
-        self, request: WireRequest, deadline: float, if_unsent: Callable[[], None]
-    ) -> Reply:
-        return transport.send(request, deadline, if_unsent)
+    async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
+        return http.send(request, deadline, delivery)
 
-    async def read(self, reply: transport.Reply) -> bytes:
+    async def read(self, reply: http.Reply) -> bytes:
         return reply.read()
 
-    async def close(self, reply: transport.Reply) -> None:
+    async def release(self, reply: http.Reply) -> None:
+        reply.release()
+
+    async def close(self, reply: http.Reply) -> None:
         reply.close()
 
 
@@ -87,15 +91,16 @@ class Async(Runtime):
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def send(
-        self, request: WireRequest, deadline: float, if_unsent: Callable[[], None]
-    ) -> Reply:
-        return await transport.asend(request, deadline, if_unsent)
+    async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
+        return await http.asend(request, deadline, delivery)
 
-    async def read(self, reply: transport.AsyncReply) -> bytes:
+    async def read(self, reply: http.AsyncReply) -> bytes:
         return await reply.read()
 
-    async def close(self, reply: transport.AsyncReply) -> None:
+    async def release(self, reply: http.AsyncReply) -> None:
+        await reply.release()
+
+    async def close(self, reply: http.AsyncReply) -> None:
         await reply.close()
 
 
@@ -103,4 +108,4 @@ SYNC = Sync()
 ASYNC = Async()
 
 # Runs to its end a coroutine that waits only through `SYNC`.
-finish = transport.finish
+finish = http.finish

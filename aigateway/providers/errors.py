@@ -68,6 +68,8 @@ REASONS = {
 }
 # A proxy's own page means what the provider would by these. By any other 4xx it says nothing of
 # the key or the model: a maintenance page may come as a 403, a 404 or a 405.
+# A gateway has given up on waiting. The model behind it may have gone on, and be billed.
+GATEWAY_TIMEOUTS = (504, 524)
 PROXY_STATUSES = (401, 408, 413, 429)
 
 # Only codes tell a spent quota from a rate limit: Gemini and Scaleway say "quota" of both.
@@ -276,6 +278,8 @@ def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
     message = message_of(error).lower()
     if status < 400:
         return ProviderFailure.ADDRESS_REFUSED
+    if status in GATEWAY_TIMEOUTS:
+        return ProviderFailure.TIMEOUT
     if SPENT_QUOTA.search(codes):
         return ProviderFailure.QUOTA_SPENT
     if TOOL_CALL_SLIP.search(f"{codes} {message}"):

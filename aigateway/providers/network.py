@@ -33,6 +33,10 @@ PRIVATE = [ip_network("192.0.0.0/24"), ip_network("fec0::/10"), LOCAL_NAT64]
 TRANSLATED = [
     ip_network(network) for network in ("::/96", "::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96")
 ]
+# Endings that the public DNS does not serve.
+PRIVATE_DOMAINS = (".internal", ".local", ".localhost", ".lan", ".corp", ".svc", ".arpa")
+# These stand for a server of either kind.
+RESERVED_DOMAINS = (".test", ".example", ".invalid")
 
 
 def refusal(address: Address, *, secure: bool, allow_private: bool) -> str | None:
@@ -44,14 +48,31 @@ def refusal(address: Address, *, secure: bool, allow_private: bool) -> str | Non
             "No connection may use it."
         )
     if not address.is_global or any(address in network for network in PRIVATE):
-        if not allow_private:
-            return gettext_noop(
-                "The address is on a private network. If the server is yours, allow the private "
-                "network on this connection."
-            )
-    elif not secure and not options().ALLOW_INSECURE_URLS:
-        return gettext_noop("The address is public, so it must start with https://.")
-    return None
+        return None if allow_private else _private_refusal()
+    return _public_refusal(secure)
+
+
+def name_refusal(host: str, *, secure: bool, allow_private: bool) -> str | None:
+    """Like `refusal`, for a name that only a proxy can resolve."""
+    host = host.rstrip(".")
+    if "." not in host or host.endswith(PRIVATE_DOMAINS):
+        return None if allow_private else _private_refusal()
+    if allow_private and host.endswith(RESERVED_DOMAINS):
+        return None
+    return _public_refusal(secure)
+
+
+def _private_refusal() -> str:
+    return gettext_noop(
+        "The address is on a private network. If the server is yours, allow the private "
+        "network on this connection."
+    )
+
+
+def _public_refusal(secure: bool) -> str | None:
+    if secure or options().ALLOW_INSECURE_URLS:
+        return None
+    return gettext_noop("The address is public, so it must start with https://.")
 
 
 def _destination(address: Address) -> Address:

@@ -15,7 +15,7 @@ from aigateway.calls.runtime import Async, Reply, Sync
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.ledger import database
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.providers.base import WireRequest
 
 T = TypeVar("T")
@@ -72,17 +72,14 @@ class Wsgi(Sync):
         self.reply: Reply | None = None
         self.left = False
 
-    async def send(
-        self, request: WireRequest, deadline: float, if_unsent: Callable[[], None]
-    ) -> Reply:
+    async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
         if self.left:
-            if_unsent()
             raise VisitorLeft
         close_connections()
-        self.reply = await super().send(request, deadline, if_unsent)
+        self.reply = await super().send(request, deadline, delivery)
         return self.reply
 
-    async def read(self, reply: transport.Reply) -> bytes:
+    async def read(self, reply: http.Reply) -> bytes:
         self.check_visitor()
         try:
             return await super().read(reply)

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import NoReturn
 
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.providers.base import WireRequest
 
 # A ban that nothing referred to would be collected, and lifted with that.
@@ -17,7 +17,7 @@ class UnscriptedCall(BaseException):
 def forbid_real_calls() -> ExitStack:
     """Fail whatever would reach a provider: from now on, or for the length of a `with` block."""
     ban = ExitStack()
-    ban.enter_context(transport.intercept(refuse))
+    ban.enter_context(http.intercept(refuse))
     bans.append(ban)
     ban.callback(bans.remove, ban)
     return ban

@@ -10,7 +10,7 @@ from unittest import mock
 from django.core import mail
 
 from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.providers.adapters import ADAPTERS
 from aigateway.testing import replies
 from aigateway.testing.player import Player
@@ -141,7 +141,7 @@ class ScriptedAi:
             raise RuntimeError("ScriptedAi rewrites the AI settings, so it only runs in tests.")
         self._route()
         with ExitStack() as stack:
-            stack.enter_context(transport.intercept(self._player))
+            stack.enter_context(http.intercept(self._player))
             adapters = dict.fromkeys(ADAPTERS, ScriptedAdapter())
             stack.enter_context(mock.patch.dict(ADAPTERS, adapters))
             for runtime in (SYNC, ASYNC):

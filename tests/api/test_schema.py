@@ -18,7 +18,7 @@ from schemathesis.specs.openapi import checks
 
 from aigateway.api.urls import ROUTES
 from aigateway.models import AiAlert, AiModel, AiUsageLog
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.services import writer
 from tests.api.client import KEY, ROOT
 from tests.calls import ask, attempt
@@ -42,7 +42,7 @@ def _no_request_leaves():
     def answer(request):
         return httpx.Response(200, json=chat_answer() if request.body else {"data": [{"id": "a"}]})
 
-    with transport.intercept(answer):
+    with http.intercept(answer):
         yield
 
 

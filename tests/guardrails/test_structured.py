@@ -163,7 +163,7 @@ def test_problems_are_paths_in_the_schema(schema, good, bad):
 
 def test_slow_libraries_wait_until_they_are_used():
     code = (
-        "import sys, aigateway.guardrails.structured, aigateway.providers.transport;"
+        "import sys, aigateway.guardrails.structured, aigateway.providers.http;"
         "print(*{'anyio', 'bleach', 'httpx', 'jsonschema', 'pydantic'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -4,16 +4,23 @@ import itertools
 import socket
 import threading
 import time
+import tracemalloc
+import zlib
 from contextlib import suppress
 
 import httpx
 import pytest
+import respx
+from opentelemetry.instrumentation.httpx import HTTPXClientInstrumentor
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from aigateway.exceptions import AiProviderUnavailableError
-from aigateway.providers import transport
+from aigateway.providers import http
 from aigateway.providers.auth import KeyAuth
 from aigateway.providers.base import Endpoint, WireRequest
-from aigateway.providers.transport import connections
+from aigateway.providers.http import connections
 from aigateway.values import AiProvider
 from aigateway.values.secret import Secret
 from tests.conftest import API_KEY
@@ -33,7 +40,7 @@ class Client:
     """Drives `send` or `asend` from a sync test."""
 
     def __init__(self, runner=None):
-        self.send_function = transport.asend if runner else transport.send
+        self.send_function = http.asend if runner else http.send
         self.wait = runner.run if runner else lambda result: result
 
     def send(self, request, seconds=10):
@@ -134,7 +141,7 @@ def test_a_request_carries_its_body_and_its_key(client, server):
     assert (seen.method, seen.path, seen.body) == ("POST", "/v1/chat", b"{}")
     assert seen.headers == {
         "host": f"127.0.0.1:{server.server_port}",
-        "accept-encoding": "identity",
+        "accept-encoding": "gzip",
         "authorization": f"Bearer {API_KEY}",
         "content-length": "2",
         "content-type": "application/json",
@@ -159,10 +166,8 @@ def test_bodies_larger_than_the_socket_buffers_pass_both_ways(client, server):
     assert server.requests[0].body == body
 
 
-def test_redirects_cookies_and_proxies_are_ignored(client, server, monkeypatch):
+def test_redirects_and_cookies_are_ignored(client, server):
     with LoopbackProvider() as other:
-        monkeypatch.setenv("http_proxy", other.url)
-        monkeypatch.setenv("no_proxy", "")
         server.sends(status=307, headers={"location": other.url, "set-cookie": "a=b"})
 
         assert client.send(wire(server.url)).status == 307
@@ -253,13 +258,19 @@ CHUNKED = OK + b"transfer-encoding: chunked\r\n\r\n"
         (b"HTTP/1.1 101 Switching Protocols\r\n\r\n", ("malformed_answer", False)),
         (OK + b"x: " + b"y" * 300_000, ("malformed_answer", False)),
         (CHUNKED + b"0\r\nx: " + b"y" * 300_000, ("malformed_answer", False)),
-        (b"HTTP/1.1 100 Continue\r\n\r\n" * 10_000, ("malformed_answer", False)),
+        (
+            b"HTTP/1.1 100 Continue\r\nx: %s\r\n\r\n" % (b"y" * 1000) * 500,
+            ("malformed_answer", False),
+        ),
     ],
     ids=range(10),
 )
-def test_a_broken_response_is_a_failure_that_holds_no_key(client, raw, said, failure):
+def test_a_broken_response_is_a_failure_that_holds_no_key(client, raw, caplog, said, failure):
+    caplog.set_level("DEBUG")
     raw.says([said])
+
     assert client.failure(wire(raw.url)) == failure
+    assert API_KEY not in caplog.text
 
 
 def test_a_body_may_end_with_the_connection(client, raw):
@@ -315,9 +326,67 @@ def test_the_size_limit_ends_an_endless_body(client, server, configure):
     assert client.failure(wire(server.url)) == ("answer_too_large", False)
 
 
-def test_a_compressed_body_is_never_inflated(client, server):
-    server.sends(gzip.compress(bytes(1_000_000)), headers={"content-encoding": "gzip"})
-    assert client.failure(wire(server.url)) == ("malformed_answer", False)
+@pytest.mark.parametrize(("encoding", "compress"), [("GZip", gzip), ("deflate", zlib)])
+def test_a_compressed_body_is_decoded_however_it_is_cut(client, server, encoding, compress):
+    body = compress.compress(b"green ") + compress.compress(b"tea")
+    server.sends(body[:3], body[3:-5], body[-5:], headers={"content-encoding": encoding})
+    assert client.fetch(wire(server.url)) == b"green tea"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body", "reason"),
+    [
+        ("gzip", gzip.compress(b"tea")[:-4], "connection_lost"),
+        ("gzip", b"not compressed", "malformed_answer"),
+        ("gzip, gzip", gzip.compress(gzip.compress(b"tea")), "malformed_answer"),
+        ("gzip", gzip.compress(b"") * 100, "answer_too_large"),
+    ],
+    ids=["cut", "plain", "twice", "padding"],
+)
+def test_a_badly_compressed_body_is_a_failure(client, server, configure, encoding, body, reason):
+    configure(MAX_ANSWER_BYTES=1000)
+    server.sends(body, headers={"content-encoding": encoding})
+    assert client.failure(wire(server.url))[0] == reason
+
+
+def test_a_compression_bomb_is_inflated_no_further_than_the_limit(client, server, configure):
+    configure(MAX_ANSWER_BYTES=100_000)
+    server.sends(gzip.compress(bytes(20_000_000)), headers={"content-encoding": "gzip"})
+    reply = client.send(wire(server.url))
+    tracemalloc.start()
+    try:
+        with pytest.raises(AiProviderUnavailableError, match="MAX_ANSWER_BYTES"):
+            client.read(reply)
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_mock_of_httpx_answers_in_place_of_the_network(client, server):
+    with respx.mock as mock:
+        route = mock.post(f"{server.url}/chat")
+        route.side_effect = [httpx.Response(200, text="tea"), httpx.ConnectError, httpx.ReadTimeout]
+
+        assert client.fetch(wire(server.url)) == b"tea"
+        assert client.failure(wire(server.url)) == ("connection_failed", True)
+        assert client.failure(wire(server.url)) == ("timeout", True)
+        assert route.calls[0].request.headers["authorization"] == f"Bearer {API_KEY}"
+    assert server.requests == []
+
+
+def test_opentelemetrys_instrumentation_of_httpx_sees_a_call(client, server):
+    spans = InMemorySpanExporter()
+    tracers = TracerProvider()
+    tracers.add_span_processor(SimpleSpanProcessor(spans))
+    HTTPXClientInstrumentor().instrument(tracer_provider=tracers)
+    try:
+        client.fetch(wire(server.url))
+    finally:
+        HTTPXClientInstrumentor().uninstrument()
+
+    [span] = spans.get_finished_spans()
+    assert f"{server.url}/chat" in span.attributes.values()
+    assert API_KEY not in span.to_json()
 
 
 def test_an_interruption_shows_no_key(server, monkeypatch):
@@ -327,7 +396,7 @@ def test_an_interruption_shows_no_key(server, monkeypatch):
 
     monkeypatch.setattr("socket.socket.send", interrupt)
     with pytest.raises(KeyboardInterrupt) as caught:
-        transport.send(wire(server.url), soon())
+        http.send(wire(server.url), soon())
 
     assert API_KEY not in debug_page(caught.value)
     assert "interrupt" not in [entry.name for entry in caught.traceback]
@@ -337,7 +406,7 @@ def test_a_cancelled_read_hangs_up(raw):
     hung_up = raw.starts_an_answer()
 
     async def give_up():
-        reply = await transport.asend(wire(raw.url), soon())
+        reply = await http.asend(wire(raw.url), soon())
         await reply.read()
         with pytest.raises(TimeoutError) as caught:
             await asyncio.wait_for(reply.read(), 0.02)
@@ -366,7 +435,7 @@ def test_a_cancelled_request_hangs_up(raw, scheme, size):
 
     async def give_up():
         request = wire(raw.url.replace("http", scheme), bytes(size))
-        task = asyncio.create_task(transport.asend(request, soon()))
+        task = asyncio.create_task(http.asend(request, soon()))
         await asyncio.to_thread(heard.wait, 5)
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
@@ -387,7 +456,7 @@ def test_an_interceptor_answers_first_and_may_pass(client, server):
 
     server.sends("network")
     server.sends("afterwards")
-    with transport.intercept(outer), transport.intercept(inner):
+    with http.intercept(outer), http.intercept(inner):
         answers = [client.fetch(wire(server.url, body)) for body in (None, b"[]", b"{}")]
 
     assert answers == [b"inner", b"outer", b"network"]
@@ -411,12 +480,12 @@ def test_an_interceptor_scripts_network_faults(client, server, error, midway, re
     def handler(request):
         return httpx.Response(200, content=chunks() if midway else b"".join(chunks()))
 
-    with transport.intercept(handler):
+    with http.intercept(handler):
         assert client.failure(wire(server.url)) == (reason, True)
 
 
 def test_an_interceptors_own_error_reaches_the_caller(client, server):
-    with transport.intercept(lambda request: 1 / 0), pytest.raises(ZeroDivisionError):
+    with http.intercept(lambda request: 1 / 0), pytest.raises(ZeroDivisionError):
         client.send(wire(server.url))
 
 
@@ -426,7 +495,7 @@ def test_an_interceptor_may_stream_asynchronously(server):
         yield b"tea"
 
     with (
-        transport.intercept(lambda request: httpx.Response(200, content=chunks())),
+        http.intercept(lambda request: httpx.Response(200, content=chunks())),
         asyncio.Runner() as runner,
     ):
         assert Client(runner).fetch(wire(server.url)) == b"tea"

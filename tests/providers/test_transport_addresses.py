@@ -10,7 +10,7 @@ import pytest
 import trustme
 
 from aigateway.providers import network
-from aigateway.providers.transport import backends
+from aigateway.providers.http import connections
 from tests.loopback import LoopbackProvider
 from tests.providers import test_transport
 from tests.providers.test_transport import wire
@@ -70,6 +70,9 @@ def net(monkeypatch, server):
         assert address == net.server.server_address
         connect(sock, address)
 
+    for variable in ("http_proxy", "https_proxy", "no_proxy"):
+        monkeypatch.delenv(variable, raising=False)
+        monkeypatch.delenv(variable.upper(), raising=False)
     monkeypatch.setattr(socket, "getaddrinfo", resolve)
     monkeypatch.setattr(socket.socket, "connect", connect)
     for backend in (httpcore.SyncBackend, httpcore.AnyIOBackend):
@@ -137,10 +140,10 @@ def tls(net, tmp_path, monkeypatch):
     authority.issue_cert("ai.test").configure_cert(context)
     net.server = LoopbackProvider()
     net.server.socket = context.wrap_socket(net.server.socket, server_side=True)
-    backends.tls_context.cache_clear()
+    connections.tls_context.cache_clear()
     with net.server:
         yield net
-    backends.tls_context.cache_clear()
+    connections.tls_context.cache_clear()
 
 
 def test_https_trusts_a_private_authority_and_keeps_its_connection(client, tls):

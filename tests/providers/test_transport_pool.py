@@ -12,8 +12,8 @@ import pytest
 from asgiref.sync import async_to_sync
 
 from aigateway.exceptions import AiProviderUnavailableError
-from aigateway.providers import transport
-from aigateway.providers.transport import connections
+from aigateway.providers import http
+from aigateway.providers.http import connections
 from tests.loopback import LoopbackProvider, Reply
 from tests.providers import test_transport
 from tests.providers.test_transport import OK, Client, hear, soon, wire
@@ -46,7 +46,7 @@ def echo():
 
 
 async def afetch(request):
-    reply = await transport.asend(request, soon(30))
+    reply = await http.asend(request, soon(30))
     body = b""
     while chunk := await reply.read():
         body += chunk
@@ -107,7 +107,7 @@ def test_closing_a_finished_reply_leaves_the_next_one_alone(client, echo):
 
 
 async def abandon(request):
-    reply = await transport.asend(request, soon())
+    reply = await http.asend(request, soon())
     await reply.read()
     return reply
 
@@ -121,7 +121,7 @@ async def close_early(request):
 
 
 async def never_read(request):
-    await transport.asend(request, soon())
+    await http.asend(request, soon())
 
 
 @pytest.mark.parametrize("use", [afetch, abandon, drop, close_early, never_read])
@@ -182,7 +182,7 @@ def test_a_reply_may_be_closed_by_a_finalizer_at_any_point_of_another_call(echo)
     waiting = [client.send(wire(echo.url)) for _ in range(200)]
 
     def interrupt(frame, event, arg):
-        if waiting and "/transport/" in frame.f_code.co_filename:
+        if waiting and "/http/" in frame.f_code.co_filename:
             waiting.pop().close()
 
     client.fetch(wire(echo.url))

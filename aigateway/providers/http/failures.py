@@ -1,10 +1,11 @@
 """Turns what goes wrong on the wire into errors that hold no key."""
 
+import logging
 import socket
 import ssl
+from contextvars import ContextVar
 from types import UnionType
 
-import httpcore
 import httpx
 from django.utils.translation import gettext_noop
 
@@ -21,12 +22,28 @@ class NotHttp(Exception):
 
 Rule = tuple[type[Exception] | UnionType, ProviderFailure, bool, str]
 
-# httpx's errors are those that an interceptor raises.
-TimedOut = TimeoutError | httpcore.TimeoutException | httpx.TimeoutException
-Broken = OSError | httpcore.NetworkError | httpx.TransportError
+TimedOut = TimeoutError | httpx.TimeoutException
+Broken = OSError | httpx.TransportError
+Dropped = httpx.NetworkError | httpx.RemoteProtocolError
+NotConnected = httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError
 
 # The first match gives the reason, whether to try again, and the message.
 BEFORE_SENDING: list[Rule] = [
+    (
+        httpx.ProxyError,
+        ProviderFailure.CONNECTION_FAILED,
+        True,
+        gettext_noop(
+            "The proxy did not connect to the provider. Check HTTPS_PROXY, and that the proxy "
+            "allows this host."
+        ),
+    ),
+    (
+        UnsendableHeader | httpx.LocalProtocolError,
+        ProviderFailure.CONNECTION_FAILED,
+        False,
+        gettext_noop("The API key or a header holds a character that cannot be sent."),
+    ),
     (
         ssl.SSLCertVerificationError,
         ProviderFailure.CONNECTION_FAILED,
@@ -55,16 +72,10 @@ BEFORE_SENDING: list[Rule] = [
         gettext_noop("The provider could not be reached in time."),
     ),
     (
-        Broken,
+        Broken | NotHttp,
         ProviderFailure.CONNECTION_FAILED,
         True,
         gettext_noop("The provider could not be reached. Check its address and that it runs."),
-    ),
-    (
-        UnsendableHeader,
-        ProviderFailure.CONNECTION_FAILED,
-        False,
-        gettext_noop("The API key or a header holds a character that cannot be sent."),
     ),
 ]
 AFTER_SENDING: list[Rule] = [
@@ -94,8 +105,48 @@ def explain(error: BaseException, *, sent: bool) -> BaseException:
 
     The frames below, and their exceptions, have seen the key and the server's echo of it.
     """
+    causes = causes_of(error) if isinstance(error, Broken) else [error]
     for kind, reason, retryable, message in AFTER_SENDING if sent else BEFORE_SENDING:
-        if isinstance(error, kind) or isinstance(error.__cause__, kind):
+        if any(isinstance(cause, kind) for cause in causes):
             return AiProviderUnavailableError(message, reason=reason, retryable=retryable)
     error.__context__ = error.__cause__ = None
     return error.with_traceback(None)
+
+
+def causes_of(error: BaseException) -> list[object]:
+    """httpx's error wraps httpcore's, whose argument is the socket's."""
+    cause = error.__cause__
+    return [error, cause, *(cause.args if cause else ())]
+
+
+def invalid_url() -> AiProviderUnavailableError:
+    return AiProviderUnavailableError(
+        gettext_noop("The connection's address is not a valid http or https URL."),
+        reason=ProviderFailure.ADDRESS_REFUSED,
+    )
+
+
+def authentication_failed() -> AiProviderUnavailableError:
+    return AiProviderUnavailableError(
+        gettext_noop("The request could not be authenticated. Check the connection's key."),
+        reason=ProviderFailure.KEY_REJECTED,
+    )
+
+
+class Unlogged(logging.Filter):
+    """Inside `with`, drops httpcore's debug lines: they quote a server, which may echo the key."""
+
+    depth = ContextVar("aigateway_unlogged", default=0)
+
+    def __enter__(self) -> None:
+        self.depth.set(self.depth.get() + 1)
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.depth.set(self.depth.get() - 1)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return self.depth.get() <= 0
+
+
+unlogged = Unlogged()
+logging.getLogger("httpcore.http11").addFilter(unlogged)

@@ -1,0 +1,151 @@
+"""One HTTP request and its response, for sync and async callers.
+
+Without an event loop, the coroutines here block and never suspend.
+"""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from time import monotonic
+
+import httpx
+
+from aigateway.providers.http import Delivery, connections, failures
+from aigateway.providers.http.decoding import Decoder
+from aigateway.providers.http.guard import Destination, Guard
+
+NOT_PRINTABLE = re.compile(rb"[^ -~]")
+
+
+class RoundTrip:
+    """Call `start`, then `read`. The caller closes it, also after an error."""
+
+    response: httpx.Response
+
+    def __init__(self, delivery: Delivery, loop: asyncio.AbstractEventLoop | None) -> None:
+        self.delivery = delivery
+        self.loop = loop
+        self.connection: connections.Connection | None = None
+        self.guard: Guard | None = None
+        self.chunks: Iterator[bytes] | AsyncIterator[bytes] | None = None
+        self.reading = False
+        self.ended = False
+        self.closed = False
+
+    @property
+    def from_network(self) -> bool:
+        """False when an interceptor or a mock of httpx has answered."""
+        return self.guard is not None and self.guard.was_used
+
+    async def start(self, request: httpx.Request, allow_private: bool, deadline: float) -> None:
+        """Send the request, and read the status and the headers."""
+        destination = Destination.of(request.url, allow_private)
+        # h11 would refuse such a header too, but with its value in the message.
+        if NOT_PRINTABLE.search(b"".join(name + value for name, value in request.headers.raw)):
+            raise failures.UnsendableHeader
+        self.connection = connection = connections.acquire(destination, self.loop)
+        self.guard = guard = connection.guard
+        guard.begin(deadline, self.delivery)
+        with failures.unlogged:
+            response = await connection.send(request)
+        self.receive(response)
+        if guard.unsent:
+            # The server had said more after its last answer, and httpx took that for this one.
+            await self.close()
+            self.closed = False
+            self.delivery.sent = False
+            await self.start(request, allow_private, deadline)
+        elif response.is_informational:
+            raise httpx.RemoteProtocolError("The server switched protocols.")
+        guard.awaits_headers = False
+
+    def receive(self, response: httpx.Response) -> None:
+        self.delivery.sent = True
+        self.response = response
+        self.decoder = Decoder(response.headers.get("content-encoding", ""))
+        stream = response.stream
+        self.chunks = iter(stream) if isinstance(stream, httpx.SyncByteStream) else aiter(stream)
+
+    async def read(self) -> bytes:
+        """Return the next piece of the decoded body, or b"" at its end."""
+        while not self.ended:
+            self.check_open()
+            self.reading = True
+            try:
+                with failures.unlogged:
+                    if isinstance(self.chunks, Iterator):
+                        chunk = next(self.chunks, None)
+                    else:
+                        assert self.chunks
+                        chunk = await anext(self.chunks, None)
+            finally:
+                self.reading = False
+            if chunk is None:
+                await self.end()
+            elif decoded := self.decoder.decode(chunk):
+                return decoded
+        return b""
+
+    def wait_at_most(self, seconds: float) -> None:
+        # Once the body has ended, the connection may be serving another call.
+        if connection := self.connection:
+            connection.guard.deadline = min(connection.guard.deadline, monotonic() + seconds)
+
+    def check_open(self) -> None:
+        # A loop that ends closes httpx's generators, which would look like the end of the body.
+        if self.closed or (self.loop and self.loop.is_closed()):
+            raise ConnectionAbortedError
+
+    async def end(self) -> None:
+        self.decoder.finish()
+        connection = self.take_connection()
+        self.check_open()
+        await self.close_response()
+        self.ended = True
+        if connection:
+            connections.release(connection)
+
+    async def close(self) -> None:
+        if self.ended:
+            return
+        self.closed = True
+        if connection := self.take_connection():
+            connection.hang_up()
+        # Whoever is reading wakes, fails, and comes here in turn.
+        if self.chunks and not self.reading:
+            with suppress(Exception), failures.unlogged:
+                await self.unwind()
+
+    async def unwind(self) -> None:
+        if not self.from_network:
+            await self.close_response()
+        elif isinstance(self.chunks, AsyncIterator) and self.loop is asyncio.get_running_loop():
+            # Reading fails at once now, which ends httpx's nested generators in order.
+            async for _ in self.chunks:
+                pass
+
+    async def close_response(self) -> None:
+        stream = self.response.stream
+        if isinstance(stream, httpx.SyncByteStream):
+            stream.close()
+        else:
+            await stream.aclose()
+
+    def take_connection(self) -> connections.Connection | None:
+        """Either a reader keeps it for the next call or another thread hangs up, never both."""
+        connection = self.connection
+        self.connection = None
+        return connection
+
+    def explain(self, error: BaseException) -> BaseException:
+        """Return what to raise for `error`, and note whether the request was delivered."""
+        guard = self.guard if self.from_network else None
+        if guard is None and isinstance(error, httpx.TransportError):
+            self.delivery.sent = not isinstance(error, failures.NotConnected)
+        if guard and isinstance(error, httpx.RemoteProtocolError) and not guard.server_hung_up:
+            error = failures.NotHttp()
+        failure = failures.explain(error, sent=self.delivery.sent)
+        if guard and isinstance(error, failures.Dropped) and guard.was_already_closed():
+            self.delivery.sent = False
+        return failure
