@@ -10,14 +10,22 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from aigateway.agent import text_calls
-from aigateway.calls import plans
+from aigateway.calls import context, plans
 from aigateway.calls.call import Call
 from aigateway.calls.routing import Route, Target
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.guardrails.base import Stage
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers.base import Answer
-from aigateway.values import AiCapability, AiFinishReason, AiMessage, StreamEvent, TextDelta
+from aigateway.values import (
+    AiCapability,
+    AiFinishReason,
+    AiMessage,
+    AiRequest,
+    AiTransparency,
+    StreamEvent,
+    TextDelta,
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,14 @@ class Turn(Call):
                 raise
             self.tried_to_call = True
             self.is_answered = False
+
+    def fit(self, route: Route, target: Target, request: AiRequest) -> AiRequest:
+        """A chat forgets its oldest exchanges, or it would fail for good once it is long."""
+        context_size = target.model.context_size
+        if not context_size or route.usage.transparency != AiTransparency.INTERACTIVE:
+            return request
+        output_cap = route.output_cap(target, request.max_output_tokens)
+        return context.without_old_exchanges(request, context_size, output_cap)
 
     def make_plan(self, route: Route, target: Target, text: Delimited) -> plans.Plan:
         request = self.outgoing

@@ -227,6 +227,7 @@ class Admission:
         self.watch(transactions.settle(entry, outcome))
         if self.quote.connection:
             alerts.watch_connection(self.route, self.quote.connection, outcome.reason)
+            alerts.watch_model(self.route, self.quote.connection, self.quote.model, outcome.reason)
 
     def watch(self, spent: Counts, refused_hold: int = 0) -> None:
         if not spent:

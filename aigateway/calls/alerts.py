@@ -1,4 +1,4 @@
-"""Tells the merchant that money is running out or that a key no longer works."""
+"""Tells the merchant that money is running out or that a key or a model no longer works."""
 
 import hashlib
 import logging
@@ -7,6 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.db import Error, transaction
 from django.utils import timezone, translation
+from django.utils.text import Truncator
 
 from aigateway.calls import alert_mail
 from aigateway.calls.routing import Route
@@ -22,6 +23,7 @@ logger = logging.getLogger("aigateway")
 
 Kind = AiAlert.Kind
 WARNING_PERCENT = 80
+SUBJECT_LENGTH = 255
 ANNOUNCED = Flag("alert")
 CONNECTION_KINDS: dict[str, Kind] = {
     ProviderFailure.KEY_REJECTED: Kind.KEY_REJECTED,
@@ -59,6 +61,15 @@ def watch_connection(route: Route, connection: AiConnection, reason: str) -> Non
         event = event_of(kind, connection.code, connection.encrypted_key, clock.today())
         if event not in route.snapshot.alerted:
             announce(route, AiAlert(event=event, kind=kind, subject=connection.title))
+
+
+def watch_model(route: Route, connection: AiConnection, model: str, reason: str) -> None:
+    if reason == ProviderFailure.MODEL_NOT_FOUND:
+        # Once a day while it lasts: with a fallback, nothing else shows that it is gone.
+        event = event_of(Kind.MODEL_NOT_FOUND, connection.code, model, clock.today())
+        if event not in route.snapshot.alerted:
+            subject = Truncator(f"{model} ({connection.title})").chars(SUBJECT_LENGTH)
+            announce(route, AiAlert(event=event, kind=Kind.MODEL_NOT_FOUND, subject=subject))
 
 
 def event_of(*parts: object) -> str:

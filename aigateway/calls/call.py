@@ -115,6 +115,7 @@ class Call:
         """Route the request and run the free checks. Admission calls this."""
         request, verdicts = self.request, self.admission.verdicts
         target = fallback.choose(route, request, failed=falling_back)
+        request = self.fit(route, target, request)
         verdicts.append(
             limits.check_size(request, route.max_input_characters, route.max_request_characters)
         )
@@ -122,7 +123,6 @@ class Call:
         if redaction:
             request = redaction.redact(request)
             verdicts.append(redaction.verdict)
-        request = self.fit(route, target, request)
         text = untrusted.delimit(request, route.usage)
         verdicts.append(text.verdict)
         echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None

@@ -17,6 +17,7 @@ class AiAlert(models.Model):
         CAP_SPENT = "cap_spent", _("Monthly cap used up")
         CALLS_REFUSED = "calls_refused", _("Calls refused for lack of money")
         KEY_REJECTED = "key_rejected", _("Key rejected")
+        MODEL_NOT_FOUND = "model_not_found", _("Model unknown to its provider")
         QUOTA_SPENT = "quota_spent", _("Provider's quota used up")
         SHARED_ADDRESS = "shared_address", _("Visitors share one limit")
 
@@ -48,6 +49,10 @@ class AiAlert(models.Model):
         Kind.KEY_REJECTED: gettext_noop(
             "The provider rejected the key of the connection “%(subject)s”. Enter a valid key."
         ),
+        Kind.MODEL_NOT_FOUND: gettext_noop(
+            "The provider does not know the model %(subject)s, which may have been retired. "
+            "Choose another model, or check its name and the address of its connection."
+        ),
         Kind.QUOTA_SPENT: gettext_noop(
             "The account behind the connection “%(subject)s” has no credit or quota left. Add "
             "some on the provider's site."
@@ -56,7 +61,7 @@ class AiAlert(models.Model):
 
     event = models.CharField(max_length=64, unique=True, editable=False)
     kind = models.CharField(_("alert"), max_length=32, choices=Kind)
-    # A usage's id or a connection's name. Empty for the cap.
+    # A usage's id, or the name of a connection or of a model. Empty for the cap.
     subject = models.CharField(_("about"), max_length=255, blank=True)
     spent = AmountField(_("spent"), null=True, blank=True)
     limit = AmountField(_("limit"), null=True, blank=True)

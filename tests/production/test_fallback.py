@@ -6,10 +6,10 @@ from django.utils import timezone
 
 from aigateway import AiMessage, AiProviderUnavailableError, AiRequest
 from aigateway.calls import fallback
-from aigateway.models import AiUsageLog
-from aigateway.services import gateway, writer
+from aigateway.models import AiAlert, AiConnection, AiUsageLog
+from aigateway.services import gateway, registry, writer
 from tests.calls import ask, attempt, counted, only_row
-from tests.loopback import CUT, LoopbackProvider, Reply, chat_deltas
+from tests.loopback import CUT, LoopbackProvider, Reply, chat_deltas, sse
 
 FAILED = "AiProviderUnavailableError"
 
@@ -62,6 +62,46 @@ def test_the_fallback_is_tried_once(down, spare, usage):
 def test_a_failure_that_would_repeat_does_not_fall_back(server, spare, usage):
     server.fails(400)
     assert (attempt(usage), spare.requests) == (FAILED, [])
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "alert"),
+    [
+        (404, '{"error": {"code": "model_not_found"}}', "model_not_found"),
+        (401, "{}", "key_rejected"),
+        (429, '{"error": {"code": "insufficient_quota"}}', "quota_spent"),
+        (200, sse({"error": {"code": 402}})[0], "quota_spent"),
+        (200, sse({"error": {"type": "overloaded_error"}})[0], None),
+        (200, "<html>Back soon</html>", None),
+        (404, "<html>Back soon</html>", None),
+        (302, "", None),
+    ],
+)
+def test_the_fallback_answers_for_free_when_the_model_is_not_there(
+    server, spare, usage, status, body, alert
+):
+    server.default = lambda request: Reply([body], status)
+    response = list(gateway.stream(AiRequest(usage, "Hi")))[-1].response
+    assert (response.model, only_row(status="failed").cost) == ("spare", 0)
+    assert [each.kind for each in AiAlert.objects.all()] == ([alert] if alert else [])
+
+
+def test_the_fallback_answers_while_the_connection_is_off(server, spare, usage):
+    writer.save_connection(AiConnection.objects.get(code="loopback-1"), active=False)
+    assert registry.is_active(usage)
+    assert (ask(usage).model, server.requests) == ("spare", [])
+
+
+def test_a_retired_model_alerts_once_and_leaves_its_connection_in_use(server, spare, usage):
+    server.default = lambda request: Reply(["{}"], 404)
+    assert [ask(usage).model for _ in range(5)] == ["spare"] * 5
+    assert len(server.requests) == 5
+    assert "small (Loopback)" in AiAlert.objects.get().message
+
+
+def test_a_filtered_request_is_not_taken_to_the_fallback(server, spare, usage):
+    server.fails(400, {"code": "content_filter"})
+    assert (ask(usage).finish_reason, spare.requests) == ("content_filter", [])
 
 
 def test_a_stream_that_has_begun_does_not_fall_back(server, spare, usage):
