@@ -39,7 +39,7 @@ def replace_namesake(
     for namesake in namesakes:
         for relation in sender._meta.related_objects:
             column = relation.field.attname
-            referring = models.QuerySet(relation.field.model, using=using)
+            referring: models.QuerySet[Any] = models.QuerySet(relation.field.model, using=using)
             referring.filter(**{column: namesake.pk}).update(**{column: instance.pk})
         namesake.delete()
 

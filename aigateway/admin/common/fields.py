@@ -64,7 +64,8 @@ class CountField(forms.CharField):
         return super().has_changed(self.to_python(initial), data)
 
 
-class NumberField(forms.DecimalField):
+class NumberField(forms.Field):
+    default_error_messages = forms.DecimalField.default_error_messages
     widget = ShortInput("decimal")
 
     def to_python(self, value: object) -> Decimal | None:

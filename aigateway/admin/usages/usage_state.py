@@ -112,7 +112,7 @@ def mode_label(check: str, mode: str) -> object:
 
 def shown_setting(setting: Field, value: Any, currency: str) -> str:
     if isinstance(value, bool):
-        return yesno(value)
+        return str(yesno(value))
     if isinstance(setting, AmountField) and value is not None:
         return display.exact(value, currency)
     return display_for_field(value, setting, "-")
