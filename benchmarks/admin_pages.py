@@ -114,7 +114,7 @@ def pages(client, connection, model, rows):
 
     yield "Admin index", "/admin/"
     for entry in client.get("/admin/aigateway/").context_data["app_list"][0]["models"]:
-        yield str(entry["name"]), entry["admin_url"]
+        yield from ((str(tab.label), tab.url) for tab in entry["tabs"])
 
     root = "/admin/aigateway"
     yield "A connection", f"{root}/aiconnection/{connection.pk}/change/"

@@ -2,10 +2,12 @@
 
 from django.apps import apps
 from django.contrib import admin
+from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.approvals.views import Approvals
+from aigateway.admin.assistant.views import Assistant
 from aigateway.admin.bulk import BulkRuns
-from aigateway.admin.menu import Menu
+from aigateway.admin.menu import Group, Menu
 from aigateway.admin.overview.alerts import Alerts
 from aigateway.admin.overview.dashboard import Overview
 from aigateway.admin.providers.connections import Connections
@@ -14,8 +16,6 @@ from aigateway.admin.providers.tiers import Tiers
 from aigateway.admin.records.consumption import Consumption
 from aigateway.admin.records.log import Log
 from aigateway.admin.records.usage_register import Register
-from aigateway.admin.screens import ModelScreen, Page
-from aigateway.admin.tools.assistant import Assistant
 from aigateway.admin.tools.tokens import Tokens
 from aigateway.admin.tools.tool_list import Tools
 from aigateway.admin.tools.tool_log import ToolCalls
@@ -24,31 +24,23 @@ from aigateway.admin.usages.views import Usages
 
 __all__ = ["SCREENS", "register"]
 
-# In the order of the menu.
-SCREENS: list[type[ModelScreen | Page]] = [
-    Overview,
-    Connections,
-    ModelList,
-    Tiers,
-    Usages,
-    TryIt,
-    Assistant,
-    BulkRuns,
-    Approvals,
-    Tools,
-    Tokens,
-    Consumption,
-    Log,
-    ToolCalls,
-    Alerts,
-    Register,
+# In the order of the menu, and of each entry's tabs.
+GROUPS = [
+    Group("overview", _("Overview"), [Overview, Alerts]),
+    Group("providers", _("Providers"), [Connections, ModelList, Tiers]),
+    Group("usages", _("Usages"), [Usages, TryIt]),
+    Group("assistant", _("Assistant"), [Assistant]),
+    Group("approvals", _("Approvals"), [Approvals, BulkRuns]),
+    Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),
+    Group("records", _("Costs and records"), [Consumption, Log, Register]),
 ]
+SCREENS = [screen for group in GROUPS for screen in group.screens]
 
 
 def register(site: admin.AdminSite) -> None:
     """Add the screens to `site`, before its URLs are read. A second call does nothing."""
     if not site.is_registered(Overview.model):
-        Menu(site, SCREENS).install()
+        Menu(site, GROUPS).install()
 
 
 if apps.is_installed("django.contrib.admin"):

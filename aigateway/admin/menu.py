@@ -1,32 +1,55 @@
-"""Puts the screens on a site. Django lists only models, and sorts them by name."""
+"""Puts the screens on a site, as a few menu entries with tabs inside.
+
+Django's own menu lists only models, one entry each, sorted by name.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
 from django.contrib.admin import AdminSite
 from django.http import HttpRequest
 from django.urls import URLPattern, URLResolver, reverse
 
-from aigateway.admin.screens import ModelScreen, Page
+from aigateway.admin.screens import ModelScreen, Page, Screen, Tab
+
+if TYPE_CHECKING:
+    from django_stubs_ext import StrOrPromise
 
 APP = "aigateway"
 Entry = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Group:
+    """An entry of the menu. It leads to the first of its screens that the user may open."""
+
+    name: str
+    label: "StrOrPromise"
+    screens: Sequence[type[ModelScreen | Page]]
+
+
 class Menu:
     """Wraps two methods of `site`, so that a shop need not subclass anything."""
 
-    def __init__(self, site: AdminSite, screens: Sequence[type[ModelScreen | Page]]) -> None:
+    def __init__(self, site: AdminSite, groups: Sequence[Group]) -> None:
         self.site = site
-        self.screens = screens
+        self.groups = groups
+        screens = [screen for group in groups for screen in group.screens]
         self.pages = {screen: screen(site) for screen in screens if issubclass(screen, Page)}
-        self.site_urls, self.site_apps = site.get_urls, site.get_app_list
+        self.models = {
+            screen.model: screen for screen in screens if issubclass(screen, ModelScreen)
+        }
+        self.site_urls = site.get_urls
+        self.site_apps = site.get_app_list
 
     def install(self) -> None:
-        for screen in self.screens:
-            if issubclass(screen, ModelScreen):
-                self.site.register(screen.model, screen)
+        for model, screen in self.models.items():
+            self.site.register(model, screen)
+        installed: list[Any] = [*self.pages.values(), *map(self.site.get_model_admin, self.models)]
+        for each in installed:
+            each.menu = self
         self.site.get_urls = self.get_urls  # type: ignore[method-assign]
         self.site.get_app_list = self.get_app_list  # type: ignore[method-assign]
 
@@ -47,16 +70,31 @@ class Menu:
         return sections
 
     def entries(self, request: HttpRequest, listed: list[Entry]) -> list[Entry]:
-        by_model = {entry.get("model"): entry for entry in listed}
+        """`listed` is what Django would show. Models that the shop registered keep their entry."""
         entries = []
-        for screen in self.screens:
+        for group in self.groups:
+            if tabs := self.tabs(request, group, listed):
+                entries.append(entry_of(group, tabs))
+        return entries + [entry for entry in listed if entry.get("model") not in self.models]
+
+    def tabs_beside(self, request: HttpRequest, screen: Screen) -> list[Tab]:
+        group = next(group for group in self.groups if type(screen) in group.screens)
+        listed = [entry for app in self.site_apps(request, APP) for entry in app["models"]]
+        return self.tabs(request, group, listed)
+
+    def tabs(self, request: HttpRequest, group: Group, listed: list[Entry]) -> list[Tab]:
+        # Someone who may only add rows has no list to open.
+        urls = {entry.get("model"): entry["admin_url"] or entry["add_url"] for entry in listed}
+        tabs = []
+        for screen in group.screens:
             if issubclass(screen, ModelScreen):
-                if screen.model in by_model:
-                    entries.append({**by_model[screen.model], "name": screen.label})
-            elif self.pages[screen].has_permission(request):
-                entries.append(entry_of(self.pages[screen]))
-        ours = {screen.model for screen in self.screens if issubclass(screen, ModelScreen)}
-        return entries + [entry for entry in listed if entry.get("model") not in ours]
+                url = urls.get(screen.model)
+            else:
+                page = self.pages[screen]
+                url = page.url() if page.has_permission(request) else None
+            if url:
+                tabs.append(Tab(screen.label, url, is_current=request.path.startswith(url)))
+        return tabs
 
     def section(self, entries: list[Entry]) -> Entry:
         return {
@@ -68,13 +106,16 @@ class Menu:
         }
 
 
-def entry_of(page: Page) -> Entry:
+def entry_of(group: Group, tabs: list[Tab]) -> Entry:
+    # Django highlights the entry whose address is part of the page's.
+    shown = next((tab for tab in tabs if tab.is_current), tabs[0])
     return {
         "model": None,
-        "name": page.label,
-        "object_name": page.slug,
+        "name": group.label,
+        "object_name": group.name,
         "perms": {"add": False, "change": False, "delete": False, "view": True},
-        "admin_url": page.url(),
+        "admin_url": shown.url,
         "add_url": None,
         "view_only": True,
+        "tabs": tabs,
     }

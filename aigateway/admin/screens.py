@@ -1,10 +1,12 @@
-"""What every screen stands on. Subclass `ModelScreen` or `Page`, and add the class to `SCREENS`."""
+"""What every screen stands on. Subclass `ModelScreen` or `Page`, and add it to `GROUPS`."""
 
 from collections.abc import Callable
-from functools import wraps
+from dataclasses import dataclass
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
@@ -12,7 +14,9 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse_lazy
 from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt
 
+from aigateway.admin.common import assets, submissions
 from aigateway.admin.common.links import Links
 from aigateway.decorators import never_atomic
 from aigateway.models import database_alias
@@ -20,9 +24,16 @@ from aigateway.models import database_alias
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-    ModelAdmin = admin.ModelAdmin[Any]
-else:
-    ModelAdmin = admin.ModelAdmin
+    from aigateway.admin.menu import Menu
+
+View = Callable[..., HttpResponseBase]
+
+
+@dataclass(frozen=True)
+class Tab:
+    label: "StrOrPromise"
+    url: str
+    is_current: bool
 
 
 class Screen:
@@ -30,6 +41,7 @@ class Screen:
 
     label: ClassVar["StrOrPromise"]
     admin_site: admin.AdminSite
+    menu: "Menu | None" = None
 
     def url(self) -> str:
         raise NotImplementedError
@@ -37,26 +49,67 @@ class Screen:
     def links(self, request: HttpRequest) -> Links:
         return Links(self.admin_site, request)
 
+    def tabs(self, request: HttpRequest) -> list[Tab]:
+        return self.menu.tabs_beside(request, self) if self.menu else []
+
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         """`template` is in admin/aigateway/, and extends its screen.html."""
         request.current_app = self.admin_site.name
-        defaults = {"title": self.label, "subtitle": None, "screen": self}
+        defaults = {
+            "title": self.label,
+            "subtitle": None,
+            "screen": self,
+            "assets": assets,
+            "tabs": self.tabs(request),
+        }
         context = {**self.admin_site.each_context(request), **defaults, **context}
         return TemplateResponse(request, f"admin/aigateway/{template}", context)
 
-    def route(self, route: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
+    def route(self, route: str, view: View, name: str) -> URLPattern:
         """A view for staff only. It checks its own permission."""
-        guarded = self.admin_site.admin_view(view)
+        guarded = self.guard(view)
         # LoginRequiredMiddleware would otherwise send staff to the shop's login page.
         guarded.login_url = reverse_lazy(  # type: ignore[attr-defined]
             "admin:login", current_app=self.admin_site.name
         )
-        return non_atomic(path(route, guarded, name=name))
+        return path(route, guarded, name=name)
 
+    def guard(self, view: View) -> View:
+        """Every view goes through this, so that no form acts twice or ends on an error page."""
 
-def non_atomic(pattern: URLPattern) -> URLPattern:
-    pattern.callback = never_atomic(pattern.callback)
-    return pattern
+        @self.admin_site.admin_view
+        def for_staff(request: HttpRequest, **kwargs: Any) -> Any:
+            back = self.page_behind(request)
+            response = submissions.once(request, partial(view, request, **kwargs), back)
+            if response.status_code == 405 and request.method == "GET":
+                # After signing in, the browser asks for the address that the form was sent to.
+                messages.info(request, _("Nothing was done. Press the button again to go on."))
+                return redirect(back)
+            return response
+
+        # admin_view() checks the CSRF token. The middleware would refuse before we could explain.
+        @csrf_exempt
+        @wraps(view)
+        def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+            response: HttpResponseBase = for_staff(request, **kwargs)
+            # Our views raise PermissionDenied, so this is the CSRF check's own page.
+            if response.status_code == 403 and submissions.is_form(request):
+                return self.outdated(request)
+            return response
+
+        return never_atomic(guarded)
+
+    def outdated(self, request: HttpRequest) -> HttpResponseBase:
+        """Signing in again changes the CSRF token, and other tabs still have the old one."""
+        if not self.admin_site.has_permission(request):
+            return redirect(request.get_full_path())
+        response = self.render(request, "outdated.html", back=self.page_behind(request))
+        response.status_code = 403
+        return response
+
+    def page_behind(self, request: HttpRequest) -> str:
+        """The page that a form sent to this address came from."""
+        return request.get_full_path()
 
 
 def require(allowed: bool) -> None:
@@ -64,7 +117,7 @@ def require(allowed: bool) -> None:
         raise PermissionDenied
 
 
-class ModelScreen(Screen, ModelAdmin):
+class ModelScreen(Screen, assets.ModelAdmin):
     """The screen of `model`. `views` are those of Django's that it keeps."""
 
     model: type[Model]
@@ -75,7 +128,8 @@ class ModelScreen(Screen, ModelAdmin):
     show_facets = admin.ShowFacets.NEVER
 
     class Media:
-        css = {"all": ["aigateway/admin.css"]}
+        css = {"all": assets.STYLES}
+        js = [assets.SCRIPT]
 
     def url_name(self, view: str) -> str:
         return f"{self.opts.app_label}_{self.opts.model_name}_{view}"
@@ -85,7 +139,35 @@ class ModelScreen(Screen, ModelAdmin):
 
     def get_urls(self) -> list[URLPattern]:
         kept = {self.url_name(view) for view in self.views}
-        return [non_atomic(pattern) for pattern in super().get_urls() if pattern.name in kept]
+        patterns = [pattern for pattern in super().get_urls() if pattern.name in kept]
+        for pattern in patterns:
+            pattern.callback = self.guard(pattern.callback)
+        return patterns
+
+    def page_behind(self, request: HttpRequest) -> str:
+        """Addresses of buttons have no page, so theirs is the row's or the list."""
+        match = request.resolver_match
+        assert match
+        if match.url_name in (self.url_name("add"), self.url_name("change")):
+            return request.get_full_path()
+        if "object_id" in match.kwargs and match.url_name != self.url_name("delete"):
+            row_page = self.links(request).to(self.model, unquote(match.kwargs["object_id"]))
+            return row_page or self.url()
+        return f"{self.url()}?{request.GET.urlencode()}".removesuffix("?")
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        context = {"tabs": self.tabs(request), **(extra_context or {})}
+        return super().changelist_view(request, context)
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        response = super().history_view(request, object_id, extra_context)
+        if isinstance(response, TemplateResponse) and response.context_data:
+            # Django translates the names of fields, but not a message that is a plain sentence.
+            for entry in response.context_data["action_list"]:
+                entry.change_message = _(entry.change_message)
+        return response
 
     def missing(self, request: HttpRequest) -> HttpResponse:
         messages.warning(request, _("This does not exist, or not any more."))
@@ -147,7 +229,7 @@ class Page(Screen):
     def get_urls(self) -> list[URLPattern]:
         return [self.route(f"aigateway/{self.slug}/", self.view, f"aigateway_{self.slug}")]
 
-    def route(self, route: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
+    def route(self, route: str, view: View, name: str) -> URLPattern:
         """A view for those who may open the page."""
 
         @wraps(view)

@@ -100,7 +100,7 @@ def test_people_see_and_decide_only_what_is_theirs(proposal, clerk, sencha):
 def test_a_decision_takes_a_post_with_the_csrf_token(proposal, manager):
     client = client_of(manager, enforce_csrf_checks=True)
 
-    assert client.get(DECIDE).status_code == 405
+    assert client.get(DECIDE).status_code == 302
     client.get(address(proposal), {"verb": "approve"})
     for url in (DECIDE, address(proposal)):
         assert client.post(url, {"verb": "approve"}).status_code == 403

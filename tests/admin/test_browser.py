@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from aigateway.admin.approvals import batches
-from aigateway.models import AiProposal, AiToken, AiUsageLog
+from aigateway.models import AiAlert, AiProposal, AiToken, AiUsageLog
 from aigateway.services import writer
 from tests.admin import pages
 from tests.admin.proposals import calls, describe, statuses
@@ -90,6 +90,7 @@ def test_a_budget_runs_out_and_is_raised(office, penny_provider, mailoutbox):
     page, main = office, office.get_by_role("main")
     writer.save_shop_settings(alert_emails="ana@example.com")
     writer.save_usage_setting("shop.assistant", monthly_budget="0.02")
+    follow(page, "Usages")
     follow(page, "Try it")
     for _ in range(2):
         send(page)
@@ -108,9 +109,14 @@ def test_a_budget_runs_out_and_is_raised(office, penny_provider, mailoutbox):
     page.get_by_label("Monthly budget").fill("1")
     press(page, "Save")
 
-    menu(page, "Try it")
-    send(page)
+    menu(page, "Usages")
+    follow(page, "Try it")
+    calls_before = AiUsageLog.objects.count()
+    page.get_by_label("Message").fill("Which tea for the morning?")
+    page.get_by_role("button", name="Send").dblclick()
     expect(page.locator("#ai-answer")).to_be_visible()
+    assert page.reload().request.method == "GET"
+    assert AiUsageLog.objects.count() == calls_before + 1
 
 
 def test_on_a_phone_no_page_scrolls_sideways_and_every_field_has_a_name(
@@ -121,7 +127,10 @@ def test_on_a_phone_no_page_scrolls_sideways_and_every_field_has_a_name(
         .map(e => e.name)"""
     office.set_viewport_size({"width": 360, "height": 700})
 
-    for url in [*pages.SCREENS, pages.ASSISTANT, f"{pages.CONNECTIONS}add/", f"{pages.MODELS}add/"]:
+    AiAlert.objects.create(event="1", kind="calls_refused", subject="shop.product_descriptions")
+    additions = [f"{pages.ROOT}/{name}/add/" for name in ("aiconnection", "aimodel", "aitoken")]
+
+    for url in [*pages.SCREENS, pages.ASSISTANT, *additions]:
         office.goto(live_server.url + url)
         assert office.evaluate("document.documentElement.scrollWidth") <= 360, url
         assert office.evaluate(unnamed) == [], url
@@ -131,6 +140,7 @@ def test_a_price_proposed_over_mcp_changes_only_after_approval(office, sencha):
     page, main = office, office.get_by_role("main")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     writer.set_mcp_enabled(True)
+    follow(page, "Tools")
     follow(page, "MCP tokens")
     follow(page, "Create a token")
     page.get_by_label("Name").fill("Laptop")

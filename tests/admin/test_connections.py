@@ -150,7 +150,7 @@ def test_the_result_of_a_test_stays_in_plain_words(visit, admin_client, connecti
 
 
 def test_a_link_cannot_run_a_test(admin_client, connection, server):
-    assert admin_client.get(f"{CONNECTIONS}{connection.pk}/test/").status_code == 405
+    assert admin_client.get(f"{CONNECTIONS}{connection.pk}/test/").status_code == 302
     assert not server.requests
 
 

@@ -23,6 +23,10 @@ def listed(page):
     return [line.entry.pk for line in page.response.context["lines"]]
 
 
+def exports_of(page):
+    return [page.url + link for link in page.links if "format=" in link]
+
+
 def entry_page(log_id):
     return f"{LOG}{log_id}/change/"
 
@@ -174,7 +178,7 @@ def test_the_register_and_its_exports(visit, admin_client, provider):
     assert "small OpenAI-compatible server (Loopback) · In the European Union" in page
     assert "Article 50(1)" in page
 
-    as_csv, as_json = (downloaded(admin_client.get(REGISTER + url)) for url in page.links[:2])
+    as_csv, as_json = (downloaded(admin_client.get(url)) for url in exports_of(page))
 
     assert "shop.assistant" in [row["usage_id"] for row in csv.DictReader(as_csv.splitlines())]
     assert "shop.assistant" in [row["usage_id"] for row in json.loads(as_json)]
@@ -182,6 +186,6 @@ def test_the_register_and_its_exports(visit, admin_client, provider):
 
 
 def test_a_french_spreadsheet_gets_semicolons(visit, admin_client, in_french):
-    file = downloaded(admin_client.get(REGISTER + visit(REGISTER).links[0]))
+    file = downloaded(admin_client.get(exports_of(visit(REGISTER))[0]))
 
     assert file.startswith("usage_id;module;")

@@ -66,15 +66,6 @@ def test_french_pages_write_dates_and_providers_in_french(admin_client, in_frenc
     assert f"{timezone.localdate():%d/%m/%Y}" in texts[pages.LOG]
 
 
-def test_the_menu_starts_with_the_overview(admin_client):
-    for url, name in (("/admin/", "app_list"), (pages.LOG, "available_apps")):
-        sections = admin_client.get(url).context[name]
-        (entries,) = [s["models"] for s in sections if s["app_label"] == "aigateway"]
-        urls = [entry["admin_url"] for entry in entries]
-        assert [url for url in urls if url in pages.SCREENS] == pages.SCREENS
-        assert entries[0]["name"] == "Overview"
-
-
 @pytest.mark.urls("tests.admin.hosted")
 def test_a_custom_site_never_links_to_the_default_one(admin_client, busy_shop):
     crawled = crawl(admin_client, "/shop/office/")

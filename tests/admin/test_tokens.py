@@ -62,7 +62,8 @@ def test_the_secret_is_in_one_response_and_nowhere_else(form, caplog):
     assert "no-store" in page.response["Cache-Control"]
 
     reloaded = form.submit(name="Laptop", permissions=[VIEW])
-    assert "cannot be shown again" in reloaded.errors["name"]
+    assert "already sent" in reloaded
+    assert AiToken.objects.count() == 1
 
     one = f"{TOKENS}{token.pk}/"
     later = ["/admin/", TOKENS, f"{one}change/", f"{one}history/", f"{one}revoke/"]

@@ -33,7 +33,8 @@ HISTORY = {
     ProposalStatus.REJECTED: gettext_noop("Rejected."),
     ProposalStatus.CLOSED: gettext_noop("Closed after an interruption."),
 }
-TARGET_HISTORY = gettext_noop("Approved a change that an AI proposed.")
+# The shop's own history page translates only Django's format: "Changed <fields>."
+TARGET_HISTORY = [{"changed": {"fields": [gettext_noop("values as proposed by an AI")]}}]
 
 
 def decide(request: HttpRequest, verb: str, ids: list[Any], reason: str) -> list[tools.Decision]:

@@ -1,6 +1,7 @@
 """Bulk runs: the estimate, the sample, the progress, and the action that leads there."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -17,6 +18,7 @@ from django.utils.translation import ngettext
 
 from aigateway import bulk
 from aigateway.admin.bulk.run_page import RunForm, RunView
+from aigateway.admin.common import submissions
 from aigateway.admin.common.links import Links
 from aigateway.admin.screens import Page, require
 from aigateway.exceptions import AiError
@@ -36,13 +38,20 @@ def run_url(site: admin.AdminSite, run: AiBulkRun) -> str:
     return Links.reverse(site, "aigateway_bulk_run", run.pk)
 
 
-def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase | None]:
+def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase]:
     """For a ModelAdmin's `actions`. It draws up a run of the selected rows, and spends nothing."""
     meta = validation.instance(bulk.BulkJob, job, "job").model._meta
 
     def action(
         model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, selection: QuerySet[Any]
-    ) -> HttpResponseBase | None:
+    ) -> HttpResponseBase:
+        # The list is the shop's own screen, so nothing else keeps it from acting twice.
+        view = partial(draw_up, model_admin, request, selection)
+        return submissions.once(request, view, back=request.get_full_path())
+
+    def draw_up(
+        model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, selection: QuerySet[Any]
+    ) -> HttpResponseBase:
         if selection.model._meta.concrete_model is not meta.concrete_model:
             raise ImproperlyConfigured(
                 f"The bulk job {job.name!r} is for {meta.label}, not {selection.model._meta.label}."
@@ -52,7 +61,7 @@ def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase | None]:
             run = bulk.create_run(job, selection, user=request.user)
         except AiError as error:
             model_admin.message_user(request, explainer.explain(error), messages.ERROR)
-            return None
+            return HttpResponseRedirect(request.get_full_path())
         if left_out := selection.values("pk").distinct().count() - run.items.count():
             message = ngettext(
                 "%d selected item was left out, because this job does not apply to it.",

@@ -153,7 +153,7 @@ class Tokens(DetailScreen):
         self.log_addition(request, token, [{"added": {}}])
         # In the answer to the POST, since a redirect would need the secret kept somewhere. Rendered
         # here, where an error report leaves out the variables. The admin forbids caching it.
-        return self.render(
+        page = self.render(
             request,
             "token_secret.html",
             title=token.name,
@@ -162,7 +162,9 @@ class Tokens(DetailScreen):
             secret=secret,
             command=url and mcp.client_command(url, secret),
             config=url and mcp.client_config(url, secret),
-        ).render()
+        )
+        page["Content-Location"] = self.links(request).to(self.model, token.pk)
+        return page.render()
 
     def detail(self, request: HttpRequest, token: AiToken) -> HttpResponse:
         links = self.links(request)

@@ -18,12 +18,29 @@ from aigateway.values import AiAudience
 
 
 def permission_labels(names: Iterable[str]) -> dict[str, str]:
-    """As the form of a user or a group has them."""
+    """As the form of a user or a group has them, but in the active language."""
     names = set(names)
     stored = Permission.objects.filter(codename__in=[name.partition(".")[2] for name in names])
-    labels = {permission_name(each): each.name for each in stored.select_related("content_type")}
+    labels = {
+        permission_name(each): label_of(each) for each in stored.select_related("content_type")
+    }
     labels |= {tools.ANY_STAFF: _("Any staff member"), tools.SUPERUSER: _("Superusers only")}
     return {name: labels.get(name, name) for name in names}
+
+
+def label_of(permission: Permission) -> str:
+    """Django stores the names of permissions in English, and never translates them."""
+    usual = {
+        "add": _("Can add %(name)s"),
+        "change": _("Can change %(name)s"),
+        "delete": _("Can delete %(name)s"),
+        "view": _("Can view %(name)s"),
+    }
+    kind = permission.content_type
+    action = permission.codename.removesuffix(f"_{kind.model}")
+    if action in usual and action != permission.codename:
+        return usual[action] % {"name": kind.name}
+    return _(permission.name)
 
 
 @dataclass(frozen=True)

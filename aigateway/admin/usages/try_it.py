@@ -46,7 +46,7 @@ class TryIt(Page):
         )
         stopped = _("%(usage)s (not running)")
         form.offer("usage", [(n, n if n in running else stopped % {"usage": n}) for n in usages])
-        result = {}
+        result: dict[str, Any] = {}
         if form.is_valid():
             usage = usages[form.cleaned_data["usage"]]
             try:
@@ -54,7 +54,11 @@ class TryIt(Page):
             except AiError as error:
                 result = {"notices": [refusal(error, usage, links)]}
         intro = _("This is a real call: it counts against the usage's budget, and it is logged.")
-        return self.render(request, "try.html", form=form, intro=intro, **result)
+        response = self.render(request, "try.html", form=form, intro=intro, **result)
+        # The answer is kept nowhere, so whoever sends the form again is shown its log entry.
+        if log_url := result.get("log_url"):
+            response["Content-Location"] = log_url
+        return response
 
 
 def send(request: HttpRequest, state: UsageState, text: str) -> AiResponse | AiEmbeddings:

@@ -33,9 +33,9 @@ def screens_of(user: Any) -> set[str]:
     request.user = user
     if not admin.site.has_permission(request):
         return set()
-    return {
-        entry["admin_url"] for app in admin.site.get_app_list(request) for entry in app["models"]
-    }
+    entries = [entry for app in admin.site.get_app_list(request) for entry in app["models"]]
+    tabs = [tab for entry in entries for tab in entry.get("tabs", ())]
+    return {entry["admin_url"] for entry in entries} | {tab.url for tab in tabs}
 
 
 AI_MENU = {

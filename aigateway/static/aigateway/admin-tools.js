@@ -5,18 +5,6 @@
 
   for (const element of all("[data-ai-scripted]")) element.hidden = false;
 
-  // After a double click, the browser would show only the second answer, which has no secret.
-  for (const form of all("[data-ai-once]")) {
-    form.addEventListener("submit", (event) => {
-      if (event.submitter?.formMethod === "dialog") return;
-      if (form.ariaBusy === "true") event.preventDefault();
-      form.ariaBusy = "true";
-    });
-    window.addEventListener("pageshow", (event) => {
-      if (event.persisted) form.ariaBusy = "false";
-    });
-  }
-
   for (const form of all("[data-ai-selection]")) {
     const boxes = all("[name=selected]", form);
     const whole = form.querySelector("[data-ai-all]");

@@ -1,0 +1,1 @@
+"""The screens where staff talk with the shop's agent."""
