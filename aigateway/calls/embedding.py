@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.utils.functional import Promise
+
 from aigateway.actors import current_request
 from aigateway.calls import callers, outcomes
 from aigateway.calls.admission import Admission, Quote
@@ -106,7 +108,8 @@ class Embedding:
 
 
 def texts_of(value: Iterable[str] | str) -> tuple[str, ...]:
-    texts = (value,) if isinstance(value, str) else validation.instances(str, value, "texts")
+    given = [value] if isinstance(value, str | Promise) else validation.sequence(value, "texts")
+    texts = tuple(validation.string(text, "Each of texts") for text in given)
     if not texts:
         raise InvalidAiArgumentError("texts must hold at least one text.", field="texts")
     for position, text in enumerate(texts):

@@ -81,6 +81,8 @@ class Prompt:
     output_schema: AiOutputSchema | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     stream: bool = False
+    # The server has refused a schema, so it is asked only for JSON and told the schema in words.
+    json_mode: bool = False
 
 
 @dataclass(repr=False)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from aigateway import AiOutputSchema
+from aigateway import AiOutputSchema, AiToolDefinition
 from tests.providers.bodies import PROVIDERS
 
 STRING = {"type": "string"}
@@ -158,3 +158,38 @@ def test_a_pattern_that_a_provider_cannot_compile_is_told_in_words(sent, pattern
 
     assert field_in(schema).keys() == {"type", "description"}
     assert json.loads(field_in(schema)["description"]) == {"pattern": pattern}
+
+
+def test_a_server_that_only_constrains_is_told_the_schema_too(sent):
+    schema = with_field({**STRING, "description": "Where it grows."})
+
+    system = sent("openai_compatible", schema, system="Sell tea.")["messages"][0]["content"]
+
+    assert system.startswith("Sell tea.")
+    assert "Where it grows." in system
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_tool_says_all_that_its_author_wrote_and_nothing_that_is_refused(ask, provider):
+    schema = closed(
+        body={**STRING, "contentMediaType": "text/html"},
+        sku={**STRING, "pattern": "^(?!TMP).+$"},
+        colour={"$ref": "#/$defs/Colour", "description": "Of the liquor."},
+        tags={"type": "array", "maxItems": 3},
+    )
+    schema["$defs"] = {"Colour": {"type": ["string", "null"], "enum": ["red", None]}}
+    schema["anyOf"] = [{"required": ["sku"]}]
+
+    [tool] = ask(provider).sent(tools=[AiToolDefinition("save", "Saves.", schema)])["tools"]
+
+    tool = tool.get("function", tool)
+    sent = tool.get("parameters") or tool["input_schema"]
+    body, sku, colour, tags = sent["properties"].values()
+    assert "anyOf" not in sent
+    assert "HTML" in body["description"]
+    assert sku == {**STRING, "description": '{"pattern":"^(?!TMP).+$"}'}
+    assert colour["description"] == "Of the liquor."
+    assert "items" in tags
+    if provider == "ollama":
+        assert colour["anyOf"] == [{**STRING, "enum": ["red"]}, {"type": "null"}]
+        assert tags["description"] == '{"maxItems":3}'

@@ -9,6 +9,7 @@ from typing import Any
 
 from aigateway.providers import wire
 from aigateway.providers.base import Json, ModelProfile, Prompt
+from aigateway.providers.formats import schemas
 from aigateway.values import AiImage, AiMessage, AiToolDefinition, validation
 from aigateway.values.enums import LeastThinking
 
@@ -60,14 +61,13 @@ def tool_fields(prompt: Prompt, tools: list[Json], *, no_calls: object) -> Json:
     )
 
 
-def function_of(tool: AiToolDefinition) -> Json:
-    # OpenAI refuses an object without `properties`.
-    parameters = {**tool.input_schema, "properties": tool.input_schema.get("properties", {})}
+def function_of(tool: AiToolDefinition, parameters: Json | None = None) -> Json:
+    parameters = parameters or schemas.for_tool(tool)
     return {"name": tool.name, "description": tool.description, "parameters": parameters}
 
 
-def function_tool(tool: AiToolDefinition) -> Json:
-    return {"type": "function", "function": function_of(tool)}
+def function_tool(tool: AiToolDefinition, parameters: Json | None = None) -> Json:
+    return {"type": "function", "function": function_of(tool, parameters)}
 
 
 def least_effort(model: ModelProfile) -> str | None:

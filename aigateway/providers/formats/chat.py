@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
@@ -44,12 +45,17 @@ class ChatAdapter(OpenAiEndpoints):
     output_cap_field = "max_tokens"
     takes_stream_options = True
     stores_answers = False
+    # Whether the model reads `response_format`. vLLM and llama.cpp only constrain it with that.
+    shows_schema = False
     # Call ids of nine letters and digits, and no user's turn straight after a tool result.
     mistral_rules = False
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         mistral_rules = self.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
         tools = [building.function_tool(tool) for tool in prompt.tools]
+        if prompt.output_schema and (prompt.json_mode or not self.shows_schema):
+            system = schemas.described_in(prompt.system, prompt.output_schema)
+            prompt = replace(prompt, system=system)
         turns = conversation(prompt, mistral_rules=mistral_rules)
         add_stand_ins(turns, host_of(endpoint.base_url), model.name)
         body = {
@@ -63,7 +69,9 @@ class ChatAdapter(OpenAiEndpoints):
             body["stream_options"] = {"include_usage": True}
         if self.stores_answers:
             body["store"] = False
-        if prompt.output_schema:
+        if prompt.json_mode:
+            body["response_format"] = {"type": "json_object"}
+        elif prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         effort = building.least_effort(model)

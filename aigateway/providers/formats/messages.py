@@ -48,7 +48,11 @@ class MessagesAdapter(Adapter):
         # Anthropic refuses a long-lived cache point after a short one, so the option sets ours.
         cache_control = options.pop("cache_control", {"type": "ephemeral"})
         tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+            {
+                "name": tool.name,
+                "description": tool.description,
+                "input_schema": schemas.for_tool(tool),
+            }
             for tool in prompt.tools
         ]
         turns = conversation(prompt)
@@ -62,7 +66,8 @@ class MessagesAdapter(Adapter):
         }
         system = prompt.system
         if prompt.output_schema:
-            if schema := schemas.for_anthropic(prompt.output_schema):
+            schema = schemas.for_anthropic(prompt.output_schema)
+            if schema and not prompt.json_mode:
                 body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
             else:
                 system = schemas.described_in(system, prompt.output_schema)

@@ -44,9 +44,11 @@ class OllamaChatAdapter(Adapter):
             "options": {"num_predict": prompt.max_output_tokens},
         }
         if prompt.output_schema:
-            body["format"] = schemas.plain(prompt.output_schema)
+            body["format"] = "json" if prompt.json_mode else schemas.plain(prompt.output_schema)
         if prompt.allow_tool_calls:
-            tools = [building.function_tool(tool) for tool in prompt.tools]
+            tools = [
+                building.function_tool(tool, schemas.for_ollama_tool(tool)) for tool in prompt.tools
+            ]
             body |= building.tool_fields(prompt, tools, no_calls=None)
         # Ollama has no `tool_choice`: a model that is shown tools may call them.
         options = {name: value for name, value in prompt.options.items() if name != "tools"}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from aigateway.providers import wire
 from aigateway.providers.base import (
@@ -35,6 +36,9 @@ class ResponsesAdapter(OpenAiEndpoints):
             {"type": "function", **building.function_of(tool), "strict": False}
             for tool in prompt.tools
         ]
+        if prompt.output_schema and prompt.json_mode:
+            system = schemas.described_in(prompt.system, prompt.output_schema)
+            prompt = replace(prompt, system=system)
         body = {
             "model": model.name,
             "input": [*system_items(prompt, model), *conversation(prompt)],
@@ -43,7 +47,9 @@ class ResponsesAdapter(OpenAiEndpoints):
             "store": False,
             **building.tool_fields(prompt, tools, no_calls="none"),
         }
-        if prompt.output_schema:
+        if prompt.json_mode:
+            body["text"] = {"format": {"type": "json_object"}}
+        elif prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
             body["text"] = {"format": {"type": "json_schema", **schema}}
         effort = building.least_effort(model)
