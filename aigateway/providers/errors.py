@@ -12,6 +12,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
+from aigateway.providers import error_wordings
 from aigateway.providers.wire import SHAPE_ERRORS, decode, dig, objects
 from aigateway.values.secret import Secret
 
@@ -68,62 +69,9 @@ REASONS = {
 }
 # A proxy's own page means what the provider would by these. By any other 4xx it says nothing of
 # the key or the model: a maintenance page may come as a 403, a 404 or a 405.
+PROXY_STATUSES = (401, 408, 413, 429)
 # A gateway has given up on waiting. The model behind it may have gone on, and be billed.
 GATEWAY_TIMEOUTS = (504, 524)
-PROXY_STATUSES = (401, 408, 413, 429)
-
-# Only codes tell a spent quota from a rate limit: Gemini and Scaleway say "quota" of both.
-SPENT_QUOTA = re.compile(
-    r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
-    r"|usage_limit_exceeded|billing_"
-)
-# A content filter, as an error's code or as a finish reason.
-FILTER_CODE = re.compile(
-    r"content[_ -]?(filter|policy)|policy_?violation|bio_policy|prohibited_content|safety"
-    r"|recitation|blocklist|\bspii\b|model_armor|moderation_blocked|data_?inspection_?failed"
-    r"|^(refusal|sensitive)$"
-)
-FILTER_WORDING = re.compile(
-    r"content (management|filtering) policy|(our|the) safety system|prohibited_content"
-    r"|violating our usage policy|(input|prompt) was flagged|content exists risk"
-)
-TOOL_CALL_SLIP = re.compile(r"tool_use_failed|error parsing tool call|malformed_function_call")
-OVERFLOW = re.compile(
-    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too (long|large)"
-    r"|too large for model|input token count.{0,40} exceeds|maximum (prompt|input) length"
-    r"|(messages|input|prompt).{0,40}(exceed|too long).{0,60}(tokens|token limit|max limit)"
-    r"|(messages|input|prompt).{0,40} tokens.{0,20} exceed|tokens exceed the configured limit"
-    r"|total length of all messages is too long|too many (input )?tokens|max_new_tokens` must be"
-    r"|must have less than \d+ tokens|current length is \d+ while limit|too_many_prompt_tokens"
-    r"|max_tokens_per_request|model token limit|reduce the length of the messages"
-)
-# A 400 stands for many things. These tell them apart, by code or by wording.
-REFUSALS = {
-    ProviderFailure.QUOTA_SPENT: re.compile(
-        r"credit balance|api usage limits|insufficient (credit|balance|funds)"
-    ),
-    ProviderFailure.CONTEXT_TOO_LONG: OVERFLOW,
-    ProviderFailure.KEY_REJECTED: re.compile(
-        r"(incorrect|invalid|valid)[ _]api[ _]key|api[ _]key[ _](not valid|invalid|expired)"
-    ),
-    ProviderFailure.MODEL_NOT_FOUND: re.compile(
-        r"model[ _]not[ _](found|exist)|(invalid|unknown)[ _]model|not a valid model"
-        r"|model_(decommissioned|deprecated|retired)|deployment_?not_?found"
-        r"|(^|the |this )model( \S+)? (does not exist|not found|is no longer (available|supported)"
-        r"|(has been|was|is) (decommissioned|deprecated|retired|removed))"
-    ),
-}
-# The status that an error inside a 200 stands for, when it gives only a type or a code.
-STATUSES = {
-    429: re.compile(r"rate_?limit|too_many_requests|resource_exhausted"),
-    401: re.compile(r"authenticat|permission|api_key"),
-    404: re.compile(r"^not_found|(model|deployment)_?not_?found|not_found_error"),
-    413: re.compile(r"request_too_large"),
-    400: re.compile(
-        r"invalid|bad_?request|context_|unsupported|policy|image|_too_(large|small|long)"
-        r"|_not_found|mismatch|validation|failed_precondition"
-    ),
-}
 
 
 def request_id_of(value: object) -> str | None:
@@ -163,7 +111,7 @@ def error_inside(payload: object) -> AiProviderUnavailableError:
     error = error_object(payload)
     quoted = quoted_status(error)
     codes = codes_of(error)
-    named = (status for status, names in STATUSES.items() if names.search(codes))
+    named = (status for status, names in error_wordings.STATUSES.items() if names.search(codes))
     status = quoted or next(named, None)
     if status:
         reason = reason_for(status, error)
@@ -205,7 +153,7 @@ def is_web_page(body: bytes) -> bool:
 
 
 def is_content_filter(finish_reason: str) -> bool:
-    return bool(FILTER_CODE.search(finish_reason.lower()))
+    return bool(error_wordings.FILTER_CODE.search(finish_reason.lower()))
 
 
 def payload_of(body: bytes) -> object:
@@ -265,12 +213,20 @@ def message_of(error: Mapping[str, Any]) -> str:
     for level in (error, upstream_of(error)):
         for name in ("error", "message", "detail"):
             value = level.get(name)
-            # A server that validates with Pydantic lists its complaints as objects.
-            if isinstance(value, dict | list):
-                value = str(value)
-            if value and isinstance(value, str):
-                messages.append(value[:MAX_MESSAGE_CHARACTERS])
+            message = value if isinstance(value, str) else complaints_in(value)
+            if message:
+                messages.append(message[:MAX_MESSAGE_CHARACTERS])
     return ": ".join(dict.fromkeys(messages))
+
+
+def complaints_in(value: object) -> str:
+    """A Pydantic server's list of faults, less the copy of the request that each one holds."""
+    complaints = []
+    for fault in objects(dig(value, "detail") or value):
+        place = fault.get("loc")
+        field = ".".join(map(str, place)) if isinstance(place, list) else ""
+        complaints.append(f"{field} {fault.get('msg', '')}".strip())
+    return "; ".join(complaints)
 
 
 def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
@@ -280,24 +236,24 @@ def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
         return ProviderFailure.ADDRESS_REFUSED
     if status in GATEWAY_TIMEOUTS:
         return ProviderFailure.TIMEOUT
-    if SPENT_QUOTA.search(codes):
+    if error_wordings.SPENT_QUOTA.search(codes):
         return ProviderFailure.QUOTA_SPENT
-    if TOOL_CALL_SLIP.search(f"{codes} {message}"):
+    if error_wordings.TOOL_CALL_SLIP.search(f"{codes} {message}"):
         return ProviderFailure.MALFORMED_TOOL_CALL
     if status != 429 and is_filtered(error, codes, message):
         return ProviderFailure.CONTENT_FILTERED
     if status >= 500:
         # Local servers, and proxies that pass an error on, report an overflow as their own fault.
-        too_long = OVERFLOW.search(message) and status in (500, 502)
+        too_long = error_wordings.OVERFLOW.search(message) and status in (500, 502)
         return ProviderFailure.CONTEXT_TOO_LONG if too_long else ProviderFailure.SERVER_ERROR
     if status == 404 and message.startswith("no endpoints found that"):
         # OpenRouter knows the model, but no host of it can do what the request asks.
         return ProviderFailure.REQUEST_REFUSED
-    if status == 403 and REFUSALS[ProviderFailure.QUOTA_SPENT].search(message):
+    if status == 403 and error_wordings.REFUSALS[ProviderFailure.QUOTA_SPENT].search(message):
         return ProviderFailure.QUOTA_SPENT
     if status in REASONS:
         return REASONS[status]
-    for reason, wording in REFUSALS.items():
+    for reason, wording in error_wordings.REFUSALS.items():
         if wording.search(codes) or wording.search(message):
             return reason
     return ProviderFailure.REQUEST_REFUSED
@@ -305,7 +261,11 @@ def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
 
 def is_filtered(error: Mapping[str, Any], codes: str, message: str) -> bool:
     moderated = dig(error, "metadata", "reasons") or dig(error, "metadata", "flagged_input")
-    return bool(moderated or FILTER_CODE.search(codes) or FILTER_WORDING.search(message))
+    return bool(
+        moderated
+        or error_wordings.FILTER_CODE.search(codes)
+        or error_wordings.FILTER_WORDING.search(message)
+    )
 
 
 def retry_delay_in(error: Mapping[str, Any]) -> float | None:

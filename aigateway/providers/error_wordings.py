@@ -1,0 +1,64 @@
+"""The codes and the phrases by which providers name their errors, for `errors` to look up.
+
+A status alone says too little: a 400 may be an overflow, a content filter or a retired model. Each
+pattern is matched against text in lower case.
+"""
+
+import re
+
+from aigateway.exceptions import ProviderFailure
+
+# Only codes tell a spent quota from a rate limit: Gemini and Scaleway say "quota" of both.
+SPENT_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
+    r"|usage_limit_exceeded|billing_"
+)
+# A content filter, as an error's code or as a finish reason.
+FILTER_CODE = re.compile(
+    r"content[_ -]?(filter|policy)|policy_?violation|bio_policy|prohibited_content|safety\b"
+    r"|recitation|blocklist|\bspii\b|model_armor|moderation_blocked|data_?inspection_?failed"
+    r"|^(refusal|sensitive)$"
+)
+FILTER_WORDING = re.compile(
+    r"content (management|filtering) policy|(our|the) safety system|prohibited_content"
+    r"|violating our usage policy|(input|prompt) was flagged|content exists risk"
+)
+TOOL_CALL_SLIP = re.compile(r"tool_use_failed|error parsing tool call|malformed_function_call")
+OVERFLOW = re.compile(
+    r"context[ _](length|size|window|limit)|(prompt|input) (is )?too (long|large)"
+    r"|too large for model|input token count.{0,40} (exceeds|but model)"
+    r"|maximum (prompt|input) length"
+    r"|(messages|input|prompt).{0,40}(exceed|too long).{0,60}(tokens|token limit|max limit)"
+    r"|(messages|input|prompt).{0,40} tokens.{0,20} exceed|tokens exceed the configured limit"
+    r"|total length of all messages is too long|too many (input )?tokens|max_new_tokens` must be"
+    r"|must have less than \d+ tokens|current length is \d+ while limit|too_many_prompt_tokens"
+    r"|max_tokens_per_request|model token limit|reduce the length of the messages"
+)
+# A 400 stands for many things. These tell them apart, by code or by wording.
+REFUSALS = {
+    ProviderFailure.QUOTA_SPENT: re.compile(
+        r"credit balance|api usage limits|insufficient (credit|balance|funds)"
+        r"|used all available credits"
+    ),
+    ProviderFailure.CONTEXT_TOO_LONG: OVERFLOW,
+    ProviderFailure.KEY_REJECTED: re.compile(
+        r"(incorrect|invalid|valid)[ _]api[ _]key|api[ _]key[ _](not valid|invalid|expired)"
+    ),
+    ProviderFailure.MODEL_NOT_FOUND: re.compile(
+        r"model[ _]not[ _](found|exist)|(invalid|unknown)[ _]model|not a valid model"
+        r"|model_(decommissioned|deprecated|retired)|deployment_?not_?found"
+        r"|(^|the |this )model( \S+)? (does not exist|not found|is no longer (available|supported)"
+        r"|(has been|was|is) (decommissioned|deprecated|retired|removed))"
+    ),
+}
+# The status that an error inside a 200 stands for, when it gives only a type or a code.
+STATUSES = {
+    429: re.compile(r"rate_?limit|too_many_requests|resource_exhausted"),
+    401: re.compile(r"authenticat|permission|api_key"),
+    404: re.compile(r"^not_found|(model|deployment)_?not_?found|not_found_error"),
+    413: re.compile(r"request_too_large"),
+    400: re.compile(
+        r"invalid|bad_?request|context_|unsupported|policy|image|_too_(large|small|long)"
+        r"|_not_found|mismatch|validation|failed_precondition"
+    ),
+}
