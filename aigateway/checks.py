@@ -1,12 +1,13 @@
 """System checks. They must run before the first `migrate`, so they read no table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils.module_loading import import_string
 
@@ -17,6 +18,7 @@ from aigateway.guardrails.base import guardrails
 from aigateway.guardrails.personal_data.numbers import numbering_plan
 from aigateway.middleware import AiActorMiddleware
 from aigateway.models import database_alias
+from aigateway.providers import registry
 
 Messages = list[checks.CheckMessage]
 MAY_BE_ZERO = ("TRUSTED_PROXIES", "MAX_RETRY_WAIT")
@@ -63,9 +65,20 @@ def expectation(name: str, value: object) -> str | None:
 def expected_list(name: str, value: object) -> str | None:
     if not isinstance(value, list | tuple) or not all(v and isinstance(v, str) for v in value):
         return "a list of strings, none of them empty"
+    if name == "PROVIDERS":
+        return expected_adapters(value)
     if name == "PHONE_REGIONS" and personal_data.is_installed():
         unknown = ", ".join(repr(code) for code in value if not numbering_plan(code))
         return f"ISO country codes, such as 'GB', in place of {unknown}" if unknown else None
+    return None
+
+
+def expected_adapters(paths: Sequence[str]) -> str | None:
+    try:
+        for path in paths:
+            registry.load(path)
+    except ImproperlyConfigured as error:
+        return f"the dotted paths of adapters. {str(error).rstrip('.')}"
     return None
 
 

@@ -17,6 +17,7 @@ class Options:
     ALLOW_INSECURE_URLS: bool = False
     ENCRYPTION_KEYS: Sequence[str] = ()
     TRUSTED_PROXIES: int | None = None
+    PROVIDERS: Sequence[str] = ()
 
     CONNECT_TIMEOUT: float = 10
     READ_TIMEOUT: float = 120

@@ -5,9 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-# The conventions' own names, where they differ from ours.
-PROVIDER_NAMES = {"mistral": "mistral_ai"}
-
 
 def tracing() -> Any:
     """The API, if the shop has set it up. One that has not pays nothing, not even the import."""
@@ -29,12 +26,12 @@ class CallSpan:
             attributes={"gen_ai.operation.name": operation, "aigateway.usage": usage_id},
         )
 
-    def describe(self, log: Any) -> None:
-        """Add what the settled `AiUsageLog` says."""
+    def describe(self, log: Any, provider: str) -> None:
+        """Add what the settled `AiUsageLog` says. `provider` is its name in the conventions."""
         self.span.update_name(f"{self.operation} {log.model}")
         finish_reason = str(log.finish_reason)
         attributes = {
-            "gen_ai.provider.name": PROVIDER_NAMES.get(log.provider, str(log.provider)),
+            "gen_ai.provider.name": provider,
             "gen_ai.request.model": log.model,
             "gen_ai.conversation.id": log.correlation_id,
             "gen_ai.response.id": log.provider_request_id,

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from rest_framework import exceptions, negotiation, parsers, renderers
 from rest_framework.request import Request
 
+from aigateway.services.writer import details
 from aigateway.values import exact_json
 from aigateway.values.secret import Secret
 
@@ -64,6 +65,8 @@ class Parser(parsers.JSONParser):
             )
         if "api_key" in data:
             data["api_key"] = Secret(data["api_key"])
+        if "details" in data:
+            data["details"] = details.concealed(data["details"])
         return Body(data)
 
 

@@ -11,16 +11,16 @@ from aigateway.api.access import permission
 from aigateway.api.base import Endpoint
 from aigateway.api.bodies import Body
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
-from aigateway.api.fields import Amount, Choice, choice
+from aigateway.api.fields import Amount, Choice, Provider, choice
 from aigateway.api.model_list import ModelSerializer
-from aigateway.api.parameters import lower_case, one_of
+from aigateway.api.parameters import PROVIDER, lower_case
 from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import explainer, probes, writer
 from aigateway.services.explainer import explanations
 from aigateway.services.writer import connections, history, inputs, rows
-from aigateway.values import AiJurisdiction, AiProvider
+from aigateway.values import AiJurisdiction
 
 
 class ConnectionSerializer(SettingSerializer):
@@ -28,6 +28,12 @@ class ConnectionSerializer(SettingSerializer):
     needed = ("code", "title", "provider")
     confirmable = ("jurisdiction", "api_key_env")
 
+    provider = Provider()
+    details = serializers.DictField(
+        child=serializers.CharField(allow_null=True),
+        help_text="The fields that the provider declares. A secret one is never shown.",
+    )
+    stored_secrets = serializers.SerializerMethodField(help_text="The names of the secret details.")
     base_url = serializers.CharField(allow_blank=True, help_text="Blank is the provider's own.")
     jurisdiction = choice(AiJurisdiction, help_text="Where data is processed.")
     price_factor = Amount(help_text="Multiplies the prices of the models.")
@@ -51,6 +57,7 @@ class ConnectionSerializer(SettingSerializer):
             *("id", "code", "title", "provider", "base_url", "jurisdiction", "price_factor"),
             *("allow_private_network", "active", "paused"),
             *("api_key", "api_key_env", "remove_key", "has_stored_key"),
+            *("details", "stored_secrets"),
             *("tested_at", "test_failure", "test_message"),
         )
 
@@ -64,6 +71,18 @@ class ConnectionSerializer(SettingSerializer):
 
     def get_has_stored_key(self, row: AiConnection) -> bool:
         return bool(row.encrypted_key)
+
+    def get_stored_secrets(self, row: AiConnection) -> list[str]:
+        return sorted(row.encrypted_details)
+
+    def is_copy(self, body: Body) -> bool:
+        # A client written for version 1 sends back a connection without its details.
+        return super().is_copy(Body({"details": {}, **body}))
+
+    def is_same(self, name: str, sent: object, shown: object) -> bool:
+        if name == "details" and isinstance(sent, dict):
+            return {key: value and value.reveal() for key, value in sent.items()} == shown
+        return super().is_same(name, sent, shown)
 
     def get_test_message(self, row: AiConnection) -> str:
         return explainer.explain_test(row)
@@ -83,7 +102,7 @@ class Connections(Collection):
 
     model = AiConnection
     serializer_class = ConnectionSerializer
-    filters = {"code": lower_case("A connection's code."), "provider": one_of(AiProvider)}
+    filters = {"code": lower_case("A connection's code."), "provider": PROVIDER}
 
     def items(self) -> QuerySet[AiConnection]:
         return rows.stored(AiConnection).filter(**self.chosen(code="code", provider="provider"))
@@ -126,7 +145,7 @@ class ImportSerializer(serializers.Serializer[Any]):
 
 
 class ImportModels(Endpoint):
-    """Add the provider's models that the connection lacks, without prices."""
+    """Add the provider's models that the connection lacks, with any prices that it lists."""
 
     needs = (permission("change", AiConnection), permission("add", AiModel))
     serializer_class = ImportSerializer

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_noop
 from rest_framework import serializers
 
 from aigateway.models.fields import AmountField
+from aigateway.providers import registry
 from aigateway.services.exports.formats import plain
 from aigateway.services.writer import inputs, rows
 from aigateway.values import money
@@ -43,6 +44,17 @@ class Choice(serializers.ChoiceField):
 
 def choice(kind: type[StrEnum], **kwargs: Any) -> Choice:
     return Choice([member.value for member in kind], **kwargs)
+
+
+class Provider(Choice):
+    """The installed providers, which are read on use: a shop's own may not be importable yet."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__([], **kwargs)
+
+    def bind(self, field_name: str, parent: Any) -> None:
+        self.choices = list(registry.adapters())
+        super().bind(field_name, parent)
 
 
 class Reference(serializers.IntegerField):

@@ -7,12 +7,12 @@ from aigateway.api.access import permission
 from aigateway.api.base import Endpoint
 from aigateway.api.bodies import Body
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
-from aigateway.api.fields import Reference, choice
-from aigateway.api.parameters import Parameter, number, one_of
+from aigateway.api.fields import Provider, Reference, choice
+from aigateway.api.parameters import PROVIDER, Parameter, number, one_of
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import writer
 from aigateway.services.writer import history, models, rows
-from aigateway.values import AiCapability, AiProvider
+from aigateway.values import AiCapability
 
 
 class ModelSerializer(SettingSerializer):
@@ -21,6 +21,7 @@ class ModelSerializer(SettingSerializer):
     readers = models.READERS
     needed = ("name",)
 
+    provider = Provider()
     connection = Reference(AiConnection, help_text="Null suits every connection to the provider.")
     capabilities = serializers.ListField(child=choice(AiCapability))
 
@@ -38,7 +39,7 @@ class Models(Collection):
     model = AiModel
     serializer_class = ModelSerializer
     filters = {
-        "provider": one_of(AiProvider),
+        "provider": PROVIDER,
         "name": Parameter("The whole name, in any letter case."),
         "origin": one_of(AiModel.Origin),
         "connection": number("Keeps the models attached to this connection."),

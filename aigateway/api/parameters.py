@@ -38,6 +38,7 @@ def read_id(value: str, name: str) -> int:
     return inputs.whole_number(int(value), name)
 
 
+PROVIDER = Parameter("A provider's name, such as mistral.", inputs.provider)
 ROW_ID = replace(number("The row's id."), read=read_id)
 USAGE = lower_case("A usage's id, such as shop.assistant.")
 PERIOD = {

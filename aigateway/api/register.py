@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from aigateway.api.base import Download, Listing
-from aigateway.api.fields import Amount, RowSerializer, choice
+from aigateway.api.fields import Amount, Provider, RowSerializer, choice
 from aigateway.models import AiUsageSetting
 from aigateway.services import exports
 from aigateway.services.register import OTHER_SETTINGS
@@ -11,7 +11,6 @@ from aigateway.values import (
     AiAudience,
     AiCapability,
     AiJurisdiction,
-    AiProvider,
     AiTier,
     AiTransparency,
     GuardrailMode,
@@ -44,11 +43,11 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
     tier = choice(AiTier, allow_null=True, help_text="The tier in force. Null for an MCP token.")
     declared_tier = choice(AiTier, allow_null=True)
     pinned = serializers.BooleanField()
-    provider = choice(AiProvider, allow_null=True)
+    provider = Provider(allow_null=True)
     model = serializers.CharField(allow_null=True)
     connection = serializers.CharField(allow_null=True, help_text="Its code.")
     jurisdiction = choice(AiJurisdiction, allow_null=True)
-    fallback_provider = choice(AiProvider, allow_null=True)
+    fallback_provider = Provider(allow_null=True)
     fallback_model = serializers.CharField(allow_null=True)
     fallback_connection = serializers.CharField(allow_null=True)
     fallback_jurisdiction = choice(AiJurisdiction, allow_null=True)

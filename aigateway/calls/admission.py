@@ -29,6 +29,7 @@ from aigateway.ledger.entries import Entry, Outcome, new_id
 from aigateway.ledger.limits import Budget, Counts, rate_limits
 from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiConnection, AiUsageLog
+from aigateway.providers import registry
 from aigateway.signals import call_settled
 from aigateway.values import (
     AiActor,
@@ -129,7 +130,8 @@ class Admission:
         finally:
             # A caller that is cancelled just now has been settled all the same.
             if span:
-                span.describe(entry.settled_as(outcome))
+                provider = registry.describe(entry.provider).telemetry_name or entry.provider
+                span.describe(entry.settled_as(outcome), str(provider))
                 span.end(error)
             if call_settled.has_listeners(AiUsageLog):
                 log = entry.settled_as(outcome)

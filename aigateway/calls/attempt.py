@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from aigateway.calls.runtime import Reply, Runtime
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError
-from aigateway.providers import errors, http, provider_messages
+from aigateway.providers import errors, http, provider_messages, registry
 from aigateway.providers.base import WireRequest
 
 MAX_ERROR_BYTES = 64 * 1024
@@ -20,6 +20,7 @@ class Attempt:
     def __init__(self, runtime: Runtime, request: WireRequest, deadline: float) -> None:
         self.runtime = runtime
         self.request = request
+        self.adapter = registry.adapter_at(request.endpoint)
         self.deadline = deadline
         self.reply: Reply | None = None
         self.delivery = http.Delivery()
@@ -61,18 +62,20 @@ class Attempt:
             raise
 
     def disclose(self, failure: AiProviderUnavailableError) -> None:
-        provider_messages.disclose(failure, self.request.endpoint.api_key)
+        endpoint = self.request.endpoint
+        provider_messages.disclose(failure, endpoint.api_key, *endpoint.secrets.values())
 
     async def send(self) -> Reply:
         self.delivery = http.Delivery()
         self.declined = False
         self.status = None
         self.reply = reply = await self.runtime.send(self.request, self.deadline, self.delivery)
-        self.status, self.request_id = reply.status, errors.request_id_in(reply.headers)
+        self.status = reply.status
+        self.request_id = errors.request_id_of(self.adapter.request_id(reply.headers))
         if 200 <= reply.status < 300:
             return reply
         self.declined = reply.status not in errors.GATEWAY_TIMEOUTS
-        raise errors.error_for(reply.status, reply.headers, await self.error_body())
+        raise self.adapter.error_for(reply.status, reply.headers, await self.error_body())
 
     async def error_body(self) -> bytes:
         body = b""

@@ -1,4 +1,4 @@
-"""A connection's key: where it may come from, and how it is read."""
+"""A connection's key and other secrets: where they may come from, and how they are read."""
 
 import os
 import re
@@ -20,12 +20,41 @@ OWN_VARIABLE = re.compile(r"^AIGATEWAY_(DJANGO_)?SECRET_|_(ENCRYPTION|FERNET)_")
 
 def endpoint_for(connection: AiConnection) -> Endpoint:
     """Raises `AiKeyDecryptionError`, which says what to fix, when the key cannot be read."""
+    if connection.provider not in registry.adapters():
+        raise unreadable(
+            connection,
+            gettext_noop(
+                "The provider of “%(connection)s”, %(provider)s, is not installed. Add its adapter "
+                "to PROVIDERS in the AIGATEWAY setting."
+            ),
+            provider=connection.provider,
+        )
+    check_details(connection)
     return Endpoint(
         connection.provider,
         connection.base_url,
         read_key(connection),
         connection.allow_private_network,
+        details=connection.details,
+        secrets=read_secrets(connection),
     )
+
+
+def check_details(connection: AiConnection) -> None:
+    """A new version of an adapter may require a field that the connection was saved without."""
+    stored = {*connection.details, *connection.encrypted_details}
+    for field in registry.describe(connection.provider).connection_fields:
+        if field.required and field.name not in stored:
+            raise unreadable(
+                connection,
+                gettext_noop("The connection “%(connection)s” lacks “%(field)s”. Enter it."),
+                field=str(field.label),
+            )
+
+
+def read_secrets(connection: AiConnection) -> dict[str, Secret]:
+    tokens = connection.encrypted_details
+    return {name: decrypted(connection, token) for name, token in tokens.items()}
 
 
 def read_key(connection: AiConnection) -> Secret | None:
@@ -37,7 +66,11 @@ def read_key(connection: AiConnection) -> Secret | None:
                 connection, gettext_noop("The connection “%(connection)s” has no key. Enter one.")
             )
         return None
-    key = vault.decrypt(connection.encrypted_key)
+    return decrypted(connection, connection.encrypted_key)
+
+
+def decrypted(connection: AiConnection, token: str) -> Secret:
+    key = vault.decrypt(token)
     if key is None:
         raise unreadable(
             connection,

@@ -19,7 +19,9 @@ from aigateway.exceptions import (
 )
 from aigateway.ledger.limits import SHOP, Budget, Counts
 from aigateway.models import AiConnection, AiModel, AiUsageSetting
+from aigateway.providers import registry
 from aigateway.providers.base import Endpoint, ModelProfile
+from aigateway.providers.description import Place
 from aigateway.values import (
     AiAudience,
     AiCapability,
@@ -66,8 +68,12 @@ class Target:
         return ModelProfile(self.model.name, self.model.context_size, self.model.least_thinking)
 
     @cached_property
+    def place(self) -> Place:
+        return self.connection.place_of(self.model.name)
+
+    @cached_property
     def prices(self) -> Prices:
-        prices = self.model.prices(self.connection.price_factor)
+        prices = self.model.prices(self.place.price_factor)
         assert prices, "A route refuses a model that has no price."
         return prices
 
@@ -147,6 +153,8 @@ class Route:
     def problem_with(self, target: Target | None) -> InactiveReason | None:
         if target is None:
             return InactiveReason.NO_MODEL
+        if target.connection.provider not in registry.adapters():
+            return InactiveReason.UNKNOWN_PROVIDER
         if not target.connection.active:
             return InactiveReason.CONNECTION_OFF
         if not self.usage.capabilities.issubset(target.model.capabilities):
@@ -155,7 +163,7 @@ class Route:
             return InactiveReason.NO_PRICE
         if not target.prices.free and not self.can_count(target.prices.currency):
             return InactiveReason.NO_EXCHANGE_RATE
-        if self.shop.european_union_only and not target.connection.in_european_union:
+        if self.shop.european_union_only and not target.place.in_european_union:
             return InactiveReason.OUTSIDE_EU
         return None
 

@@ -1,5 +1,6 @@
 """Checks on what goes to a model and what comes back."""
 
 from aigateway.guardrails.base import Guardrail, Subject, register_guardrail
+from aigateway.guardrails.moderation import Moderation
 
-__all__ = ["Guardrail", "Subject", "register_guardrail"]
+__all__ = ["Guardrail", "Moderation", "Subject", "register_guardrail"]

@@ -6,7 +6,7 @@ from inspect import iscoroutinefunction
 from typing import Any, ClassVar, Literal, Protocol, TypeVar, get_args
 
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.values import AiProvider, AiRequest, AiResponse, AiUsage, AiVerdict
+from aigateway.values import AiRequest, AiResponse, AiUsage, AiVerdict
 from aigateway.values.usage import guardrail_modes
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Helpers(Protocol):
 
     async def blocking(self, function: Callable[[], T]) -> T: ...
 
-    async def moderate(self, provider: AiProvider, model: str, text: str) -> list[str]:
+    async def moderate(self, provider: str, model: str, text: str) -> list[str]:
         """The categories that the provider's moderation model flags."""
 
     async def ask(self, request: AiRequest) -> AiResponse:

@@ -10,9 +10,13 @@ from aigateway.values import AiProvider, AiUsage, AiVerdict
 
 
 class Moderation(Guardrail):
-    provider: ClassVar[AiProvider]
-    model_option: ClassVar[str]
+    """Asks a moderation model of `provider`, through one of the shop's connections to it."""
+
+    provider: ClassVar[str]
     paid = True
+
+    def model(self) -> str:
+        raise NotImplementedError
 
     def applies(self, stage: Stage, usage: AiUsage) -> bool:
         return stage == "input"
@@ -23,7 +27,7 @@ class Moderation(Guardrail):
     async def inspect(self, stage: Stage, subject: Subject, helpers: Helpers) -> AiVerdict | None:
         if not subject.text.strip():
             return None
-        model = getattr(options(), self.model_option)
+        model = self.model()
         flagged = await helpers.moderate(self.provider, model, subject.text)
         if any(map(self.blocks, flagged)):
             return self.fail("flagged", *flagged)
@@ -35,7 +39,9 @@ class MistralModeration(Moderation):
     name = "mistral_moderation"
     label = _("Mistral moderation")
     provider = AiProvider.MISTRAL
-    model_option = "MISTRAL_MODERATION_MODEL"
+
+    def model(self) -> str:
+        return options().MISTRAL_MODERATION_MODEL
 
     def blocks(self, category: str) -> bool:
         # Its other categories are advice, such as "health", which a tea shop is asked about.
@@ -47,4 +53,6 @@ class OpenAiModeration(Moderation):
     name = "openai_moderation"
     label = _("OpenAI moderation")
     provider = AiProvider.OPENAI
-    model_option = "OPENAI_MODERATION_MODEL"
+
+    def model(self) -> str:
+        return options().OPENAI_MODERATION_MODEL

@@ -5,7 +5,9 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.fields import AmountField
 from aigateway.models.natural_keys import NamedSetting
-from aigateway.values import AiJurisdiction, AiProvider
+from aigateway.providers import registry
+from aigateway.providers.description import Place
+from aigateway.values import AiJurisdiction
 
 
 class AiConnection(NamedSetting):
@@ -13,9 +15,14 @@ class AiConnection(NamedSetting):
 
     code = models.CharField(_("code"), max_length=64, unique=True)
     title = models.CharField(_("name"), max_length=255)
-    provider = models.CharField(_("provider"), max_length=32, choices=AiProvider)
+    provider = models.CharField(_("provider"), max_length=32)
     base_url = models.CharField(_("address"), max_length=2048)
     encrypted_key = models.TextField(blank=True, editable=False)
+    # The fields that the provider declares, by name. Each secret one is encrypted by itself.
+    details = models.JSONField(_("provider's settings"), default=dict, blank=True, editable=False)
+    encrypted_details = models.JSONField(
+        _("provider's secrets"), default=dict, blank=True, editable=False
+    )
     api_key_env = models.CharField(_("environment variable"), max_length=128, blank=True)
     jurisdiction = models.CharField(_("data is processed"), max_length=16, choices=AiJurisdiction)
     price_factor = AmountField(_("price factor"), default=Decimal(1))
@@ -39,6 +46,14 @@ class AiConnection(NamedSetting):
 
     def natural_key(self) -> tuple[str, ...]:
         return (self.code,)
+
+    def get_provider_display(self) -> str:
+        return str(registry.describe(self.provider).label)
+
+    def place_of(self, model_name: str) -> Place:
+        """Where a model is served, which at some providers depends on its name."""
+        own = Place(AiJurisdiction(self.jurisdiction), self.price_factor)
+        return registry.describe(self.provider).model_place(model_name, own)
 
     @property
     def in_european_union(self) -> bool:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.models.connection import AiConnection
 from aigateway.models.fields import AmountField
 from aigateway.models.natural_keys import NamedSetting
-from aigateway.values import AiProvider
+from aigateway.providers import registry
 from aigateway.values.enums import LeastThinking
 from aigateway.values.money import to_units
 from aigateway.values.prices import Prices, Rates
@@ -20,7 +20,7 @@ class AiModel(NamedSetting):
         IMPORTED = "imported", _("Imported")
         EDITED = "edited", _("Edited")
 
-    provider = models.CharField(_("provider"), max_length=32, choices=AiProvider)
+    provider = models.CharField(_("provider"), max_length=32)
     connection = models.ForeignKey(
         AiConnection,
         models.CASCADE,
@@ -74,6 +74,9 @@ class AiModel(NamedSetting):
 
     natural_key.dependencies = ["aigateway.aiconnection"]  # type: ignore[attr-defined]
 
+    def get_provider_display(self) -> str:
+        return str(registry.describe(self.provider).label)
+
     def prices(self, factor: Decimal = Decimal(1)) -> Prices | None:
         """None until both main prices are known: a missing price is not a price of zero."""
         if self.input_price is None or self.output_price is None:
@@ -95,6 +98,5 @@ class AiModel(NamedSetting):
         self, fresh: Decimal, output: Decimal, read: Decimal | None, write: Decimal | None
     ) -> Rates:
         if write is None:
-            # We ask Anthropic for a cache on every call, and it bills a quarter more for writes.
-            write = fresh * Decimal("1.25") if self.provider == AiProvider.ANTHROPIC else fresh
+            write = fresh * registry.describe(self.provider).cache_write_factor
         return Rates(*map(to_units, (fresh, output, fresh if read is None else read, write)))

@@ -9,6 +9,8 @@ import httpx
 
 from aigateway.values.secret import Secret
 
+__all__ = ["BearerAuth", "KeyAuth"]
+
 
 class KeyAuth(httpx.Auth):
     """Puts `prefix` and `key` in `header`. Without a key, it adds nothing."""

@@ -23,6 +23,10 @@ class Place:
     jurisdiction: AiJurisdiction
     price_factor: Decimal = Decimal(1)
 
+    @property
+    def in_european_union(self) -> bool:
+        return bool(self.jurisdiction == AiJurisdiction.EUROPEAN_UNION)
+
 
 IN_EU = Place(AiJurisdiction.EUROPEAN_UNION)
 OUTSIDE_EU = Place(AiJurisdiction.OUTSIDE_EUROPEAN_UNION)
@@ -63,7 +67,10 @@ class ProviderDescription:
     # Whether the merchant must say where an unknown host is. If not, it counts as outside the EU.
     asks_jurisdiction = False
 
-    needs_key = True
+    # Whether a connection has an API key at all. If not, its credentials are `connection_fields`.
+    takes_key = True
+    # Whether it can work without one, as a server of the shop's own may.
+    key_is_optional = False
     key_help: "StrOrPromise" = ""
     # The environment variable that usually holds the key. It is only sent to `hosts`.
     key_variable = ""
@@ -71,6 +78,10 @@ class ProviderDescription:
 
     # A cache write costs this many times the input price, unless the model has a price for it.
     cache_write_factor = Decimal(1)
+
+    @property
+    def needs_key(self) -> bool:
+        return self.takes_key and not self.key_is_optional
 
     def usual_address(self, details: Mapping[str, str]) -> str:
         """The address when none is entered. `details` are the fields that are not secret."""

@@ -19,10 +19,13 @@ CREDENTIAL = re.compile(r"\*{3}|\bsk-|(?=[a-zA-Z]*[0-9])[a-zA-Z0-9]{32}")
 BEARER_TOKEN = re.compile(r"(?<=Bearer )[\w+/=~.-]{12,}")
 
 
-def disclose(error: AiProviderUnavailableError, key: Secret | None) -> None:
+def disclose(error: AiProviderUnavailableError, key: Secret | None, *secrets: Secret) -> None:
     if error.undisclosed is None:
         return
-    text = without_key(error.undisclosed, key)
+    words = error.undisclosed
+    for secret in secrets:
+        words = Secret(without_key(words, secret))
+    text = without_key(words, key)
     text = "".join(character if character.isprintable() else " " for character in text)
     text = " ".join(text.split())
     error.provider_message = text[: MAX_CHARACTERS - 1] + "…" if text[MAX_CHARACTERS:] else text

@@ -11,8 +11,8 @@ from django.core.signals import setting_changed
 from django.dispatch import receiver
 from django.utils.module_loading import import_string
 
+from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.providers.adapters import ADAPTERS
 from aigateway.providers.base import Adapter, Endpoint
 from aigateway.providers.description import Place, ProviderDescription
 from aigateway.values.options import checks as option_checks
@@ -39,7 +39,7 @@ NAME = re.compile(r"[a-z][a-z0-9_]{0,31}")
 @cache
 def adapters() -> Mapping[str, Adapter]:
     """Every adapter, by its provider's name. A shop's own replaces ours of the same name."""
-    loaded = [load(path) for path in BUILT_IN]
+    loaded = [load(path) for path in (*BUILT_IN, *options().PROVIDERS)]
     return {str(adapter.name): adapter for adapter in loaded}
 
 
@@ -85,8 +85,6 @@ def adapter_at(
     endpoint: Endpoint, model: str = "", options: Mapping[str, Any] | None = None
 ) -> Adapter:
     """The adapter that writes a request to `endpoint` and reads its answer."""
-    if scripted := ADAPTERS["scripted"]:
-        return scripted
     return adapter_for(endpoint.provider).adapter_for_call(endpoint, model, options or {})
 
 

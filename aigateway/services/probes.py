@@ -14,7 +14,7 @@ from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.providers import listing, registry, wire
 from aigateway.services.explainer import explanations
 from aigateway.services.writer import models, rows
-from aigateway.services.writer.connections import TESTED
+from aigateway.services.writer.connections import DESTINATION, TESTED
 from aigateway.services.writer.inputs import refusal
 
 __all__ = ["import_models", "test_connection"]
@@ -51,7 +51,7 @@ def test_connection(connection: AiConnection) -> AiConnection:
 
 
 def import_models(connection: AiConnection) -> list[AiModel]:
-    """Add the provider's models that the connection lacks, without prices, and return them.
+    """Add the provider's models that the connection lacks, and return them.
 
     Raises:
         AiError: The list could not be read, or the connection changed meanwhile. Nothing is added.
@@ -60,7 +60,7 @@ def import_models(connection: AiConnection) -> list[AiModel]:
     listed = list_models(asked)
     with rows.writing():
         row = rows.current(AiConnection, asked, "connection")
-        if rows.changed(asked, row, "provider", "base_url"):
+        if rows.changed(asked, row, *DESTINATION):
             raise refusal(
                 "connection",
                 gettext_noop("“%(name)s” was changed while its models were read. Try again."),

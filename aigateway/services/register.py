@@ -10,13 +10,13 @@ from aigateway.calls.routing import Target
 from aigateway.calls.status import Status, statuses
 from aigateway.declarations import ExternalUsage
 from aigateway.models import AiUsageSetting
+from aigateway.providers.registry import describe
 from aigateway.services import explainer, registry
 from aigateway.services.registry import transparency
 from aigateway.values import (
     AiAudience,
     AiCapability,
     AiJurisdiction,
-    AiProvider,
     AiTier,
     AiTransparency,
     AiUsage,
@@ -38,13 +38,18 @@ token_finders: list[Callable[[], Iterable["TokenRow"]]] = []
 class Destination:
     """Where a usage's requests go. `connection` is its code."""
 
-    provider: AiProvider
+    # An `AiProvider`, or the name of a provider that the shop added.
+    provider: str
     model: str
     model_id: int
     connection: str
     connection_id: int
     connection_title: str
     jurisdiction: AiJurisdiction
+
+    @property
+    def provider_label(self) -> str:
+        return str(describe(self.provider).label)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,11 +155,11 @@ def destination_of(target: Target | None) -> Destination | None:
         return None
     connection, model = target.connection, target.model
     return Destination(
-        provider=AiProvider(connection.provider),
+        provider=describe(connection.provider).name,
         model=model.name,
         model_id=model.pk,
         connection=connection.code,
         connection_id=connection.pk,
         connection_title=connection.title,
-        jurisdiction=AiJurisdiction(connection.jurisdiction),
+        jurisdiction=target.place.jurisdiction,
     )

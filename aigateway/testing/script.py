@@ -10,8 +10,7 @@ from unittest import mock
 from django.core import mail
 
 from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
-from aigateway.providers import http
-from aigateway.providers.adapters import ADAPTERS
+from aigateway.providers import http, registry
 from aigateway.testing import replies
 from aigateway.testing.player import Player
 from aigateway.testing.replies import FAULTS, TOKENS, Answer, DataEncoder, Failure, Flags, Vector
@@ -142,8 +141,8 @@ class ScriptedAi:
         self._route()
         with ExitStack() as stack:
             stack.enter_context(http.intercept(self._player))
-            adapters = dict.fromkeys(ADAPTERS, ScriptedAdapter())
-            stack.enter_context(mock.patch.dict(ADAPTERS, adapters))
+            stand_in = mock.patch.object(registry, "adapter_at", return_value=ScriptedAdapter())
+            stack.enter_context(stand_in)
             for runtime in (SYNC, ASYNC):
                 stack.enter_context(mock.patch.object(runtime, "sleep", no_wait))
             self._patches = stack.pop_all()

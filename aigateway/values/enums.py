@@ -33,6 +33,8 @@ class AiTransparency(TextChoices):
 
 
 class AiProvider(TextChoices):
+    """The providers that ship with the gateway. A shop's own goes by its adapter's `name`."""
+
     MISTRAL = "mistral", "Mistral"
     ANTHROPIC = "anthropic", "Anthropic"
     OPENAI = "openai", "OpenAI"
@@ -123,6 +125,7 @@ class InactiveReason(TextChoices):
     NO_BUDGET = "no_budget", _("The usage needs a monthly budget above zero.")
     NO_MODEL = "no_model", _("No model is assigned to its tier.")
     CONNECTION_OFF = "connection_off", _("The connection of its model is turned off.")
+    UNKNOWN_PROVIDER = "unknown_provider", _("The provider of its model is not installed.")
     MISSING_CAPABILITY = "missing_capability", _("Its model lacks a capability that it needs.")
     NO_PRICE = "no_price", _("Its model has no price.")
     NO_EXCHANGE_RATE = "no_exchange_rate", _("A currency that it spends has no exchange rate.")

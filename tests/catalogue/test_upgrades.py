@@ -1,6 +1,9 @@
 from decimal import Decimal
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 from django.db import connection, models
 from django.db.migrations import AddField, RemoveField
@@ -130,3 +133,17 @@ def test_migrating_to_zero_and_back_loads_the_catalogue(transactional_db):
         call_command("migrate", verbosity=0, skip_checks=True)
 
     assert AiModel.objects.count() == len(shipped_models.shipped())
+
+
+def test_the_least_reasoning_reaches_an_installed_shop_even_on_a_row_that_it_edited(synced):
+    migration = import_module("aigateway.migrations.0008_least_reasoning")
+    rows = AiModel.objects.filter(provider__in=["scaleway", "ovhcloud"])
+    shipped = dict(rows.values_list("pk", "least_thinking"))
+    assert rows.get(provider="scaleway", name="gpt-oss-120b").least_thinking == "low"
+    assert rows.get(name="Qwen3.5-9B").least_thinking == "none"
+    rows.update(origin="edited", least_thinking="")
+    chosen = writer.save_model(rows.get(name="Qwen3.6-27B"), least_thinking="low")
+
+    migration.fill_least_thinking(apps, SimpleNamespace(connection=connection))
+
+    assert dict(rows.values_list("pk", "least_thinking")) == {**shipped, chosen.pk: "low"}

@@ -30,7 +30,7 @@ PUBLIC = {
         start stop work
     """,
     "aigateway.fields": "AiProvenanceField",
-    "aigateway.guardrails": "Guardrail Subject register_guardrail",
+    "aigateway.guardrails": "Guardrail Moderation Subject register_guardrail",
     "aigateway.guardrails.html": "ATTRIBUTES DROPPED_WITH_CONTENT PROTOCOLS TAGS allows sanitize",
     "aigateway.mcp": """
         client_command client_config create_token endpoint_url find_token grantable_permissions
@@ -51,6 +51,12 @@ PUBLIC = {
         declare_model_tools declare_tool declared_tools diff find maintain obstacle offer queue
         read_number reject reject_many require_unchanged risky_usages shown submit
     """,
+    "aigateway.providers": """
+        Adapter Answer ChatAdapter ConnectionField Endpoint FormatReader JsonLines ListedModel
+        Listing MessagesAdapter ModelProfile Place Prompt Reader ResponsesAdapter Secret
+        ServerSentEvents WireRequest error_inside merged state_of
+    """,
+    "aigateway.providers.auth": "BearerAuth KeyAuth",
     "aigateway.services.costs": "Hold authorize record",
     "aigateway.services.explainer": """
         explain explain_inactive explain_log_entry explain_reason explain_test explain_to_visitor

@@ -9,7 +9,8 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from aigateway.calls.alerts import WARNING_PERCENT
-from aigateway.values import AiCallStatus, AiProvider
+from aigateway.providers.registry import describe
+from aigateway.values import AiCallStatus
 from aigateway.values.money import EXACT
 
 Tone = Literal["good", "warning", "bad", "quiet"]
@@ -62,7 +63,7 @@ def call_badge(status: str) -> SafeString:
 
 def provider_name(code: str | None) -> str:
     """An outside service is logged under a code of its own, which stands for its name."""
-    return str(AiProvider(code).label) if code in AiProvider.values else code or ""
+    return str(describe(code or "").label)
 
 
 def link(text: object, url: str) -> SafeString:

@@ -59,9 +59,9 @@ class WriterForm(SectionedForm, Generic[M]):
     # The model's fields to edit beside those that the class declares.
     model_fields: ClassVar[Sequence[str]] = ()
     # Where to show a refusal whose argument has no field of that name.
-    shown_beside: ClassVar[Mapping[str, str]] = {}
+    shown_beside: Mapping[str, str] = {}
     # Always empty when shown, so there is nothing to compare them with.
-    write_only: ClassVar[tuple[str, ...]] = ()
+    write_only: tuple[str, ...] = ()
 
     def __init__(self, data: QueryDict | None, row: M, *, read_only: bool = False) -> None:
         super().__init__(data, initial=model_to_dict(row))

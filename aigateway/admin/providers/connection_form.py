@@ -1,5 +1,6 @@
 """A connection. For a known provider, the key is all that has to be typed."""
 
+import json
 import re
 from itertools import count
 from typing import Any
@@ -12,28 +13,18 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.admin.common import display
 from aigateway.admin.common.fields import AmountField
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
+from aigateway.admin.providers import provider_fields
+from aigateway.admin.providers.provider_fields import KeyField, text_input
+from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, database_alias
 from aigateway.providers import registry
+from aigateway.providers.description import ProviderDescription
 from aigateway.services import writer
-from aigateway.values import AiJurisdiction, AiProvider
+from aigateway.services.writer import details
+from aigateway.values import AiJurisdiction
 from aigateway.values.secret import Secret
 
-PROPOSED = AiProvider.MISTRAL
 VARIABLE_LIKE = re.compile(r"\s*[a-z]+(_[a-z0-9]{1,15})+\s*", re.IGNORECASE)
-
-
-def text_input() -> forms.TextInput:
-    return forms.TextInput({"class": "vTextField", "autocomplete": "off"})
-
-
-class KeyField(forms.Field):
-    """Its value is the `Secret` that the screen has put in the request's data."""
-
-    # "new-password" keeps a browser from filling in the administrator's own.
-    widget = forms.PasswordInput(attrs={"class": "vTextField", "autocomplete": "new-password"})
-
-    def to_python(self, value: object) -> Secret | None:
-        return value if isinstance(value, Secret) and value.reveal().strip() else None
 
 
 class VariableField(forms.CharField):
@@ -45,9 +36,9 @@ class VariableField(forms.CharField):
 
 
 class ConnectionForm(WriterForm[AiConnection]):
-    write_only = ("api_key", "api_key_env", "remove_key", "jurisdiction")
+    write_only: tuple[str, ...] = ("api_key", "api_key_env", "remove_key", "jurisdiction")
 
-    provider = forms.ChoiceField(choices=AiProvider.choices)
+    provider = forms.ChoiceField()
     api_key = KeyField(label=_("API key"))
     title = forms.CharField(widget=text_input())
     active = forms.BooleanField(help_text=_("Untick it to stop every call to this provider."))
@@ -85,22 +76,57 @@ class ConnectionForm(WriterForm[AiConnection]):
     def prepare(self) -> None:
         row, fields = self.row, self.fields
         fields["api_key"].help_text = key_help(row)
+        self.offer("provider", provider_fields.provider_choices(row.provider))
+        self.add_provider_fields()
         place = gettext("From the address")
         if row.pk:
             place = gettext("Now: %(value)s") % {"value": row.get_jurisdiction_display()}
         else:
-            self.initial.update(provider=PROPOSED, price_factor=None)
-            fields["provider"].help_text = proposal()
+            proposed = next(iter(registry.adapters().values()))
+            self.initial.update(provider=proposed.name, price_factor=None)
+            fields["provider"].help_text = proposal(proposed)
+            fields["provider"].widget.attrs["data-proposed"] = proposed.name
             fields["title"].help_text = gettext("Empty for the provider's name.")
             del fields["active"]
         self.offer("jurisdiction", choices_with(place, AiJurisdiction.choices))
         if not (row.encrypted_key or row.api_key_env) or registry.describe(row.provider).needs_key:
             del fields["remove_key"]
 
+    def add_provider_fields(self) -> None:
+        self.inputs = provider_fields.detail_inputs(self.row)
+        self.detail_names: list[str] = []
+        for each in self.inputs:
+            added = each.form_fields()
+            self.fields.update(added)
+            self.detail_names += added
+            # The history is stored in English, which a provider's own labels may not be.
+            self.history_labels.update(dict.fromkeys(added, self.verbose_name("details")))
+        secrets = [each.name for each in self.inputs if each.declared.secret]
+        self.write_only = (*self.write_only, *secrets)
+
+        adapters = registry.adapters()
+        with_key = " ".join(name for name, adapter in adapters.items() if adapter.takes_key)
+        for name in ("api_key", "api_key_env"):
+            self.fields[name].widget.attrs["data-providers"] = with_key
+        key_helps = {name: str(adapter.key_help) for name, adapter in adapters.items()}
+        self.fields["api_key"].widget.attrs["data-help"] = json.dumps(key_helps)
+
+    def chosen_provider(self) -> str:
+        return str(self.cleaned_data.get("provider") or self.row.provider)
+
+    def refuse(self, error: InvalidAiArgumentError) -> None:
+        provider = self.chosen_provider()
+        self.shown_beside = {
+            details.argument(each.declared.name): each.name
+            for each in self.inputs
+            if each.provider == provider
+        }
+        super().refuse(error)
+
     def layout(self) -> list[Section]:
         address = self["base_url"].value()
         return [
-            section(None, "provider", "api_key", "title", "active"),
+            section(None, "provider", *self.detail_names, "api_key", "title", "active"),
             section(
                 _("Your own server, or another address"),
                 *("base_url", "jurisdiction", "allow_private_network"),
@@ -114,16 +140,19 @@ class ConnectionForm(WriterForm[AiConnection]):
             ),
         ]
 
-    def lost_key(self) -> bool:
-        """Whether a key was typed into a form that was then refused."""
-        return bool(self.errors and self.cleaned_data.get("api_key"))
+    def lost_secrets(self) -> list[str]:
+        """The fields in which a secret was typed, if the form was then refused."""
+        if not self.errors:
+            return []
+        return [name for name, value in self.cleaned_data.items() if isinstance(value, Secret)]
 
     def save(self) -> AiConnection:
+        values = self.changes() if self.row.pk else self.filled_in()
+        provider_fields.take_details(self.inputs, self.chosen_provider(), values)
         if self.row.pk:
-            return writer.save_connection(self.row, **self.changes())
-        values = self.filled_in()
+            return writer.save_connection(self.row, **values)
         if provider := values.get("provider"):
-            values.setdefault("title", str(AiProvider(provider).label))
+            values.setdefault("title", str(registry.describe(provider).label))
         values.setdefault("code", free_code(values.get("title", "")))
         return writer.save_connection(**values)
 
@@ -148,10 +177,11 @@ def key_help(row: AiConnection) -> str:
     )
 
 
-def proposal() -> str:
-    host = registry.place_of(PROPOSED, registry.describe(PROPOSED).base_url, {})
-    assert host
+def proposal(provider: ProviderDescription) -> str:
+    host = provider.place(provider.base_url, {})
+    if not host or not host.in_european_union or host.price_factor <= 1:
+        return ""
     return gettext(
         "%(provider)s is reached at its servers in the European Union, where its prices are "
         "%(percent)s%% higher. Budgets count that."
-    ) % {"provider": PROPOSED.label, "percent": display.number((host.price_factor - 1) * 100)}
+    ) % {"provider": provider.label, "percent": display.number((host.price_factor - 1) * 100)}

@@ -17,7 +17,7 @@ from aigateway.services import explainer
 
 def key_problem(row: AiConnection) -> str:
     try:
-        keys.read_key(row)
+        keys.endpoint_for(row)
     except AiKeyDecryptionError as error:
         return error.translated()
     return ""

@@ -15,6 +15,7 @@ from aigateway.admin.common import display
 from aigateway.admin.common.editing import ResourceScreen
 from aigateway.admin.providers.connection_form import ConnectionForm
 from aigateway.admin.providers.connection_notices import key_problem, notices_of, tested_when
+from aigateway.admin.providers.provider_fields import SECRET_PREFIX
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import explainer, probes, writer
@@ -29,7 +30,7 @@ class Connections(ResourceScreen):
     form_class = ConnectionForm
     form_template = "connection.html"
     intro = gettext_lazy("A connection is your account at an AI provider, or your own server.")
-    list_display = ("title", "provider", "place", "state", "last_test")
+    list_display = ("title", "provider_label", "place", "state", "last_test")
     actions = ("test", "import_models", "turn_on", "turn_off")
 
     def get_urls(self) -> list[URLPattern]:
@@ -55,8 +56,8 @@ class Connections(ResourceScreen):
         context, row, links = super().context(request, form), form.row, self.links(request)
         context["may_test"] = self.has_change_permission(request)
         context["notices"] = list(notices_of(row)) if row.pk else []
-        if form.lost_key():
-            form.add_error("api_key", _("Nothing was saved, so paste the key again."))
+        for name in form.lost_secrets():
+            form.add_error(name, _("Nothing was saved, so paste the key again."))
         if row.pk:
             context["may_import"] = self.has_import_permission(request)
             context["tools"][:0] = [
@@ -77,6 +78,10 @@ class Connections(ResourceScreen):
 
     def delete_model(self, request: HttpRequest, obj: AiConnection) -> None:
         writer.delete_connection(obj)
+
+    @admin.display(description=gettext_lazy("provider"), ordering="provider")
+    def provider_label(self, row: AiConnection) -> str:
+        return row.get_provider_display()
 
     @admin.display(description=gettext_lazy("data is processed"), ordering="jurisdiction")
     def place(self, row: AiConnection) -> str:
@@ -125,7 +130,8 @@ class Connections(ResourceScreen):
     @admin.action(description=gettext_lazy("Import the provider's models"), permissions=["import"])
     def import_models(self, request: HttpRequest, rows: Rows) -> None:
         def import_from(row: AiConnection) -> None:
-            count = len(probes.import_models(row))
+            added = probes.import_models(row)
+            count = len(added)
             if not count:
                 messages.info(request, _("“%(name)s” lists no new model.") % {"name": row})
                 return
@@ -135,6 +141,12 @@ class Connections(ResourceScreen):
                 "%(count)s models were imported from “%(name)s”, without prices.",
                 count,
             )
+            if any(model.prices() for model in added):
+                text = ngettext(
+                    "%(count)s model was imported from “%(name)s”, with its listed price.",
+                    "%(count)s models were imported from “%(name)s”, with any listed prices.",
+                    count,
+                )
             self.confirm(request, text % {"count": count, "name": row})
 
         self.for_each(request, rows, import_from)
@@ -161,9 +173,11 @@ def concealing(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpRespo
 
     @wraps(view)
     def concealed(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        if "api_key" in request.POST:
+        secrets = [n for n in request.POST if n == "api_key" or n.startswith(SECRET_PREFIX)]
+        if secrets:
             request.POST = request.POST.copy()  # type: ignore[assignment]
-            request.POST["api_key"] = Secret(request.POST["api_key"])  # type: ignore[misc, assignment]
+        for name in secrets:
+            request.POST[name] = Secret(request.POST[name])  # type: ignore[misc, assignment]
         return view(request, **kwargs)
 
     return concealed

@@ -33,7 +33,7 @@ def typical_cost(model: AiModel, factor: Decimal = Decimal(1)) -> Decimal | None
 
 
 def cost_of(target: Target) -> Decimal | None:
-    return typical_cost(target.model, target.connection.price_factor)
+    return typical_cost(target.model, target.place.price_factor)
 
 
 def key_of(connection_id: int | None, model_id: int | None) -> str:

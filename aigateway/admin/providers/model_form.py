@@ -8,11 +8,12 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common.fields import AmountField, CountField, currency_field
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
+from aigateway.admin.providers.provider_fields import provider_choices
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.services import writer
 from aigateway.services.writer import inputs, rows
 from aigateway.services.writer.models import LONG_PRICES, PRICES
-from aigateway.values import AiCapability, AiProvider
+from aigateway.values import AiCapability
 from aigateway.values.enums import LeastThinking
 
 
@@ -24,9 +25,7 @@ class ModelForm(WriterForm[AiModel]):
     connection = forms.ModelChoiceField(
         AiConnection.objects.none(), empty_label=_("Every connection to the provider")
     )
-    provider = forms.ChoiceField(
-        choices=choices_with(_("That of the connection"), AiProvider.choices)
-    )
+    provider = forms.ChoiceField()
     capabilities = forms.MultipleChoiceField(
         choices=AiCapability.choices,
         widget=forms.CheckboxSelectMultiple,
@@ -49,6 +48,8 @@ class ModelForm(WriterForm[AiModel]):
     )
 
     def prepare(self) -> None:
+        providers = provider_choices(self.row.provider)
+        self.offer("provider", choices_with(gettext("That of the connection"), providers))
         self.fields["connection"].queryset = AiConnection.objects.using(database_alias())  # type: ignore[attr-defined]
         self.set_unit(gettext("per million tokens"), *PRICES, *LONG_PRICES)
         self.set_unit(gettext("tokens"), "long_prompt_tokens", "context_size", "max_output_tokens")

@@ -18,6 +18,7 @@ from aigateway.admin.common.editing import ResourceScreen
 from aigateway.admin.providers import model_choices
 from aigateway.admin.providers.model_form import ModelForm
 from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.providers.registry import choices
 from aigateway.services import writer
 from aigateway.services.writer import shipped_models
 from aigateway.services.writer.models import LONG_PRICES, PRICES
@@ -25,6 +26,17 @@ from aigateway.values import AiCapability
 
 # A million times any price between these falls outside them, and so does a millionth.
 LOWEST, HIGHEST = Decimal("0.001"), Decimal(1000)
+
+
+class ProviderFilter(admin.SimpleListFilter):
+    title = gettext_lazy("provider")
+    parameter_name = "provider__exact"
+
+    def lookups(self, *args: Any) -> list[tuple[str, Any]]:
+        return choices()
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AiModel]) -> QuerySet[AiModel]:
+        return queryset.filter(provider=self.value()) if self.value() else queryset
 
 
 class PriceFilter(admin.SimpleListFilter):
@@ -46,7 +58,7 @@ class ModelList(ResourceScreen):
     form_template = "model.html"
     intro = model_choices.TYPICAL_IN_WORDS
     list_display = ("title", "typical", "can", "origin")
-    list_filter = ("provider", "origin", PriceFilter)
+    list_filter = (ProviderFilter, "origin", PriceFilter)
     list_select_related = ("connection",)
     list_per_page = 40
     search_fields = ("name",)

@@ -77,9 +77,9 @@ class FormatReader(Reader):
     def read_event(self, event: Json) -> None:
         """Read one event of a stream."""
 
-    @abstractmethod
     def state(self) -> Json | None:
         """What the provider needs back with this turn, once the tool calls are settled."""
+        return None
 
     def read_done(self) -> None:
         """Read `[DONE]`, which proxies also add to the formats that end otherwise."""

@@ -36,7 +36,7 @@ class CompatibleAdapter(Preset):
     label = AiProvider.OPENAI_COMPATIBLE.label
     hosts = {"openrouter.ai": OUTSIDE_EU, "generativelanguage.googleapis.com": OUTSIDE_EU}
     asks_jurisdiction = True
-    needs_key = False
+    key_is_optional = True
 
     def adapter_for_call(
         self, endpoint: Endpoint, model: str, options: Mapping[str, Any]

@@ -8,5 +8,5 @@ class OllamaAdapter(OllamaChatAdapter):
     name = AiProvider.OLLAMA
     label = AiProvider.OLLAMA.label
     base_url = "http://localhost:11434"
-    needs_key = False
+    key_is_optional = True
     allowed_options = None

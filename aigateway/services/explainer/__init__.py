@@ -167,7 +167,7 @@ def explain_test(connection: AiConnection, locale: str | None = None) -> str:
             return _("The provider answered with its list of models.")
         if failure == explanations.KEY_UNREADABLE:
             try:
-                keys.read_key(connection)
+                keys.endpoint_for(connection)
             except AiKeyDecryptionError as error:
                 return error.translated()
         return str(explanations.TEST_FAILURES.get(failure, failure))

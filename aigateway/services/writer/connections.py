@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from copy import copy
 from decimal import Decimal
-from typing import Any, TypedDict, Unpack
+from functools import partial
+from typing import Any, TypedDict, Unpack, cast
 
 from django.utils.translation import gettext_noop
 
@@ -13,7 +14,7 @@ from aigateway.calls import keys
 from aigateway.exceptions import AiError
 from aigateway.models import AiConnection, AiModel
 from aigateway.providers import registry
-from aigateway.services.writer import inputs, rows
+from aigateway.services.writer import details, inputs, rows
 from aigateway.services.writer.addresses import check_address, read_address
 from aigateway.services.writer.inputs import refusal
 from aigateway.values import AiJurisdiction, AiProvider
@@ -21,7 +22,15 @@ from aigateway.values.money import Amount
 from aigateway.values.secret import Secret
 
 CODE = re.compile(r"[a-z0-9_-]+")
-TESTED = ("provider", "base_url", "encrypted_key", "api_key_env", "allow_private_network")
+# What decides where a connection's credentials go. A detail can be a region, or a token's address.
+DESTINATION = ("provider", "base_url", "details")
+TESTED = (
+    *DESTINATION,
+    "encrypted_key",
+    "encrypted_details",
+    "api_key_env",
+    "allow_private_network",
+)
 
 
 class ConnectionFields(TypedDict, total=False):
@@ -32,6 +41,7 @@ class ConnectionFields(TypedDict, total=False):
     api_key: Secret | str | None
     api_key_env: str | None
     remove_key: bool
+    details: Mapping[str, Secret | str | None]
     jurisdiction: AiJurisdiction | str | None
     price_factor: Amount | None
     allow_private_network: bool
@@ -62,8 +72,9 @@ def read_key(key: Secret, field: str) -> Secret | None:
 READERS: dict[str, inputs.Reader] = {
     "code": read_code,
     "title": inputs.text,
-    "provider": inputs.choice(AiProvider),
-    "base_url": read_address,
+    "provider": inputs.provider,
+    "base_url": partial(inputs.text, most=2000),
+    "details": details.read,
     "api_key": read_key,
     "api_key_env": lambda value, field: inputs.text(value, field, most=128).upper(),
     "remove_key": inputs.flag,
@@ -80,9 +91,11 @@ def save_connection(
     """Create a connection, or update the one given.
 
     A blank `api_key` keeps the stored key, unless the provider or the address changes.
-    `remove_key=True` forgets the stored key or the variable.
+    `remove_key=True` forgets the stored key or the variable. `details` has the fields that the
+    provider declares, by name.
     """
     fields["api_key"] = concealed(fields.get("api_key"))
+    fields["details"] = cast(details.Given, details.concealed(fields.get("details")))
     try:
         with rows.writing():
             row = rows.current_or_new(AiConnection, connection, "connection")
@@ -107,8 +120,10 @@ def write(row: AiConnection, values: Mapping[str, Any]) -> AiConnection:
             "code", gettext_noop("Another connection has the code “%(code)s”."), code=row.code
         )
 
+    new_provider = row.provider != before.provider
+    details.set_plain(row, values["details"], new_provider=new_provider)
     row.base_url = address_of(row, before, values)
-    moved = rows.changed(before, row, "provider", "base_url")
+    moved = rows.changed(before, row, *DESTINATION)
     rows.refuse_move_in_use(row, moved)
     if row.pk and "provider" in moved and rows.stored(AiModel).filter(connection=row).exists():
         raise refusal(
@@ -122,19 +137,29 @@ def write(row: AiConnection, values: Mapping[str, Any]) -> AiConnection:
     if moved or "jurisdiction" in values:
         row.jurisdiction = jurisdiction_of(row, values.get("jurisdiction"))
     if moved or "price_factor" in values:
-        host = registry.place_of(row.provider, row.base_url, {})
+        host = registry.place_of(row.provider, row.base_url, row.details)
         row.price_factor = values.get("price_factor") or (host.price_factor if host else Decimal(1))
     set_key(row, values, moved=bool(moved))
+    details.set_secrets(row, values["details"], new_provider=new_provider, moved=bool(moved))
     if rows.changed(before, row, *TESTED):
         row.tested_at, row.test_failure = None, ""
     return rows.save(row)
 
 
 def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any]) -> str:
-    usual = registry.describe(row.provider).base_url
-    address: str = values.get("base_url", before.base_url)
+    provider = registry.describe(row.provider)
+    address = before.base_url
+    if "base_url" in values:
+        address = read_address(provider.clean_address(values["base_url"]), "base_url")
+    if address and not rows.changed(before, row, "provider", "details"):
+        return address
+    usual = read_address(provider.usual_address(row.details), "base_url")
+    is_same_provider = row.provider == before.provider
+    if is_same_provider and address == before.base_url == provider.usual_address(before.details):
+        # The address came from the details, such as a region, so it follows them.
+        address = usual
     # The new provider's key must not go to the former provider because an address was left out.
-    left_behind = row.provider != before.provider and "base_url" not in values
+    left_behind = not is_same_provider and "base_url" not in values
     if left_behind and usual and registry.owner_of(address):
         return usual
     if not address and not usual:
@@ -143,7 +168,7 @@ def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any
 
 
 def jurisdiction_of(row: AiConnection, claimed: str | None) -> str:
-    if host := registry.place_of(row.provider, row.base_url, {}):
+    if host := registry.place_of(row.provider, row.base_url, row.details):
         if claimed == AiJurisdiction.EUROPEAN_UNION and host.jurisdiction != claimed:
             raise refusal(
                 "jurisdiction",
@@ -160,13 +185,17 @@ def jurisdiction_of(row: AiConnection, claimed: str | None) -> str:
 
 
 def set_key(row: AiConnection, values: Mapping[str, Any], *, moved: bool) -> None:
-    key, variable = values["api_key"], values.get("api_key_env")
+    provider = registry.describe(row.provider)
+    key = values["api_key"]
+    variable = values.get("api_key_env")
     had_key = bool(row.encrypted_key or row.api_key_env)
+    if (key or variable) and not provider.takes_key:
+        raise refusal("api_key", gettext_noop("This provider takes no API key. Leave it empty."))
     if key and variable:
         raise refusal(
             "api_key_env", gettext_noop("Give either a key or an environment variable, not both.")
         )
-    if key or variable or values.get("remove_key"):
+    if key or variable or values.get("remove_key") or not provider.takes_key:
         row.encrypted_key = vault.encrypt(key) if key else ""
         row.api_key_env = variable or ""
     elif variable == "":
@@ -188,7 +217,7 @@ def set_key(row: AiConnection, values: Mapping[str, Any], *, moved: bool) -> Non
             ),
         )
     missing = not row.encrypted_key and not row.api_key_env
-    if missing and (moved or had_key) and registry.describe(row.provider).needs_key:
+    if missing and (moved or had_key) and provider.needs_key:
         raise refusal(
             "api_key",
             gettext_noop(

@@ -7,7 +7,6 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
-from django.utils.translation import gettext_noop
 
 from aigateway.models.fields import AmountField, Field
 from aigateway.services.writer import inputs, rows
@@ -47,7 +46,7 @@ def parsed(field: Field, value: object, name: str) -> object:
         case models.BooleanField():
             return inputs.flag(value, name)
         case models.CharField() if field.choices:
-            return choice_of(field, value, name)
+            return inputs.one_of(dict(field.flatchoices), value, name)
         case models.CharField():
             return inputs.text(value, name, field.max_length or 255)
         case models.TextField():
@@ -67,19 +66,6 @@ def parsed(field: Field, value: object, name: str) -> object:
         case models.JSONField():
             return value
     return str(value).strip()
-
-
-def choice_of(field: Field, value: object, name: str) -> str:
-    choices = {str(key).lower(): str(key) for key, _label in field.flatchoices}
-    try:
-        return choices[str(value).strip().lower()]
-    except KeyError:
-        raise inputs.refusal(
-            name,
-            gettext_noop("%(value).80r is not one of the choices: %(choices)s."),
-            value=value,
-            choices=", ".join(choices.values()),
-        ) from None
 
 
 def lines_of(value: object, name: str) -> str:

@@ -1,7 +1,7 @@
 """Reads values as people type them. A reader takes the value and the name of its field."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
@@ -12,6 +12,7 @@ from typing import Any
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.providers import registry
 from aigateway.values import money, numbers, validation
 
 Reader = Callable[[Any, str], Any]
@@ -97,6 +98,24 @@ def above_zero(value: object, field: str) -> Decimal:
 
 def choice(kind: type[StrEnum]) -> Reader:
     return lambda value, field: validation.member(kind, value, field).value
+
+
+def provider(value: object, field: str) -> str:
+    """The name of an installed provider."""
+    return one_of(registry.adapters(), value, field)
+
+
+def one_of(choices: Iterable[object], value: object, field: str) -> str:
+    by_spelling = {str(choice).lower(): str(choice) for choice in choices}
+    try:
+        return by_spelling[str(value).strip().lower()]
+    except KeyError:
+        raise refusal(
+            field,
+            gettext_noop("%(value).80r is not one of the choices: %(choices)s."),
+            value=value,
+            choices=", ".join(by_spelling.values()),
+        ) from None
 
 
 def items(value: object, field: str) -> tuple[Any, ...]:

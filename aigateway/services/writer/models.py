@@ -56,7 +56,7 @@ def read_capabilities(value: object, field: str) -> list[str]:
 
 
 READERS: dict[str, inputs.Reader] = {
-    "provider": inputs.choice(AiProvider),
+    "provider": inputs.provider,
     "connection": optional(rows.row_of(AiConnection)),
     "name": read_name,
     "capabilities": read_capabilities,
@@ -144,7 +144,7 @@ class Imported(list[AiModel]):
 
 
 def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Imported:
-    """Add to the connection, without a price, the listed models that it lacks, and return them."""
+    """Add to the connection the listed models that it lacks, and return them."""
     with rows.writing():
         connection = rows.current(AiConnection, connection, "connection")
         offered = rows.stored(AiModel).filter(
@@ -168,9 +168,13 @@ def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Impor
 def described(entry: ListedModel) -> dict[str, Any]:
     """What can be stored of `entry`. One odd fact, such as a context size of 0, loses no model."""
     values = {}
-    for field in ("capabilities", "context_size", "max_output_tokens", "least_thinking"):
+    facts = ("capabilities", "context_size", "max_output_tokens", "least_thinking", "currency")
+    for field in (*facts, *PRICES):
         with suppress(InvalidAiArgumentError):
             values[field] = READERS[field](getattr(entry, field), field)
+    if "currency" not in values:
+        # A price means nothing in a currency that could not be read.
+        return {name: value for name, value in values.items() if name not in PRICES}
     return values
 
 

@@ -17,11 +17,27 @@ def rotate_keys() -> Rotation:
     """Encrypt every stored key with the current secret. An unreadable one is left as it is."""
     rotation = Rotation([], [])
     with rows.writing():
-        for connection in rows.stored(AiConnection).exclude(encrypted_key=""):
-            key = vault.decrypt(connection.encrypted_key)
-            if key is None:
-                rotation.unreadable.append(connection)
+        for connection in rows.stored(AiConnection):
+            if not connection.encrypted_key and not connection.encrypted_details:
+                continue
+            all_readable = rotate(connection)
+            rows.save(connection)
+            if all_readable:
+                rotation.rotated.append(connection)
             else:
-                connection.encrypted_key = vault.encrypt(key)
-                rotation.rotated.append(rows.save(connection))
+                rotation.unreadable.append(connection)
     return rotation
+
+
+def rotate(connection: AiConnection) -> bool:
+    """Encrypt anew what can be read of its key and secret details. False if any could not be."""
+    key = vault.decrypt(connection.encrypted_key) if connection.encrypted_key else None
+    all_readable = bool(key) or not connection.encrypted_key
+    if key:
+        connection.encrypted_key = vault.encrypt(key)
+    for name, token in connection.encrypted_details.items():
+        if secret := vault.decrypt(token):
+            connection.encrypted_details[name] = vault.encrypt(secret)
+        else:
+            all_readable = False
+    return all_readable
