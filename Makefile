@@ -27,7 +27,7 @@ help:
 	@echo "make test               Run the tests on SQLite (ARGS='-k budget')"
 	@echo "make test-postgresql    Run those that depend on the database on a throwaway server"
 	@echo "make test-mariadb       The same, on MariaDB"
-	@echo "make test-local-models  Run the adapters against real model servers"
+	@echo "make test-local-models  Run the adapters and the agent against real model servers"
 	@echo "make test-install       Build the package, and follow the README in a new project"
 	@echo "make lint               Check style, types, import layers and migrations"
 	@echo "make messages           Update and compile the French catalogue"
@@ -55,6 +55,7 @@ test-postgresql test-mariadb: test-%: $(FOR_TESTS) $(VENV)/.has-group-%
 
 test-local-models: $(FOR_TESTS) $(VENV)/.has-group-local-model
 	$(WITH_LOCAL_MODEL) $(BIN)/pytest -rs tests/test_local_models.py $(ARGS)
+	$(WITH_LOCAL_MODEL) --large $(BIN)/pytest -rs tests/test_local_agent.py $(ARGS)
 
 test-install: $(VENV)/.has-group-package
 	$(BIN)/python scripts/check-install $(ARGS)
@@ -96,7 +97,7 @@ $(VENV)/.for-django-$(DJANGO): $(VENV)/.has-pip
 	@touch $@
 
 $(VENV)/.has-package: pyproject.toml $(VENV)/.for-django-$(DJANGO)
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[agent]"
 	@touch $@
 
 $(VENV)/.has-extras: pyproject.toml $(VENV)/.for-django-$(DJANGO)

@@ -6,12 +6,13 @@ import environ
 
 from example_project.generated import generated_secret
 
-PROJECT_DIR = Path(__file__).resolve().parent
+# The console agent reads and searches the files under it.
+BASE_DIR = Path(__file__).resolve().parent
 
 env = environ.Env()
-env.read_env(env.str("ENV_FILE", default=str(PROJECT_DIR.parent / ".env")))
+env.read_env(env.str("ENV_FILE", default=str(BASE_DIR.parent / ".env")))
 
-DATA_DIR = Path(env.str("DATA_DIR", default=str(PROJECT_DIR / "var")))
+DATA_DIR = Path(env.str("DATA_DIR", default=str(BASE_DIR / "var")))
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 SECRET_KEY = env.str("SECRET_KEY", default="") or generated_secret(DATA_DIR / "secret-key", 50)

@@ -17,10 +17,16 @@ from aigateway.tools.plain import as_json
 from aigateway.values import AiMessage, AiRole, AiToolCall, AiToolDefinition
 from aigateway.values.tools import INVALID_JSON, read_arguments, read_tool_name
 
+# Small models follow this best: the tools in the form that they were trained on, and the form of
+# the reply last.
 INSTRUCTIONS = """\
-You can call the tools below. To call one, reply with exactly this JSON object, and not a word \
-before or after it:
-{"tool": "<name>", "arguments": {<its arguments>}}
+You have access to the following tools:
+<tools>
+%s
+</tools>
+
+To call a tool, reply with exactly this JSON object, and not a word before or after it:
+{"tool": "tool_name", "arguments": {"argument1": "value1", "argument2": "value2"}}
 Its result comes in the next message. When you need no tool, answer in plain words."""
 
 # What the usual chat templates put before a call.
@@ -51,10 +57,10 @@ class BrokenCall(Exception):
 
 def described(system: str | None, tools: Iterable[AiToolDefinition]) -> str:
     lines = [
-        as_json({"name": t.name, "description": t.description, "arguments": t.input_schema})
+        as_json({"name": t.name, "description": t.description, "parameters": t.input_schema})
         for t in tools
     ]
-    return "\n\n".join(filter(None, [system, INSTRUCTIONS, "\n".join(lines)]))
+    return "\n\n".join(filter(None, [system, INSTRUCTIONS % "\n".join(lines)]))
 
 
 def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:

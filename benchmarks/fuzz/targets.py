@@ -116,18 +116,19 @@ def other_answer(data):
 
 def text_call(data):
     """An answer is a call that can be sent back, a broken one, or words. Only words are shown."""
-    text, call_filter = data.decode(errors="replace"), text_calls.CallFilter()
+    text = data.decode(errors="replace")
+    call_filter = text_calls.CallFilter({"shop_stock"})
     shown = (
         "".join(map(call_filter.let_through, in_pieces(text, 1 + len(text) % 11)))
         + call_filter.rest()
     )
     try:
-        call = text_calls.call_in(text)
+        calls = text_calls.calls_in(text, call_filter.names)
     except text_calls.BrokenCall:
         assert not shown
         return
-    assert shown == ("" if call else text)
-    if call:
+    assert shown == ("" if calls else text)
+    for call in calls:
         wire.encode([call.name, call.arguments])
 
 

@@ -48,7 +48,19 @@ class Call:
     arguments: Json
 
 
-def reply(body: Json) -> str | Call:
+# One call of each of the console agent's own tools.
+TOUR = [
+    Call("get_shop_info", {}),
+    Call("describe_table", {"table": "shop_product"}),
+    Call("execute_sql_query", {"query": "SELECT name, stock FROM shop_product ORDER BY 2 LIMIT 3"}),
+    Call("grep_files", {"pattern": "declare_usage\\(", "glob": "*.py"}),
+    Call("read_file", {"path": "shop/views.py"}),
+    Call("run_management_command", {"command": "showmigrations shop"}),
+    Call("ask_user", {"question": "Which tea do you like best?"}),
+]
+
+
+def reply(body: Json) -> str | list[Call]:
     messages = body["messages"]
     asked_at = max(at for at, message in enumerate(messages) if message["role"] == "user")
     question = unwrapped(messages[asked_at]["content"])
@@ -59,13 +71,21 @@ def reply(body: Json) -> str | Call:
         for message in messages[asked_at:]
         if message["role"] == "tool"
     ]
-    if results and not results[-1]["success"]:
-        return f"That did not work. {results[-1]['error']}"
+    if failed := [result for result in results if not result["success"]]:
+        return f"That did not work. {failed[0]['error']}"
     offered = {tool["function"]["name"] for tool in body.get("tools", ())}
+    if "describe_table" in offered and re.search(r"\btour\b", question, re.I):
+        return tour(offered, results)
     answer = (advise if "shop_find_teas" in offered else assist)(question, results)
-    if isinstance(answer, Call) and answer.name not in offered:
-        return "I am a script, and was given no tool for that."
-    return answer
+    if isinstance(answer, str):
+        return answer
+    return [answer] if answer.name in offered else "I am a script, and was given no tool for that."
+
+
+def tour(offered: set[str], results: list[Json]) -> str | list[Call]:
+    if not results:
+        return [call for call in TOUR if call.name in offered]
+    return f"I am a script, and called {len(results)} of the agent's tools. Each of them worked."
 
 
 def unwrapped(text: str) -> str:

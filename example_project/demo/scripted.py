@@ -43,12 +43,19 @@ def completions(request: HttpRequest) -> HttpResponseBase:
     return JsonResponse({**head, "choices": [{"message": message, **ending}], "usage": usage})
 
 
-def written(reply: str | script.Call, limit: int | None) -> tuple[list[dict[str, Any]], str]:
+def written(reply: str | list[script.Call], limit: int | None) -> tuple[list[dict[str, Any]], str]:
     """The deltas, and why they end."""
-    if isinstance(reply, script.Call):
-        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
-        call = {"index": 0, "id": uuid4().hex[:9], "type": "function", "function": function}
-        return [{"tool_calls": [call]}], "tool_calls"
+    if isinstance(reply, list):
+        calls = [
+            {
+                "index": index,
+                "id": uuid4().hex[:9],
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+            }
+            for index, call in enumerate(reply)
+        ]
+        return [{"tool_calls": calls}], "tool_calls"
     whole = [{"content": word} for word in re.findall(r"\S+\s*", reply)]
     return whole[:limit], "stop" if whole[:limit] == whole else "length"
 

@@ -1,6 +1,9 @@
 """What the example shop shows off, with the scripted provider. The tests share one shop."""
 
 import asyncio
+import json
+import os
+import pty
 import re
 import socket
 import subprocess
@@ -170,3 +173,23 @@ def test_a_price_proposed_over_mcp_changes_only_after_approval(shop, office, ser
             office.get_by_role("button", name="Approve").click()
             expect(office.get_by_role("main")).to_contain_text("Applied")
             assert f"€{price}" in storefront(shop, tea)
+
+
+def test_the_agents_tour_shows_all_seven_tools_working(shop):
+    ours, theirs = pty.openpty()
+    command = [*MANAGE, "ai_agent", "Take the tour", "--user", shop.printed["User"], "--json"]
+    with subprocess.Popen(
+        command, env=shop.environment, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE
+    ) as agent:
+        os.close(theirs)
+        shown = b""
+        while b"Your answer: " not in shown:
+            shown += os.read(ours, 4096)
+        os.write(ours, b"Sencha\n")
+        report = json.load(agent.stdout)
+    os.close(ours)
+
+    results = {each["name"]: each["result"] for each in report["tools"]}
+    assert [result["success"] for result in results.values()] == [True] * 7
+    assert results["grep_files"]["data"][0]["file"] == "shop/ai.py"
+    assert results["ask_user"]["answer"] == "Sencha"

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -53,7 +54,9 @@ class Command(BaseCommand):
             f"  Admin     {url}/admin/\n"
             f"  User      {install.ADMIN}\n"
             f"  Password  {install.admin_password() or '(the one that you set)'}\n"
-            f"  Model     {answers}\n\n"
+            f"  Model     {answers}\n"
+            f"  Agent     {sys.executable} manage.py ai_agent 'Take the tour' "
+            f"--user {install.ADMIN}\n\n"
             "Stop with Ctrl-C."
         )
         self.stdout.flush()
