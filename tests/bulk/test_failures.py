@@ -95,6 +95,8 @@ def test_no_call_is_made_before_the_time_that_the_provider_names(model, job):
         (refusal(401), "did not accept the key", 4),
         (refusal(402), "run out of credit", 4),
         (refusal(404), "no such model", 4),
+        (Reply(["<html>Back soon</html>"]), "could not be understood", 4),
+        (Reply(["<html>Not found</html>"], 404), "could not be understood", 4),
         (refusal(429, **{"retry-after": "3600"}), "more requests than", 4),
         (refusal(429), "more requests than", 20),
     ],

@@ -24,7 +24,9 @@ from aigateway import (
     InvalidAiArgumentError,
     ProviderFailure,
     TextDelta,
+    tools,
 )
+from aigateway.agent import AgentRun
 from aigateway.models import AiConnection, AiModel, AiUsageLog
 from aigateway.services import gateway, probes, registry, writer
 from aigateway.testing import ScriptedAi, forbid_real_calls
@@ -214,12 +216,24 @@ def test_a_filter_can_come_as_an_error_status(scripted_ai, usage):
     assert (ask(usage).finish_reason, only_row().http_status) == ("content_filter", 400)
 
 
-def test_a_call_can_be_written_as_the_model_would(scripted_ai, usage):
-    scripted_ai.calls_tool("stock", '{"tea": "sencha"}')
-    scripted_ai.calls_tool("stock", {"tea": "sencha"}, as_text=True)
+def test_an_agent_meets_the_slips_that_are_scripted(scripted_ai, declare):
+    asked = []
 
-    assert ask(usage).tool_calls[0].arguments == {"tea": "sencha"}
-    assert ask(usage).text == '{"name": "stock", "arguments": {"tea": "sencha"}}'
+    @tools.declare_tool(audiences=["public"])
+    def shop_stock(tea: str):
+        """Counts tins."""
+        asked.append(tea)
+        return {"tins": 3}
+
+    usage = declare(audience="public")
+    writer.save_usage_setting(usage, monthly_budget="5")
+    scripted_ai.calls_tool("shop_stock", '{"tea": matcha}')
+    scripted_ai.calls_tool("shop_stock", {"tea": "sencha"}, as_text=True)
+    scripted_ai.answers("Three tins.")
+
+    run = AgentRun(AiRequest(usage, "Any sencha?"), tools=["shop_stock"]).complete()
+
+    assert (run.text, asked, len(run.tool_results)) == ("Three tins.", ["sencha"], 2)
 
 
 def test_the_retry_does_not_sleep(scripted_ai, usage, call, monkeypatch):
