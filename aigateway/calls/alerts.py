@@ -58,7 +58,8 @@ def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int 
 def watch_connection(route: Route, connection: AiConnection, reason: str) -> None:
     if kind := CONNECTION_KINDS.get(reason):
         # Once a day while it lasts, and at once if a new key fails too.
-        event = event_of(kind, connection.code, connection.encrypted_key, clock.today())
+        credentials = connection.encrypted_key + "".join(connection.encrypted_details.values())
+        event = event_of(kind, connection.code, credentials, clock.today())
         if event not in route.snapshot.alerted:
             announce(route, AiAlert(event=event, kind=kind, subject=connection.title))
 

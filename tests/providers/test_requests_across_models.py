@@ -135,7 +135,7 @@ def test_another_models_calls_get_what_the_model_needs_in_place_of_reasoning(hos
         (AZURE, "main-chat", {}, "max_output_tokens"),
         (AZURE, "main-chat", {"stop": ["."]}, "max_completion_tokens"),
         (AZURE, "Mistral-Large-3", {}, "max_tokens"),
-        (AZURE, "Phi-4", {}, "max_tokens"),
+        (AZURE, "Phi-4", {}, "max_completion_tokens"),
         ("https://shop.openai.azure.com.example/v1", "gpt-6-luna", {}, "max_tokens"),
     ],
 )

@@ -12,7 +12,7 @@ from aigateway.providers import registry, wire
 from aigateway.providers.base import Adapter, Endpoint, Json, ModelProfile, Prompt, WireRequest
 from aigateway.providers.description import OUTSIDE_EU, host_of
 from aigateway.providers.formats import building
-from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.providers.formats.chat import MISTRAL_MODEL, ChatAdapter
 from aigateway.providers.vendors.openai import OpenAiAdapter
 from aigateway.providers.vendors.presets import Preset
 from aigateway.values import AiProvider
@@ -20,7 +20,7 @@ from aigateway.values import AiProvider
 AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
 # Azure serves other makers' models on Chat Completions. Only a deployment's name can tell.
 OTHER_MAKERS = re.compile(
-    r"stral|llama|deepseek|grok|cohere|kimi|qwen|gpt-oss|model-router|\b(phi|glm|mai)(\b|\d)",
+    r"llama|deepseek|grok|cohere|kimi|qwen|gpt-oss|model-router|\b(phi|glm|mai)(\b|\d)",
     re.IGNORECASE,
 )
 # The options that Responses has no counterpart for.
@@ -43,12 +43,13 @@ class CompatibleAdapter(Preset):
     ) -> Adapter:
         needs_chat = not CHAT_ONLY_OPTIONS.isdisjoint(options)
         if host_of(endpoint.base_url).endswith(AZURE_DOMAINS):
-            if OTHER_MAKERS.search(model):
+            if MISTRAL_MODEL.search(model):
+                # These refuse `max_completion_tokens`.
                 return self
             # Azure's older paths have no Responses.
-            if needs_chat or not endpoint.base_url.endswith("/v1"):
+            if needs_chat or OTHER_MAKERS.search(model) or not endpoint.base_url.endswith("/v1"):
                 return AzureChatAdapter()
-            return ChatOptionsResponsesAdapter()
+            return AzureResponsesAdapter()
         owner = registry.owner_of(endpoint.base_url)
         if isinstance(owner, OpenAiAdapter):
             return OpenAiChatAdapter() if needs_chat else ChatOptionsResponsesAdapter()
@@ -76,6 +77,13 @@ class ChatOptionsResponsesAdapter(OpenAiAdapter):
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         prompt = replace(prompt, options=in_responses_terms(prompt.options))
         return super().build(endpoint, model, prompt)
+
+
+class AzureResponsesAdapter(ChatOptionsResponsesAdapter):
+    # An embedding deployment may be another maker's, whatever its name.
+    packs_vectors = False
+    batch_texts = Adapter.batch_texts
+    batch_tokens = Adapter.batch_tokens
 
 
 def in_responses_terms(given: Mapping[str, Any]) -> Json:

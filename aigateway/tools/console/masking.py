@@ -96,6 +96,10 @@ def known_secrets() -> Iterator[str]:
     for encrypted, variable in connections.values_list("encrypted_key", "api_key_env"):
         key = vault.decrypt(encrypted)
         yield from (encrypted, key.reveal() if key else "", os.environ.get(variable, ""))
+    for tokens in connections.values_list("encrypted_details", flat=True):
+        for encrypted in tokens.values():
+            secret = vault.decrypt(encrypted)
+            yield from (encrypted, secret.reveal() if secret else "")
 
 
 def secrets_in(value: object, is_secret: bool = False, depth: int = 0) -> Iterator[str]:
