@@ -21,6 +21,7 @@ from aigateway.calls.runtime import ASYNC, SYNC, Runtime, finish
 from aigateway.calls.streams import AsyncStream, Stream
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiUsageViolationError, InvalidAiArgumentError
+from aigateway.ledger import database
 from aigateway.models import AiProposal
 from aigateway.tools import Operator, ToolChannel, ToolContext, ToolResult, log, offer
 from aigateway.tools.offers import Only, names_in
@@ -163,7 +164,8 @@ class AgentRun:
         self.started = True
         stream &= AiCapability.STREAMING in self.usage.capabilities
         try:
-            request = await runtime.blocking(self.first_request)
+            with database.outage_as_ai_error():
+                request = await runtime.blocking(self.first_request)
             kind = Turn
             while True:
                 turn = kind(

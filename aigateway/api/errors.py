@@ -1,9 +1,11 @@
 """Every refusal has one shape: a code, a sentence, and the field at fault if there is one."""
 
+import logging
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from django.core.exceptions import PermissionDenied
+from django.db import InterfaceError, OperationalError
 from django.utils.translation import gettext_noop
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
@@ -11,12 +13,15 @@ from rest_framework.response import Response
 from aigateway.exceptions import (
     AiError,
     AiKeyDecryptionError,
+    AiLedgerUnavailableError,
     AiProviderUnavailableError,
     AiResourceInUseError,
 )
 from aigateway.ledger.entries import storable
 from aigateway.services import explainer
 from aigateway.services.writer.inputs import refusal
+
+logger = logging.getLogger("aigateway")
 
 CODES = {
     AiResourceInUseError: "in_use",
@@ -32,6 +37,10 @@ class ErrorSerializer(serializers.Serializer[object]):
 
 
 def respond(error: Exception, context: object) -> Response | None:
+    if isinstance(error, AiLedgerUnavailableError | OperationalError | InterfaceError):
+        logger.warning("The AI API could not use the database.", exc_info=error)
+        outage = AiLedgerUnavailableError("The database could not be used.")
+        return response(503, "database_unavailable", explainer.explain(outage))
     if isinstance(error, AiError):
         status = 409 if isinstance(error, AiResourceInUseError) else 422
         code, field = CODES.get(type(error), "invalid"), getattr(error, "field", "")

@@ -9,6 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext
 
 from aigateway.ledger import database, locks
+from aigateway.ledger.upkeep import BATCH
 from aigateway.models import (
     AiBulkItem,
     AiBulkRun,
@@ -103,6 +104,15 @@ def skip_answered(run: AiBulkRun) -> None:
     applied = Q(status=ProposalStatus.APPLIED, decided_at__gte=run.created_at)
     still_open = Q(status__in=[ProposalStatus.PENDING, ProposalStatus.APPLYING])
     answered = all_proposals().filter(applied | still_open, action=run.job)
-    items_of(run, ItemStatus.WAITING).filter(object_id__in=answered.values("target_id")).update(
-        status=ItemStatus.SKIPPED, reason=gettext("Another run has already answered it.")
-    )
+    targets = set(answered.values_list("target_id", flat=True))
+    if not targets:
+        return
+    # Compared here: PostgreSQL, which has no statistics on a new run's items, would read all of
+    # the proposals again for each.
+    waiting = items_of(run, ItemStatus.WAITING).values_list("pk", "object_id")
+    skipped = [pk for pk, object_id in waiting.iterator(BATCH) if object_id in targets]
+    reason = gettext("Another run has already answered it.")
+    items = AiBulkItem.objects.using(database_alias())
+    for start in range(0, len(skipped), BATCH):
+        batch = items.filter(pk__in=skipped[start : start + BATCH])
+        batch.update(status=ItemStatus.SKIPPED, reason=reason)

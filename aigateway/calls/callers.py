@@ -8,6 +8,7 @@ from aigateway import actors
 from aigateway.calls.runtime import Runtime
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiUsageViolationError
+from aigateway.ledger import database
 from aigateway.values import AiActor, AiActorType, AiCapability, AiRequest, AiUsage, validation
 
 
@@ -43,4 +44,5 @@ async def actor_for(
         )
     if actor or request is None:
         return actor or actors.SYSTEM
-    return await runtime.blocking(lambda: actors.actor_of(request, usage))
+    with database.outage_as_ai_error():
+        return await runtime.blocking(lambda: actors.actor_of(request, usage))

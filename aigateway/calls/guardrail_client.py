@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from aigateway.calls import keys
+from aigateway.calls import keys, moderation
 from aigateway.calls.admission import Admission
-from aigateway.calls.attempt import Attempt
 from aigateway.exceptions import AiKeyDecryptionError
 from aigateway.guardrails.base import Stage, Subject, Unavailable
 from aigateway.guardrails.runner import run_checks
-from aigateway.providers import moderation, registry
+from aigateway.models import AiConnection
 from aigateway.providers.base import Endpoint
 from aigateway.values import AiRequest, AiResponse
 
@@ -35,13 +34,10 @@ class GuardrailClient:
         return await self.call(request)
 
     async def moderate(self, provider: str, model: str, text: str) -> list[str]:
-        endpoint = self.endpoint_of(provider)
-        adapter = registry.adapter_at(endpoint, model)
-        request = adapter.build_moderation(endpoint, model, text)
-        body = await Attempt(self.admission.runtime, request, self.admission.deadline).whole_body()
-        return moderation.read(adapter, body)
+        connection, endpoint = self.connection_to(provider)
+        return await moderation.moderate(self.admission, connection, endpoint, model, text)
 
-    def endpoint_of(self, provider: str) -> Endpoint:
+    def connection_to(self, provider: str) -> tuple[AiConnection, Endpoint]:
         """The usage's own connection if it can serve, else one in the EU, else any allowed."""
         route = self.admission.route
         own = route.target and route.target.connection
@@ -52,7 +48,7 @@ class GuardrailClient:
             allowed = connection.in_european_union or not route.shop.european_union_only
             if connection.provider == provider and connection.active and allowed:
                 try:
-                    return keys.endpoint_for(connection)
+                    return connection, keys.endpoint_for(connection)
                 except AiKeyDecryptionError:
                     continue
         raise Unavailable("no_connection")

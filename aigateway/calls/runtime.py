@@ -8,11 +8,12 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
 
-from aigateway.ledger import database
+from aigateway.ledger import database, pools
 from aigateway.providers import http
 from aigateway.providers.base import WireRequest
 
@@ -65,6 +66,8 @@ class Sync(Runtime):
         time.sleep(seconds)
 
     async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
+        if pools.in_use:
+            pools.give_back()
         return http.send(request, deadline, delivery)
 
     async def read(self, reply: http.Reply) -> bytes:
@@ -85,13 +88,17 @@ class Async(Runtime):
         await database.arun(job)
 
     async def blocking(self, job: Callable[[], T]) -> T:
-        # A thread cannot be stopped, and a job that is still queued may be owed: a signal is.
+        # A thread cannot be stopped, and a queued job, such as a signal, must not be skipped.
         return await database.uninterrupted(asyncio.ensure_future(sync_to_async(job)()))
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
     async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
+        if pools.in_use:
+            # An async view's queries run in a thread, which holds their connection.
+            with suppress(RuntimeError):  # The sync caller has returned, and left this task.
+                await sync_to_async(pools.give_back)()
         return await http.asend(request, deadline, delivery)
 
     async def read(self, reply: http.AsyncReply) -> bytes:

@@ -11,7 +11,7 @@ from django.db.models import Value
 from aigateway.calls import snapshots
 from aigateway.calls.routing import Route, route_for
 from aigateway.declarations import ExternalUsage
-from aigateway.ledger import clock, counters, database
+from aigateway.ledger import clock, counters, database, recovery
 from aigateway.ledger.limits import Counts
 from aigateway.models import AiCounter, AiSettingsVersion, database_alias
 from aigateway.values import AiUsage, InactiveReason
@@ -30,7 +30,9 @@ class Status:
 
 def statuses(usages: Iterable[AiUsage]) -> list[Status]:
     """One query however many usages there are, unless the settings have to be read again."""
-    return database.run(partial(read_statuses, list(usages)))
+    recovery.catch_up()
+    with database.outage_as_ai_error():
+        return database.run(partial(read_statuses, list(usages)))
 
 
 def read_statuses(usages: list[AiUsage]) -> list[Status]:

@@ -7,13 +7,14 @@ which has one writer (see `journal`), and a test case's, so that nothing leaks b
 """
 
 import asyncio
+import logging
 import os
 import random
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -22,8 +23,11 @@ from django.db import InterfaceError, OperationalError, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from aigateway import compat
+from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.ledger.workers import Workers
 from aigateway.models import database_alias
+
+logger = logging.getLogger("aigateway")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -151,6 +155,18 @@ def retried(function: Callable[P, T]) -> Callable[P, T]:
                     reconnected = True
 
     return retrying
+
+
+@contextmanager
+def outage_as_ai_error() -> Iterator[None]:
+    """For what is read on the way to a call, such as the session, the user and the settings."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("The AI gateway could not use the database.", exc_info=True)
+        raise AiLedgerUnavailableError(
+            "The database could not be used. Check that it is migrated, reachable and not locked."
+        ) from error
 
 
 def is_contention(error: Exception) -> bool:

@@ -22,7 +22,7 @@ from aigateway.models import database_alias
 
 
 def catch_up() -> None:
-    """Never raises."""
+    """Never raises, and costs no query unless something is waiting."""
     if journal.has_records(database.connection()):
         database.run(replay_journal)
     if postponed.any_waiting():

@@ -7,10 +7,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
 from aigateway.exceptions import AiError
+from aigateway.management.base import GatewayCommand
 from aigateway.services import exports
 from aigateway.values.locales import speaking
 from aigateway.values.money import EXACT
@@ -19,7 +20,7 @@ from aigateway.values.money import EXACT
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
 
 
-class ReportingCommand(BaseCommand):
+class ReportingCommand(GatewayCommand):
     formats: Sequence[str] = ("table", *exports.FORMATS)
     takes_period = False
 

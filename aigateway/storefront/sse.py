@@ -33,6 +33,7 @@ from aigateway.exceptions import (
     InvalidAiArgumentError,
     UnknownAiUsageError,
 )
+from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.storefront.asgi import AsyncBody
 from aigateway.storefront.runtimes import Asgi, VisitorLeft, Wsgi
@@ -160,7 +161,8 @@ async def chunks(
     """The first chunk is empty, and tells that the answer has begun."""
     with runtime.watching():
         async with aclosing(produce(runtime)) as batches:
-            batch = await anext(batches, None)
+            with database.outage_as_ai_error():
+                batch = await anext(batches, None)
             yield [""]
             try:
                 await runtime.let_go()  # Of what the middleware has opened since.

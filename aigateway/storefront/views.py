@@ -19,11 +19,18 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from aigateway.agent import CHAT_TURNS, AgentRun, RunEvent
 from aigateway.agent.run import MAX_COST
+from aigateway.calls import early_refusals
 from aigateway.calls.routing import Route
 from aigateway.calls.runtime import Runtime
 from aigateway.calls.status import statuses
 from aigateway.declarations import get_usage
 from aigateway.decorators import never_atomic
+from aigateway.exceptions import (
+    AiBudgetExceededError,
+    AiLedgerUnavailableError,
+)
+from aigateway.guardrails import limits
+from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.services.registry import transparency
 from aigateway.storefront import sse
@@ -36,6 +43,7 @@ from aigateway.values import (
     AiMessage,
     AiRequest,
     AiUsage,
+    InactiveReason,
     UntrustedContent,
 )
 from aigateway.values.money import Amount
@@ -130,7 +138,10 @@ class ChatView(View):
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         try:
-            response = super().dispatch(request, *args, **kwargs)
+            with database.outage_as_ai_error():
+                response = super().dispatch(request, *args, **kwargs)
+        except AiLedgerUnavailableError as error:
+            response = sse.refusal_for(error, self.explain).response(request)
         except Refusal as refusal:
             response = refusal.response(request)
         if "history" in vars(self):
@@ -172,12 +183,18 @@ class ChatView(View):
                 "Please shorten your message to %(limit)d characters.",
                 limit,
             )
+            too_long = limits.too_long(f"The message is over {limit} characters.")
+            early_refusals.log(route.usage, self.request, too_long)
             raise Refusal(sentence % {"limit": limit})
         return message
 
     def start_run(self) -> AgentRun:
         self.check_access()
         [status] = statuses([self.get_usage()])
+        if status.inactive_reason in (InactiveReason.BUDGET_SPENT, InactiveReason.CAP_SPENT):
+            is_cap = status.inactive_reason == InactiveReason.CAP_SPENT
+            spent = AiBudgetExceededError(str(status.inactive_reason.label), global_cap=is_cap)
+            early_refusals.log(status.route.usage, self.request, spent)
         if status.inactive_reason:
             raise status.route.inactive(status.inactive_reason)
         message = AiMessage.user(self.read_message(status.route))

@@ -26,6 +26,7 @@ from django.utils.translation import gettext as _
 
 from aigateway.calls.status import Status, statuses
 from aigateway.declarations import get_usage
+from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.services.registry.transparency import Notices
 from aigateway.storefront.views import ChatView
 from aigateway.templatetags import markup
@@ -46,7 +47,10 @@ def chat(
     nonce: object = None,
 ) -> SafeString:
     view, url = view_for(get_usage(usage), url)
-    [status] = statuses([view.get_usage()])
+    try:
+        [status] = statuses([view.get_usage()])
+    except AiLedgerUnavailableError:
+        return markup.NOTHING
     if status.inactive_reason:
         return markup.NOTHING
     context = {

@@ -15,7 +15,7 @@ from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import structured
 from aigateway.ledger import database, transactions, upkeep
-from aigateway.ledger.claims import OverLimit
+from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiProposal, ToolChannel, ToolStatus
 from aigateway.telemetry import mark_failed, tool_span
 from aigateway.tools import log

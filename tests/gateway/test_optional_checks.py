@@ -32,7 +32,9 @@ def test_only_mistrals_safety_categories_block(scripted_ai, declare, category, o
     if outcome == "ok":
         scripted_ai.answers("Sencha.")
     assert attempt(declare(guardrails={"mistral_moderation": "block"})) == outcome
-    assert only_row().verdicts[-1]["details"] == [category]
+    assert only_row(usage_id="shop.writer").verdicts[-1]["details"] == [category]
+    row = only_row(usage_id="core.guardrail_moderation", on_behalf_of="shop.writer")
+    assert (row.status, row.provider, row.cost) == ("succeeded", "mistral", 0)
 
 
 def test_a_moderation_model_that_fails_is_a_guardrail_error(provider, route, declare, configure):
@@ -42,6 +44,8 @@ def test_a_moderation_model_that_fails_is_a_guardrail_error(provider, route, dec
     with pytest.raises(AiGuardrailBlockedError, match="guardrail_error"):
         ask(declare(guardrails={"openai_moderation": "block"}))
     assert [request.json["model"] for request in provider.requests] == ["newer"]
+    row = only_row(usage_id="core.guardrail_moderation")
+    assert (row.status, row.http_status, row.model) == ("failed", 401, "newer")
 
 
 def test_the_judge_is_a_declared_usage_of_the_fast_tier(route, server, declare):

@@ -240,6 +240,14 @@ def test_a_spent_budget_is_not_explained_nor_mailed(client, provider, settings, 
     assert (provider.requests, mailoutbox) == ([], [])
 
 
+def test_whoever_is_turned_away_by_a_limit_is_in_the_log(client, provider):
+    refusal(client, "x" * 100_000)
+    writer.save_usage_setting("shop.assistant", monthly_budget="0.00000001")
+    refusal(client)
+    rows = AiUsageLog.objects.values_list("status", "reason")
+    assert set(rows) == {("blocked", "input_too_long"), ("rejected", "budget")}
+
+
 def test_a_failing_provider_is_not_named(client, provider):
     provider.fails(401, {"message": "Bad key for Loopback."})
     assert refusal(client) == (503, "This feature is not available at the moment.")

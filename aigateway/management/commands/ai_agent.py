@@ -9,13 +9,14 @@ from typing import Any, TextIO
 
 from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
 from aigateway.agent import console_report, shop
 from aigateway.agent.console import Conversation, Exchange, summary
 from aigateway.agent.run import MAX_COST
 from aigateway.exceptions import AiError
+from aigateway.management.base import GatewayCommand
 from aigateway.management.reporting import creating
 from aigateway.services import explainer, registry
 from aigateway.tools.console.base import require
@@ -25,7 +26,7 @@ from aigateway.values.money import parse_amount
 INTERRUPTED = 130
 
 
-class Command(BaseCommand):
+class Command(GatewayCommand):
     help = "Asks the shop's agent a question or, without one, starts a chat with it."
     stealth_options = ("stdin",)
 

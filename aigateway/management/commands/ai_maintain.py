@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import CommandParser
 
+from aigateway.management.base import GatewayCommand
 from aigateway.services import maintenance
 
 
-class Command(BaseCommand):
+class Command(GatewayCommand):
     help = "Settles the AI calls that never finished, deletes what has expired and resends alerts."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -1,11 +1,12 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError
+from django.core.management.base import CommandError
 
+from aigateway.management.base import GatewayCommand
 from aigateway.services.writer.rotation import rotate_keys
 
 
-class Command(BaseCommand):
+class Command(GatewayCommand):
     help = "Encrypts the stored API keys with the current secret, so that former ones can go."
 
     def handle(self, *args: Any, **options: Any) -> None:

@@ -2,6 +2,7 @@
 
 from aigateway import declarations
 from aigateway.calls.status import statuses
+from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.services.registry import transparency
 from aigateway.values import AiUsage, InactiveReason
 from aigateway.values.compliance import AiComplianceStatus
@@ -24,7 +25,10 @@ def inactive_reason(usage: AiUsage | str) -> InactiveReason | None:
 
 def is_active(usage: AiUsage | str) -> bool:
     """Use it to hide a feature. The gateway checks again at every call."""
-    return inactive_reason(usage) is None
+    try:
+        return inactive_reason(usage) is None
+    except AiLedgerUnavailableError:
+        return False
 
 
 def transparency_notice(usage: AiUsage | str, locale: str | None = None) -> str | None:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext, pgettext
 from aigateway import declarations
 from aigateway.calls.routing import Route
 from aigateway.calls.status import statuses
+from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.values import AiProvenance, AiTransparency, AiUsage
 from aigateway.values.compliance import (
     AiComplianceReason,
@@ -24,9 +25,14 @@ class Notices:
     @cached_property
     def due(self) -> set[str]:
         interactive = filter(is_interactive, declarations.usages.values())
+        try:
+            found = statuses(interactive)
+        except AiLedgerUnavailableError:
+            # No usage runs without the database, and the rest of the page may not need it.
+            return set()
         return {
             status.route.usage.id
-            for status in statuses(interactive)
+            for status in found
             if status.route.setting.show_notice and not status.inactive_reason
         }
 

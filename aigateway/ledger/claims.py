@@ -1,3 +1,0 @@
-"""The earlier home of `OverLimit`."""
-
-from aigateway.ledger.reservations import OverLimit as OverLimit
