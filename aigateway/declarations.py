@@ -27,6 +27,7 @@ def declare_usage(
     *,
     purpose: Any,
     audience: AiAudience | str,
+    title: Any = "",
     tier: AiTier | str = AiTier.STANDARD,
     capabilities: Iterable[AiCapability | str] = (),
     transparency: AiTransparency | str = AiTransparency.NONE,
@@ -52,7 +53,7 @@ def declare_usage(
 
 
 def declare_external_usage(
-    id: str, *, purpose: Any, audience: AiAudience | str = AiAudience.SYSTEM
+    id: str, *, purpose: Any, audience: AiAudience | str = AiAudience.SYSTEM, title: Any = ""
 ) -> AiUsage:
     """Declare a usage that only pays another service, through `services.costs`."""
     arguments: dict[str, Any] = {**locals(), "tier": AiTier.STANDARD}

@@ -14,6 +14,7 @@ from aigateway.admin.providers.connections import Connections
 from aigateway.admin.providers.model_list import ModelList
 from aigateway.admin.providers.tiers import Tiers
 from aigateway.admin.records.consumption import Consumption
+from aigateway.admin.records.invoices import Invoices
 from aigateway.admin.records.log import Log
 from aigateway.admin.records.usage_register import Register
 from aigateway.admin.tools.tokens import Tokens
@@ -32,7 +33,7 @@ GROUPS = [
     Group("assistant", _("Assistant"), [Assistant]),
     Group("approvals", _("Approvals"), [Approvals, BulkRuns]),
     Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),
-    Group("records", _("Costs and records"), [Consumption, Log, Register]),
+    Group("records", _("Costs and records"), [Consumption, Log, Invoices, Register]),
 ]
 SCREENS = [screen for group in GROUPS for screen in group.screens]
 

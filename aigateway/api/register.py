@@ -56,7 +56,11 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
     inactive_reason = choice(InactiveReason, allow_null=True)
     inactive_message = serializers.CharField()
     monthly_budget = Amount(allow_null=True)
-    spent = Amount(help_text="This month, in `currency`.")
+    spent = Amount(help_text="By its own calls this month, in `currency`.")
+    spent_on_checks = Amount(help_text="Also paid from its budget, and in another row's `spent`.")
+    earlier_prompts_until = serializers.DateTimeField(
+        allow_null=True, help_text="Set while prompts remain that were stored on longer terms."
+    )
     currency = serializers.CharField()
     transparency = choice(AiTransparency)
     duties = DutySerializer(many=True)

@@ -1,18 +1,25 @@
 """The register of AI usages: what each is for, where its data goes, and how it stands."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, fields
+from datetime import datetime, timedelta
 from decimal import Decimal
 from uuid import UUID
+
+from django.db.models import Max, OuterRef, Subquery, Sum
+from django.utils import timezone
 
 from aigateway.calls.routing import Target
 from aigateway.calls.status import Status, statuses
 from aigateway.declarations import ExternalUsage
-from aigateway.models import AiUsageSetting
+from aigateway.ledger import clock
+from aigateway.models import AiDailyTotal, AiUsageLog, AiUsageSetting, database_alias
 from aigateway.providers.registry import describe
 from aigateway.services import explainer, registry
 from aigateway.services.registry import transparency
+from aigateway.services.reports import log_search
 from aigateway.values import (
     AiAudience,
     AiCapability,
@@ -25,6 +32,7 @@ from aigateway.values import (
 )
 from aigateway.values.compliance import AiComplianceStatus
 from aigateway.values.locales import speaking
+from aigateway.values.money import from_units, multiply, to_units
 
 __all__ = ["row", "rows"]
 
@@ -54,7 +62,7 @@ class Destination:
 
 @dataclass(frozen=True, kw_only=True)
 class RegisterRow:
-    """`monthly_budget` and `spent`, which is this month's, are in `currency`."""
+    """Amounts are in `currency`, and what is spent is this month's."""
 
     usage_id: str
     module: str
@@ -72,7 +80,10 @@ class RegisterRow:
     inactive_reason: InactiveReason | None
     inactive_message: str
     monthly_budget: Decimal | None
+    # By its own calls, so that the rows add up to the shop's spend.
     spent: Decimal
+    # Its budget also pays for these, which are in the `spent` of the check's own usage.
+    spent_on_checks: Decimal
     currency: str
     transparency: AiTransparency
     duties: tuple[AiComplianceStatus, ...]
@@ -110,17 +121,48 @@ def token_rows() -> list[TokenRow]:
 
 
 def rows(locale: str | None = None) -> list[RegisterRow]:
-    """Every declared usage, with or without a settings row, in one query."""
+    """Every declared usage, with or without a settings row, in two queries."""
     # The purposes are the shop's own text, which may exist in a language that ours does not.
     with speaking(locale) if locale else nullcontext():
-        return [row_of(status) for status in statuses(registry.all())]
+        return rows_of(statuses(registry.all()))
 
 
 def row(usage: AiUsage | str) -> RegisterRow:
-    return row_of(statuses([registry.get(usage)])[0])
+    return rows_of(statuses([registry.get(usage)]))[0]
 
 
-def row_of(status: Status) -> RegisterRow:
+def rows_of(every: Sequence[Status]) -> list[RegisterRow]:
+    today = clock.today()
+    totals = AiDailyTotal.objects.using(database_alias()).exclude(on_behalf_of="")
+    groups = totals.filter(day__range=(today.replace(day=1), clock.last_of_month(today)))
+    rates = every[0].route.rates if every else {}
+    checks: Counter[str] = Counter()
+    for usage_id, currency, cost in groups.values_list("on_behalf_of", "currency").annotate(
+        Sum("cost")
+    ):
+        checks[usage_id] += multiply(to_units(cost), rates.get(currency, Decimal(0)))
+    return [row_of(status, from_units(checks[status.route.usage.id])) for status in every]
+
+
+def earlier_prompts(listed: Iterable[RegisterRow]) -> dict[str, datetime]:
+    """Until when each usage has prompts that outlast its present setting.
+
+    A prompt keeps the term that it was stored with, when storage is turned off or shortened.
+    """
+    entry = AiUsageLog.objects.filter(pk=OuterRef("log_id")).order_by()
+    prompts = log_search.kept_prompts().annotate(usage_id=Subquery(entry.values("usage_id")[:1]))
+    latest = dict(prompts.values_list("usage_id").annotate(Max("expires_at")))
+    remaining = {}
+    for each in listed:
+        promised = timezone.now() + timedelta(days=each.prompt_retention_days or 0)
+        # The hour allows for a change of the clocks.
+        margin = timedelta(hours=1 if each.prompt_retention_days else 0)
+        if (until := latest.get(each.usage_id)) and until > promised + margin:
+            remaining[each.usage_id] = until
+    return remaining
+
+
+def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
     route, reason = status.route, status.inactive_reason
     usage, setting = route.usage, route.setting
     return RegisterRow(
@@ -139,7 +181,8 @@ def row_of(status: Status) -> RegisterRow:
         inactive_reason=reason,
         inactive_message=explainer.explain_inactive_route(route, reason) if reason else "",
         monthly_budget=setting.monthly_budget,
-        spent=status.spent,
+        spent=status.spent - spent_on_checks,
+        spent_on_checks=spent_on_checks,
         currency=route.shop.currency,
         transparency=usage.transparency,
         duties=tuple(transparency.duties(route)),

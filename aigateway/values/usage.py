@@ -34,6 +34,8 @@ class AiUsage:
     max_input_characters: int | None = None
     max_request_characters: int | None = None
     max_output_tokens: int | None = None
+    # A few words that the back office shows before the id.
+    title: str = ""
 
     def __post_init__(self) -> None:
         rule = (
@@ -45,6 +47,8 @@ class AiUsage:
         lazy = isinstance(self.purpose, Promise)
         if not lazy and not validation.instance(str, self.purpose, "purpose").strip():
             raise InvalidAiArgumentError("purpose must say what the usage does.", field="purpose")
+        if not isinstance(self.title, Promise):
+            validation.instance(str, self.title, "title")
         capabilities = validation.sequence(self.capabilities, "capabilities")
         validation.assign(
             self,

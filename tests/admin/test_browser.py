@@ -81,7 +81,7 @@ def test_from_nothing_to_a_budgeted_answer(office, server):
     expect(page.locator("#ai-answer")).to_have_text("Green tea.")
 
     menu(page, "Overview")
-    expect(main).to_contain_text("of 25.5 USD")
+    expect(main).to_contain_text("of 25.50 USD")
     expect(main).not_to_contain_text("Get started")
     assert AiUsageLog.objects.get().status == "succeeded"
 

@@ -27,7 +27,7 @@ def test_the_list_shows_prices_context_capabilities_and_origin(visit, route):
 
     page = visit(MODELS, q="small", origin__exact="edited")
 
-    assert "1.6 USD 1 in, 2 out, per million tokens Tools Reads up to 32,000 tokens Edited" in page
+    assert "1.60 USD 1 in, 2 out, per million tokens Tools Reads up to 32,000 tokens Edited" in page
 
 
 def test_a_new_model_goes_to_the_only_connection(visit, connect):

@@ -122,7 +122,7 @@ def test_a_rate_is_not_taken_for_one_in_the_new_currency(visit):
 
 def test_the_currency_and_the_former_ones_rate_change_together(visit):
     page = visit(OVERVIEW).submit(currency="EUR", other_currency="usd", other_rate="0.9")
-    assert (page["currency"], page["rate_USD"]) == ("EUR", "0.9")
+    assert (page["currency"], page["rate_USD"]) == ("EUR", "0.90")
 
     page.submit(rate_USD="")
     assert AiShopSetting.load().exchange_rates == {}

@@ -21,7 +21,10 @@ def test_the_answer_is_text_with_its_tokens_cost_and_verdicts(visit, budgeted):
     page = visit(TRY).submit(message="Which tea?")
 
     assert "<img src=x> Sencha" in page
-    assert "Cost 0.00128 USD Model small Tokens read 1,200 Tokens written 40" in page
+    assert (
+        "Cost 0.00128 USD Model small Connection Loopback Tokens read 1,200 Tokens written 40"
+        in page
+    )
     assert "Check “Budget”: Passed." in page
     row = AiUsageLog.objects.get()
     assert (row.usage_id, row.actor_type) == ("shop.assistant", "visitor")

@@ -76,14 +76,14 @@ def test_it_says_where_a_pin_or_a_fallback_sends_the_data(route, usage):
     assert (row.pinned, row.destination.connection, row.fallback) == (True, "loopback-1", None)
 
 
-def test_the_register_is_one_query_for_any_number_of_usages(
+def test_the_register_is_two_queries_for_any_number_of_usages(
     provider, declare, django_assert_num_queries
 ):
     for number in range(30):
         writer.save_usage_setting(declare(f"shop.job{number}"), monthly_budget="1")
     register.rows()
 
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert len(register.rows()) > 30
 
 

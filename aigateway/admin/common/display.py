@@ -27,8 +27,15 @@ def digits(amount: Decimal) -> str:
     return f"{EXACT.normalize(amount):f}"
 
 
-def as_typed(amount: Decimal) -> str:
-    return digits(amount).replace(".", get_format("DECIMAL_SEPARATOR"))
+def with_cents(amount: Decimal) -> str:
+    """Money is written 0.10, and never 0.1. A whole amount needs no decimals."""
+    whole, _, decimals = digits(amount).partition(".")
+    return f"{whole}.{decimals:0<2}" if decimals else whole
+
+
+def as_typed(amount: Decimal, *, is_money: bool = False) -> str:
+    text = with_cents(amount) if is_money else digits(amount)
+    return text.replace(".", get_format("DECIMAL_SEPARATOR"))
 
 
 def number(value: Decimal | int) -> str:
@@ -39,8 +46,12 @@ def counted(text: str, count: int) -> str:
     return text % {"count": number(count)}
 
 
+def price(amount: Decimal) -> str:
+    return number_format(with_cents(amount), force_grouping=True)
+
+
 def exact(amount: Decimal, currency: str) -> str:
-    return f"{number(amount)}\N{NO-BREAK SPACE}{currency}"
+    return f"{price(amount)}\N{NO-BREAK SPACE}{currency}"
 
 
 def rounded(amount: Decimal, currency: str) -> str:

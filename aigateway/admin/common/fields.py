@@ -39,7 +39,7 @@ class AmountField(forms.Field):
     widget = ShortInput("decimal")
 
     def prepare_value(self, value: object) -> object:
-        return display.as_typed(value) if isinstance(value, Decimal) else value
+        return display.as_typed(value, is_money=True) if isinstance(value, Decimal) else value
 
     def to_python(self, value: object) -> Decimal | None:
         typed = str(value or "").strip()

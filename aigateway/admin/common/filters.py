@@ -12,6 +12,7 @@ from django.utils.translation import pgettext
 
 from aigateway.admin.common.fields import DayField
 from aigateway.admin.common.forms import choices_with
+from aigateway.admin.common.names import usage_name
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.services import registry, reports
 from aigateway.services.exports.tables import within
@@ -30,7 +31,7 @@ class FilterForm(forms.Form):
         # The records of a usage outlive its declaration.
         asked = filter(USAGE_ID.fullmatch, data.getlist("usage"))
         ids = sorted({*(usage.id for usage in registry.all()), *asked})
-        usages = choices_with(_("All"), zip(ids, ids, strict=True))
+        usages = choices_with(_("All"), ((each, usage_name(each)) for each in ids))
         self.fields["usage"] = forms.ChoiceField(label=_("Usage"), choices=usages)
         self.fields["from"] = DayField(label=pgettext("period", "From"))
         self.fields["to"] = DayField(label=pgettext("period", "To"))

@@ -9,7 +9,9 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from aigateway.calls.routing import Route
+from aigateway.exceptions import ProviderFailure
 from aigateway.models import AiConnection, AiModel, AiShopSetting, AiTierAssignment, AiUsageSetting
+from aigateway.services.health import Cause, Trouble
 from aigateway.values import AiCapability, InactiveReason
 
 # Trying a usage spends its budget, so it is for those who set budgets.
@@ -48,6 +50,24 @@ class Links:
         if not self.request.user.has_perm(MAY_TRY):
             return ""
         return self.reverse(self.site, "aigateway_try") + (usage_id and f"?usage={usage_id}")
+
+    def to_daily_limit(self, usage_id: str) -> str:
+        return self.to_field(AiUsageSetting, usage_id, "daily_budget_per_person")
+
+    def to_mend(self, route: Route, trouble: Trouble) -> str:
+        """Where the merchant deals with what an active usage's calls run into."""
+        match trouble.cause:
+            case Cause.DAILY_LIMIT:
+                return self.to_daily_limit(route.usage.id)
+            case Cause.BUDGET:
+                return self.to_fix(route, InactiveReason.BUDGET_SPENT)
+            case Cause.CAP:
+                return self.to_fix(route, InactiveReason.CAP_SPENT)
+        if trouble.entry and trouble.entry.reason == ProviderFailure.MODEL_NOT_FOUND:
+            return self.to_fix(route, InactiveReason.NO_MODEL)
+        if trouble.connection:
+            return self.to(AiConnection, trouble.connection.pk)
+        return self.to(AiUsageSetting, route.usage.id)
 
     def to_fix(self, route: Route, reason: InactiveReason | None) -> str:
         """Where the merchant lifts `reason`."""

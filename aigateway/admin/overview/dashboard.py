@@ -86,7 +86,7 @@ class Overview(EditScreen):
             "projection": display.rounded(month.projection, month.currency),
             "chart": charts.by_day(month.by_day, month.currency),
             "by_day_url": links.to(AiDailyTotal, by="day"),
-            "budgets": [u for u in usages if u.url and (u.gauge.budget or u.row.spent)],
+            "budgets": [u for u in usages if u.url and (u.gauge.budget or u.status.spent)],
             "alerts_url": alerts_url,
             "alerts": AiAlert.objects.using(database_alias())[:RECENT] if alerts_url else (),
             **setbacks(links),
@@ -121,7 +121,7 @@ def stopped(usages: list[UsageState], *, capped: bool) -> Iterator[Notice]:
     for usage in usages:
         reason = usage.row.inactive_reason
         wanted = usage.row.enabled and not is_internal(usage.status.route.usage)
-        if wanted and usage.url and reason and reason not in said:
+        if wanted and usage.url and not usage.works and reason not in said:
             yield usage.notice()
 
 

@@ -38,11 +38,12 @@ class Chart:
 
 def by_day(amounts: Mapping[date, Decimal], currency: str) -> Chart | None:
     highest = max(amounts.values())
-    if not highest:
+    if highest <= 0:
         return None
     slot, bars = 100 / len(amounts), []
     for index, (day, amount) in enumerate(amounts.items()):
-        height = max(round(amount / highest * (BASELINE - TOP)), 1) if amount else 0
+        # A correction to an invoice can make a day's amount negative.
+        height = max(round(amount / highest * (BASELINE - TOP)), 1) if amount > 0 else 0
         bars.append(
             Bar(
                 day,

@@ -1,7 +1,12 @@
-"""Consumption: what a period cost, by usage, module, model or day."""
+"""Consumption: what a period cost, by usage, module, model, connection or day."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from django import forms
@@ -12,11 +17,15 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin.common import display, downloads
+from aigateway.admin.common.display import Notice
 from aigateway.admin.common.filters import FilterForm
+from aigateway.admin.common.links import Links
+from aigateway.admin.common.names import ConnectionTitles, usage_name
 from aigateway.admin.screens import RecordScreen, require
-from aigateway.models import AiDailyTotal
+from aigateway.models import AiDailyTotal, AiInvoiceCorrection, AiShopSetting
 from aigateway.services import exports, reports
 from aigateway.services.reports import ConsumptionRow, Grouping
+from aigateway.values.money import from_units, multiply, to_units
 from aigateway.values.periods import Period
 
 ROWS_PER_PAGE = 100
@@ -38,6 +47,50 @@ class ConsumptionFilter(FilterForm):
     )
 
 
+@dataclass(frozen=True)
+class Line:
+    """The rows of one group, added up in the budgets' currency."""
+
+    rows: list[ConsumptionRow]
+    shop: AiShopSetting
+
+    def converted(self, column: str) -> Decimal:
+        rates = self.shop.rates
+        rated = [row for row in self.rows if row.currency in rates]
+        return from_units(
+            sum(multiply(to_units(getattr(row, column)), rates[row.currency]) for row in rated)
+        )
+
+    def amount(self, column: str) -> str:
+        """What has no exchange rate stays in its own currency. Empty if it is all zero."""
+        amounts = {self.shop.currency: self.converted(column)}
+        for row in self.rows:
+            if row.currency not in self.shop.rates:
+                amounts[row.currency] = getattr(row, column)
+        return " + ".join(
+            display.rounded(amount, code) for code, amount in amounts.items() if amount
+        )
+
+    def cost(self) -> str:
+        return self.amount("cost") or display.rounded(Decimal(0), self.shop.currency)
+
+    def estimated(self) -> str:
+        # A period can hold an invoice's correction, and not the estimates that it replaced.
+        rows = [row for row in self.rows if row.estimated_cost > 0]
+        return Line(rows, self.shop).amount("estimated_cost")
+
+    def foreign_rows(self) -> list[ConsumptionRow]:
+        return [row for row in self.rows if row.cost and row.currency != self.shop.currency]
+
+    def before_conversion(self) -> str:
+        if not any(row.currency in self.shop.rates for row in self.foreign_rows()):
+            return ""
+        return " + ".join(display.rounded(row.cost, row.currency) for row in self.rows if row.cost)
+
+    def counts(self) -> list[str]:
+        return [display.number(sum(getattr(row, name) for row in self.rows)) for name in COUNTS]
+
+
 class Consumption(RecordScreen):
     model = AiDailyTotal
     label = gettext_lazy("Consumption")
@@ -57,21 +110,28 @@ class Consumption(RecordScreen):
             return file
         # Show the period that was understood, in the spelling that a date input takes.
         data["from"], data["to"] = str(period.start), str(period.end)
-        rows = reports.consumption(period, by, usage=usage)
+        # Two connections can serve a model of the same name, as a fallback often does.
+        if Grouping.MODEL in by and Grouping.CONNECTION not in by:
+            by.insert(by.index(Grouping.MODEL) + 1, Grouping.CONNECTION)
+        shop = AiShopSetting.load()
+        lines = lines_of(reports.consumption(period, by, usage=usage), by, shop)
         if Grouping.DAY not in by:
-            rows.sort(key=lambda row: (row.currency, -row.cost))
-        page = Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page"))
+            lines.sort(key=lambda line: line.converted("cost"), reverse=True)
+        page = Paginator(lines, ROWS_PER_PAGE).get_page(request.GET.get("page"))
+        total = Line(reports.consumption(period, (), usage=usage), shop)
+        titles = ConnectionTitles()
         return self.render(
             request,
             "consumption.html",
             form=form,
             tools=downloads.tools(request),
+            notices=list(notices_of(total, self.links(request))),
             periods=usual_periods(request),
             by=by,
             headings=[_("Cost"), *COUNTS.values()],
             page=page,
-            rows=[([key_of(row, grouping) for grouping in by], figures(row)) for row in page],
-            totals=[figures(row) for row in reports.consumption(period, (), usage=usage)],
+            rows=[([key_of(line.rows[0], each, titles) for each in by], line) for line in page],
+            total=total,
         )
 
 
@@ -88,15 +148,30 @@ def usual_periods(request: HttpRequest) -> list[tuple[str, str]]:
     ]
 
 
-def key_of(row: ConsumptionRow, grouping: Grouping) -> str:
-    if grouping == Grouping.DAY and row.day:
-        return date_format(row.day)
-    if grouping == Grouping.MODEL:
-        provider = display.provider_name(row.provider)
-        return f"{row.model} ({provider})" if row.model else _("None was called")
-    return (row.usage_id if grouping == Grouping.USAGE else row.module) or ""
+def lines_of(rows: list[ConsumptionRow], by: list[Grouping], shop: AiShopSetting) -> list[Line]:
+    """The report has a row for each currency, next to each other. The screen has one line."""
+    key = attrgetter(*(column for grouping in by for column in reports.KEYS[grouping]))
+    return [Line(list(same), shop) for _key, same in groupby(rows, key)]
 
 
-def figures(row: ConsumptionRow) -> list[str]:
-    counts = [display.number(getattr(row, name)) for name in COUNTS]
-    return [display.rounded(row.cost, row.currency), *counts]
+def key_of(row: ConsumptionRow, grouping: Grouping, titles: ConnectionTitles) -> str:
+    match grouping:
+        case Grouping.DAY if row.day:
+            return date_format(row.day)
+        case Grouping.MODEL:
+            provider = display.provider_name(row.provider)
+            return f"{row.model} ({provider})" if row.model else _("None was called")
+        case Grouping.CONNECTION:
+            return titles[row.connection_code or ""] or "-"
+        case Grouping.USAGE:
+            return usage_name(row.usage_id or "")
+    return row.module or ""
+
+
+def notices_of(total: Line, links: Links) -> Iterator[Notice]:
+    if estimated := total.estimated():
+        text = _("%(amount)s of this spend is estimated, because no count of tokens came back.")
+        url = links.to(AiInvoiceCorrection, view="add")
+        yield Notice(text % {"amount": estimated}, "quiet", url, _("Correct a month"))
+    if any(row.currency in total.shop.rates for row in total.foreign_rows()):
+        yield Notice(_("Other currencies are converted at the shop's current rates."), "quiet")

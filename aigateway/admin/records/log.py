@@ -16,6 +16,7 @@ from aigateway.admin.common import display, downloads
 from aigateway.admin.common.filters import LogFilterForm, cursor_of
 from aigateway.admin.common.forms import choices_with
 from aigateway.admin.common.links import Links
+from aigateway.admin.common.names import ConnectionTitles, usage_name
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.models import AiUsageLog
 from aigateway.services import explainer, exports, reports
@@ -50,6 +51,10 @@ class LogFilter(LogFilterForm):
 class Line:
     entry: AiUsageLog
     url: str
+    connection: str
+
+    def usage(self) -> str:
+        return usage_name(self.entry.usage_id)
 
     def badge(self) -> str:
         return display.call_badge(self.entry.status)
@@ -69,7 +74,11 @@ class Line:
 
 
 def lines(entries: Iterable[AiUsageLog], links: Links) -> list[Line]:
-    return [Line(entry, links.to(AiUsageLog, entry.pk)) for entry in entries]
+    titles = ConnectionTitles()
+    return [
+        Line(entry, links.to(AiUsageLog, entry.pk), titles[entry.connection_code])
+        for entry in entries
+    ]
 
 
 def verdicts_of(verdicts: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -107,9 +116,9 @@ class Log(RecordScreen):
         return self.render(
             request,
             "log_entry.html",
-            title=_("Call of %(usage)s") % {"usage": entry.usage_id},
+            title=_("Call of %(usage)s") % {"usage": usage_name(entry.usage_id)},
             entry=entry,
-            line=Line(entry, ""),
+            line=lines([entry], links)[0],
             provider=display.provider_name(entry.provider),
             cost=display.exact(entry.cost, entry.currency),
             hold=display.exact(entry.hold, entry.currency),

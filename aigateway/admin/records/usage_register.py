@@ -8,7 +8,7 @@ from aigateway.admin.common import downloads
 from aigateway.admin.screens import Page
 from aigateway.admin.tools import risks
 from aigateway.admin.usages.usage_state import UsageState
-from aigateway.services import exports
+from aigateway.services import exports, register
 
 
 class Register(Page):
@@ -18,7 +18,11 @@ class Register(Page):
 
     def view(self, request: HttpRequest) -> HttpResponseBase:
         links = self.links(request)
-        return downloads.requested(request, exports.register) or self.render(
+        if file := downloads.requested(request, exports.register):
+            return file
+        usages = UsageState.of_all(links)
+        remaining = register.earlier_prompts(usage.row for usage in usages)
+        return self.render(
             request,
             "register.html",
             intro=_(
@@ -27,5 +31,5 @@ class Register(Page):
             ),
             notices=risks.notices(links),
             tools=downloads.tools(request),
-            usages=UsageState.of_all(links),
+            usages=[(usage, remaining.get(usage.row.usage_id)) for usage in usages],
         )

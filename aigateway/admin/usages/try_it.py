@@ -12,11 +12,12 @@ from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.forms import SectionedForm
 from aigateway.admin.common.links import MAY_TRY, Links
+from aigateway.admin.common.names import ConnectionTitles
 from aigateway.admin.records.log import verdicts_of
 from aigateway.admin.screens import Page
 from aigateway.admin.usages.usage_state import UsageState
 from aigateway.exceptions import AiBudgetExceededError, AiError, AiProviderUnavailableError
-from aigateway.models import AiUsageLog
+from aigateway.models import AiUsageLog, database_alias
 from aigateway.services import explainer, gateway
 from aigateway.values import AiEmbeddings, AiFinishReason, AiRequest, AiResponse, InactiveReason
 
@@ -45,12 +46,18 @@ class TryIt(Page):
             initial={"usage": request.GET.get("usage") or [*budgeted, *running, *usages][0]},
         )
         stopped = _("%(usage)s (not running)")
-        form.offer("usage", [(n, n if n in running else stopped % {"usage": n}) for n in usages])
+        form.offer(
+            "usage",
+            [
+                (name, usage.label if name in running else stopped % {"usage": usage.label})
+                for name, usage in usages.items()
+            ],
+        )
         result: dict[str, Any] = {}
         if form.is_valid():
             usage = usages[form.cleaned_data["usage"]]
             try:
-                result = shown(send(request, usage, form.cleaned_data["message"]), links)
+                result = shown(send(request, usage, form.cleaned_data["message"]), usage, links)
             except AiError as error:
                 result = {"notices": [refusal(error, usage, links)]}
         intro = _("This is a real call: it counts against the usage's budget, and it is logged.")
@@ -69,13 +76,19 @@ def send(request: HttpRequest, state: UsageState, text: str) -> AiResponse | AiE
     return gateway.complete(AiRequest(usage, text, actor=actor))
 
 
-def shown(result: AiResponse | AiEmbeddings, links: Links) -> dict[str, Any]:
+def shown(result: AiResponse | AiEmbeddings, usage: UsageState, links: Links) -> dict[str, Any]:
     context: dict[str, Any] = {
         "result": result,
         "cost": display.exact(result.cost, result.currency),
         "verdicts": verdicts_of(verdict.to_dict() for verdict in result.verdicts),
         "log_url": links.to(AiUsageLog, result.log_id),
     }
+    entry = AiUsageLog.objects.using(database_alias()).filter(pk=result.log_id).first()
+    if entry:
+        context["connection"] = ConnectionTitles()[entry.connection_code]
+        if fallback := usage.row.fallback:
+            called = (entry.connection_code, entry.model)
+            context["by_fallback"] = called == (fallback.connection, fallback.model)
     if isinstance(result, AiEmbeddings):
         context["dimensions"] = len(result.vectors[0])
     elif result.finish_reason != AiFinishReason.COMPLETED:
@@ -89,6 +102,8 @@ def refusal(error: AiError, usage: UsageState, links: Links) -> Notice:
     if isinstance(error, AiProviderUnavailableError):
         text = explainer.with_provider_message(text, error.provider_message)
     if isinstance(error, AiBudgetExceededError):
+        if error.per_person:
+            return Notice(text, "bad", links.to_daily_limit(usage.row.usage_id), _("Fix this"))
         reason = InactiveReason.CAP_SPENT if error.global_cap else InactiveReason.BUDGET_SPENT
     if reason:
         return Notice(text, "bad", links.to_fix(usage.status.route, reason), _("Fix this"))

@@ -72,10 +72,10 @@ class Usages(EditScreen):
         usage = UsageState(form.status, links)
         has_row = not form.row._state.adding
         return {
-            "title": usage_id,
+            "title": usage.label,
             "intro": usage.row.purpose,
             "usage": usage,
-            "notices": [] if usage.row.active else [usage.notice()],
+            "notices": [] if usage.works else [usage.notice()],
             "delete_url": has_row and links.to(self.model, usage_id, "delete"),
             "tools": [
                 (_("Try it"), "" if usage.row.external else links.to_try(usage_id)),

@@ -33,7 +33,7 @@ def cells_of(row: RegisterRow) -> list[object]:
         *tiers_of(row),
         *((to.provider, to.model, to.jurisdiction) if to else (None, None, None)),
         None if row.monthly_budget is None else amount(row.monthly_budget, row.currency),
-        amount(row.spent, row.currency),
+        amount(row.spent + row.spent_on_checks, row.currency),
         ", ".join(str(duty.state.label) for duty in row.duties),
     ]
 

@@ -118,6 +118,7 @@ LOG_REASONS: Explanations = {
     ),
     "abandoned": _("The person left, or the call was cancelled, before the answer had ended."),
     "released": _("An amount was set aside for an outside service, and was not spent."),
+    "invoice": _("The month's spend was corrected to the provider's invoice."),
     "internal_error": INTERNAL_ERROR,
     KEY_UNREADABLE: InactiveReason.KEY_UNREADABLE.label,
 }

@@ -14,7 +14,13 @@ from aigateway.ledger import clock
 from aigateway.models import AiShopSetting, AiUsageLog, database_alias
 from aigateway.services import reports
 from aigateway.services.exports.formats import Row, Table
-from aigateway.services.register import OTHER_SETTINGS, Destination, RegisterRow, token_rows
+from aigateway.services.register import (
+    OTHER_SETTINGS,
+    Destination,
+    RegisterRow,
+    earlier_prompts,
+    token_rows,
+)
 from aigateway.services.register import rows as register_rows
 from aigateway.values import AiAudience, AiCapability, AiTransparency, AiUsage
 from aigateway.values.locales import speaking
@@ -31,6 +37,7 @@ REGISTER_COLUMNS = (
     *("monthly_budget", "spent", "currency"),
     *("transparency", "duties", "guardrails", "prompt_retention_days", "risks"),
     *(setting.name for setting in OTHER_SETTINGS),
+    *("spent_on_checks", "earlier_prompts_until"),
 )
 LOG_COLUMNS = (
     *("id", "created_at", "usage_id", "on_behalf_of", "actor_type", "actor_hash"),
@@ -42,10 +49,16 @@ LOG_COLUMNS = (
 
 
 def register(locale: str | None = None) -> Table:
+    listed = register_rows(locale)
+    remaining = earlier_prompts(listed)
+    usages = [
+        {**flattened(row, locale), "earlier_prompts_until": remaining.get(row.usage_id)}
+        for row in listed
+    ]
     return Table(
         f"ai-register-{clock.today()}",
         REGISTER_COLUMNS,
-        [*(flattened(row, locale) for row in register_rows(locale)), *tokens(locale)],
+        [*usages, *tokens(locale)],
         {"capabilities": " ".join, "risks": " ".join, "duties": duties, "guardrails": modes},
     )
 
@@ -78,6 +91,7 @@ def tokens(locale: str | None) -> list[Row]:
         "active": shop.enabled and shop.mcp_enabled,
         "inactive_message": "",
         "spent": from_units(0),
+        "spent_on_checks": from_units(0),
         "currency": shop.currency,
         "transparency": AiTransparency.NONE,
         "duties": [],

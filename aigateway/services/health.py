@@ -1,0 +1,182 @@
+"""Finds what keeps an active usage from answering, mostly from what its latest calls met.
+
+The settings alone cannot tell that a key is rejected, or that real requests are too long for what
+is left of a budget. Nothing here refuses a call: the next one is tried as usual.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
+from itertools import takewhile
+
+from django.utils import timezone
+
+from aigateway.calls.routing import Route, Target
+from aigateway.exceptions import ProviderFailure
+from aigateway.ledger import clock
+from aigateway.models import AiAlert, AiConnection, AiDailyTotal, AiUsageLog, database_alias
+from aigateway.values import AiAudience, AiCallStatus
+from aigateway.values.money import to_units
+
+CALLS_READ = 30
+# One such failure is enough, and it stands until something is done about it.
+LASTING_FAILURES = (
+    ProviderFailure.KEY_REJECTED,
+    ProviderFailure.QUOTA_SPENT,
+    ProviderFailure.MODEL_NOT_FOUND,
+    ProviderFailure.ADDRESS_REFUSED,
+)
+# Any other failure may be an accident, unless it comes this often in a row.
+FAILURES_IN_A_ROW = 3
+FAILURES_FORGOTTEN_AFTER = timedelta(days=1)
+BROKEN_CHECK = ("unavailable", "guardrail_error")
+
+
+class Cause(Enum):
+    DAILY_LIMIT = auto()
+    BUDGET = auto()
+    CAP = auto()
+    PROVIDER = auto()
+    CHECK = auto()
+    FAILED_TEST = auto()
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """`entry` is the call that showed it, and `connection` the one that is failing."""
+
+    cause: Cause
+    entry: AiUsageLog | None = None
+    connection: AiConnection | None = None
+
+    @property
+    def is_refusal(self) -> bool:
+        return self.cause in (Cause.DAILY_LIMIT, Cause.BUDGET, Cause.CAP)
+
+
+def trouble_of(route: Route) -> Trouble | None:
+    """For a usage that is active. It reads a few of the log's rows, through an index."""
+    if daily_limit_allows_nothing(route):
+        return Trouble(Cause.DAILY_LIMIT)
+    setbacks = since_last_answer(route)
+    failure = repeated_failure(route, setbacks)
+    return refusal(route, setbacks, failure) or failure or failed_test(route)
+
+
+def daily_limit_allows_nothing(route: Route) -> bool:
+    limit = route.daily_budget_per_person
+    if limit is None or route.usage.audience == AiAudience.SYSTEM:
+        return False
+    return to_units(limit) < max(route.full_answer_cost, 1)
+
+
+def since_last_answer(route: Route) -> list[AiUsageLog]:
+    """Newest first."""
+    log = AiUsageLog.objects.using(database_alias()).filter(usage_id=route.usage.id)
+    entries = sorted(log[:CALLS_READ], key=last_seen, reverse=True)
+    return list(takewhile(lambda entry: entry.status != AiCallStatus.SUCCEEDED, entries))
+
+
+def last_seen(entry: AiUsageLog) -> datetime:
+    """Refusals that share a row have the time of the first, and can span the rest of its minute."""
+    if entry.count > 1 and entry.reason in ("budget", "budget_global"):
+        return entry.created_at.replace(second=59, microsecond=999_999)
+    return entry.created_at
+
+
+def refusal(route: Route, setbacks: list[AiUsageLog], failure: Trouble | None) -> Trouble | None:
+    for entry in setbacks:
+        if entry.status == AiCallStatus.REJECTED and (cause := limit_met(route, entry)):
+            failing = failure.connection if failure else failed_just_before(route, entry, setbacks)
+            return Trouble(cause, entry, failing)
+    return None
+
+
+def limit_met(route: Route, entry: AiUsageLog) -> Cause | None:
+    """None once that limit has been changed, or its period is over."""
+    today = clock.today()
+    if entry.reason == "budget_person":
+        # One person who has spent their limit is no trouble. Nobody getting an answer is.
+        is_current = entry.day == today and route.daily_budget_per_person is not None
+        return Cause.DAILY_LIMIT if is_current and not answered_today(route) else None
+    limits = {
+        "budget": (Cause.BUDGET, route.setting.monthly_budget),
+        "budget_global": (Cause.CAP, route.shop.monthly_cap),
+    }
+    if entry.reason not in limits or clock.month_of(entry.day) != clock.month_of(today):
+        return None
+    cause, limit = limits[entry.reason]
+    # The log does not keep the limit that refused a call, but the alert that it raised does.
+    alerts = AiAlert.objects.using(database_alias()).filter(
+        kind=AiAlert.Kind.CALLS_REFUSED,
+        subject=route.usage.id,
+        limit=limit,
+        currency=route.shop.currency,
+    )
+    return cause if limit and alerts.exists() else None
+
+
+def answered_today(route: Route) -> bool:
+    totals = AiDailyTotal.objects.using(database_alias()).filter(day=clock.today())
+    return totals.filter(usage_id=route.usage.id, status=AiCallStatus.SUCCEEDED).exists()
+
+
+def failed_just_before(
+    route: Route, refused: AiUsageLog, setbacks: list[AiUsageLog]
+) -> AiConnection | None:
+    """The usage's own connection, if it failed and the refusal was therefore of the fallback."""
+    for entry in setbacks:
+        is_close = abs(entry.created_at - refused.created_at) < timedelta(minutes=5)
+        if route.fallback and is_close and entry.status == AiCallStatus.FAILED:
+            target = target_of(route, entry)
+            return target.connection if target else None
+    return None
+
+
+def repeated_failure(route: Route, setbacks: list[AiUsageLog]) -> Trouble | None:
+    recent = []
+    for entry in setbacks:
+        if not (trouble := failure_in(route, entry)):
+            continue
+        if entry.reason in LASTING_FAILURES:
+            return trouble
+        if timezone.now() - entry.created_at < FAILURES_FORGOTTEN_AFTER:
+            recent += [trouble] * min(entry.count, FAILURES_IN_A_ROW)
+    return recent[0] if len(recent) >= FAILURES_IN_A_ROW else None
+
+
+def failure_in(route: Route, entry: AiUsageLog) -> Trouble | None:
+    """None for a failure of something that the usage no longer relies on, or that was mended."""
+    if entry.status == AiCallStatus.BLOCKED and entry.reason in BROKEN_CHECK:
+        failed = {verdict["guardrail"] for verdict in entry.verdicts if not verdict["passed"]}
+        return Trouble(Cause.CHECK, entry) if failed & route.guardrails.keys() else None
+    if entry.status != AiCallStatus.FAILED or not (target := target_of(route, entry)):
+        return None
+    connection = target.connection
+    tested_since = connection.tested_at and connection.tested_at > entry.created_at
+    # A test only lists the models, so it proves the key and the address, and nothing else.
+    provable = entry.reason in (
+        ProviderFailure.KEY_REJECTED,
+        ProviderFailure.ADDRESS_REFUSED,
+        ProviderFailure.CONNECTION_FAILED,
+    )
+    if provable and tested_since and not connection.test_failure:
+        return None
+    return Trouble(Cause.PROVIDER, entry, connection)
+
+
+def target_of(route: Route, entry: AiUsageLog) -> Target | None:
+    for target in filter(None, (route.target, route.fallback)):
+        if (target.connection.code, target.model.name) == (entry.connection_code, entry.model):
+            return target
+    return None
+
+
+def failed_test(route: Route) -> Trouble | None:
+    """A rejected key needs no call to show, unless the connection has answered since its test."""
+    connection = route.target and route.target.connection
+    if not connection or connection.test_failure != ProviderFailure.KEY_REJECTED:
+        return None
+    log = AiUsageLog.objects.using(database_alias()).filter(usage_id=route.usage.id)
+    answers = log.filter(status=AiCallStatus.SUCCEEDED, created_at__gt=connection.tested_at)
+    return None if answers.exists() else Trouble(Cause.FAILED_TEST, connection=connection)
