@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -35,6 +35,9 @@ class AiError(Exception):
 
 class InvalidAiArgumentError(AiError, ValueError):
     """A value is not acceptable. `field` names the argument."""
+
+    # What else was wrong with the same write, where that could be told.
+    others: Sequence[InvalidAiArgumentError] = ()
 
     def __init__(
         self, message: str, *, field: str = "", params: Mapping[str, object] | None = None

@@ -39,6 +39,9 @@ class ConnectionSerializer(SettingSerializer):
     price_factor = Amount(help_text="Multiplies the prices of the models.")
     api_key = serializers.CharField(write_only=True, help_text="Blank keeps the stored key.")
     remove_key = serializers.BooleanField(write_only=True)
+    confirm_move = serializers.BooleanField(
+        write_only=True, help_text="Lets a connection that is in use go to another host."
+    )
     has_stored_key = serializers.SerializerMethodField()
     paused = serializers.SerializerMethodField(
         help_text="It keeps failing, so tiers that have a fallback skip it for a short while."
@@ -57,7 +60,7 @@ class ConnectionSerializer(SettingSerializer):
             *("id", "code", "title", "provider", "base_url", "jurisdiction", "price_factor"),
             *("allow_private_network", "active", "paused"),
             *("api_key", "api_key_env", "remove_key", "has_stored_key"),
-            *("details", "stored_secrets"),
+            *("details", "stored_secrets", "confirm_move"),
             *("tested_at", "test_failure", "test_message"),
         )
 
@@ -142,6 +145,9 @@ class Test(Endpoint):
 
 class ImportSerializer(serializers.Serializer[Any]):
     added = ModelSerializer(many=True)
+    skipped = serializers.DictField(
+        child=serializers.CharField(), help_text="Each listed name that cannot be stored, and why."
+    )
 
 
 class ImportModels(Endpoint):
@@ -153,4 +159,5 @@ class ImportModels(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         added = probes.import_models(self.row_among(rows.stored(AiConnection)))
         history.added(request.user, *added)
-        return self.show({"added": added})
+        skipped = {name: error.translated() for name, error in added.skipped.items()}
+        return self.show({"added": added, "skipped": skipped})

@@ -10,7 +10,7 @@ from aigateway.calls.attempt import Attempt
 from aigateway.calls.runtime import SYNC, finish
 from aigateway.conf import options
 from aigateway.exceptions import AiKeyDecryptionError, AiProviderUnavailableError
-from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.models import AiConnection, database_alias
 from aigateway.providers import listing, registry, wire
 from aigateway.services.explainer import explanations
 from aigateway.services.writer import models, rows
@@ -31,27 +31,35 @@ def test_connection(connection: AiConnection) -> AiConnection:
     The row's `provider_message` holds the provider's own words on a failure. They are not stored.
     If its address or key was changed meanwhile, the result is not about it, and is dropped.
     """
-    tested = rows.current(AiConnection, connection, "connection")
-    failure = provider_message = ""
-    try:
-        list_models(tested)
-    except AiKeyDecryptionError:
-        failure = explanations.KEY_UNREADABLE
-    except AiProviderUnavailableError as error:
-        failure = error.reason.value
-        provider_message = error.provider_message
+    tested = try_out(rows.current(AiConnection, connection, "connection"))
     with rows.writing():
         row = rows.current(AiConnection, tested, "connection")
         if not rows.changed(tested, row, *TESTED):
-            row.tested_at = timezone.now()
-            row.test_failure = failure
-            row.provider_message = provider_message
+            row.tested_at = tested.tested_at
+            row.test_failure = tested.test_failure
+            row.provider_message = tested.provider_message
             row.save(using=database_alias(), update_fields=["tested_at", "test_failure"])
     return row
 
 
-def import_models(connection: AiConnection) -> list[AiModel]:
+def try_out(connection: AiConnection) -> AiConnection:
+    """Test a connection as it is given, saved or not. The result is only put on the instance."""
+    connection.test_failure = ""
+    try:
+        list_models(connection)
+    except AiKeyDecryptionError:
+        connection.test_failure = explanations.KEY_UNREADABLE
+    except AiProviderUnavailableError as error:
+        connection.test_failure = error.reason.value
+        connection.provider_message = error.provider_message
+    connection.tested_at = timezone.now()
+    return connection
+
+
+def import_models(connection: AiConnection) -> models.Imported:
     """Add the provider's models that the connection lacks, and return them.
+
+    The list's `skipped` has each name that cannot be stored, with the reason.
 
     Raises:
         AiError: The list could not be read, or the connection changed meanwhile. Nothing is added.

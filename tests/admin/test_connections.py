@@ -1,11 +1,14 @@
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+import time_machine
 from django.contrib.admin.models import LogEntry
+from django.utils import timezone
 
 from aigateway.calls import keys
 from aigateway.ledger import pauses
-from aigateway.models import AiConnection, AiModel
+from aigateway.models import AiConnection, AiModel, AiTierAssignment
 from aigateway.services import writer
 from tests.admin.pages import CONNECTIONS, OVERVIEW, TIERS, act, post
 from tests.conftest import API_KEY
@@ -51,15 +54,17 @@ def test_a_connection_outside_the_eu_says_so(visit):
     assert "refuses its calls" in visit(page.url)
 
 
-def test_a_refusal_stands_beside_its_field_and_keeps_all_but_the_key(visit):
+def test_a_refusal_stands_beside_its_field_and_keeps_what_was_typed(visit):
     page = visit(ADD).submit(api_key=NEW_KEY, title="Mine", base_url="nowhere")
 
     assert "full address" in page.errors["base_url"]
-    assert "paste the key again" in page.errors["api_key"]
     assert (page["title"], page["base_url"]) == ("Mine", "nowhere")
     assert NEW_KEY not in page.html
     assert not AiConnection.objects.exists()
     assert not LogEntry.objects.exists()
+
+    page.submit(base_url="still nowhere").submit(base_url="")
+    assert stored_key() == NEW_KEY
 
 
 def test_a_key_pasted_as_a_variable_is_not_shown_again(visit):
@@ -103,17 +108,58 @@ def test_an_empty_key_field_keeps_the_key(visit, connection):
     assert (AiConnection.objects.get().title, stored_key()) == ("Renamed", API_KEY)
 
 
-def test_a_new_address_confirms_nothing_by_itself(visit, connect, server):
-    connection = connect("openai_compatible", price_factor="2")
+def test_a_kept_key_can_be_replaced_or_dropped_and_expires(visit, connection):
+    page = visit(page_of(connection)).submit(api_key=NEW_KEY, code="not a code")
 
-    page = visit(page_of(connection)).submit(base_url=f"{server.url}/other")
-    assert "European Union" in page.errors["jurisdiction"]
-    page = page.submit(jurisdiction="eu")
-    assert "Enter the key again" in page.errors["api_key"]
+    with time_machine.travel(timezone.now() + timedelta(hours=2)):
+        assert "paste the key again" in page.submit(code="fine").errors["api_key"]
+    forged = page.submit(code="fine", **{"kept-api_key": connection.encrypted_key})
+    assert "paste the key again" in forged.errors["api_key"]
+    page.submit(code="fine", **{"kept-api_key": False})
+    assert stored_key() == API_KEY
+    page.submit(code="fine", api_key="another")
+    assert stored_key() == "another"
+
+
+def test_every_fault_is_shown_at_once(visit, connection):
+    page = visit(ADD).submit(
+        provider="openai_compatible",
+        base_url="http://127.0.0.1:9",
+        api_key="two words",
+        code=connection.code,
+        price_factor="dear",
+    )
+
+    faults = {"allow_private_network", "jurisdiction", "api_key", "code", "price_factor"}
+    assert page.errors.keys() == faults
+
+
+def test_a_connection_in_use_changes_its_port_and_keeps_what_the_page_shows(visit, connection):
+    writer.save_connection(connection, price_factor="2")
+    spare = writer.save_model(connection=connection, name="spare")
+    writer.assign_tier("fast", connection, AiModel.objects.get(name="small"), fallback_model=spare)
+
+    page = visit(page_of(connection)).submit(base_url="http://127.0.0.1:9/v1")
+    assert list(page.errors) == ["api_key"]
     page.submit(api_key=NEW_KEY)
 
-    connection.refresh_from_db()
-    assert (connection.base_url, connection.price_factor) == (f"{server.url}/other", 1)
+    row = AiConnection.objects.get()
+    assert (row.base_url, row.jurisdiction, row.price_factor) == ("http://127.0.0.1:9/v1", "eu", 2)
+    assert AiTierAssignment.objects.get().fallback_model == spare
+
+
+def test_another_host_confirms_nothing_by_itself(visit, connect):
+    connection = connect(price_factor="2")
+    writer.assign_tier("fast", connection, AiModel.objects.get(name="mistral-small-2603"))
+
+    page = visit(page_of(connection)).submit(base_url="https://ai.example.com/v1")
+    assert page.errors.keys() == {"base_url", "jurisdiction", "api_key"}
+    page = page.submit(confirm_move=True, jurisdiction="eu", api_key=NEW_KEY)
+    assert "“Price factor” is now: 1." in page
+    assert AiConnection.objects.get().in_european_union
+
+    page = page.submit(base_url="https://api.mistral.ai", confirm_move=True, api_key=NEW_KEY)
+    assert "“Data is processed” is now: Outside" in page
 
 
 def test_a_variable_is_named_again_for_a_new_address(visit, connect, server):
@@ -205,3 +251,72 @@ def test_unused_connections_are_deleted(admin_client, connect):
 
     assert not AiConnection.objects.exists()
     assert LogEntry.objects.count() == 2
+
+
+def press(page, button, **typed):
+    """Press one of the form's buttons that have an address of their own."""
+    url = page.url.replace("/change/", f"/{button}/")
+    assert f'formaction="{url}"' in page.html
+    answer = post(page.client, url, {**page.values, **typed})
+    assert f'action="{page.url}" id="ai-form"' in answer.html
+    answer.url = page.url
+    return answer
+
+
+def test_test_now_tests_the_key_that_was_typed_and_keeps_it(visit, connection, server):
+    server.fails(401)
+    page = press(visit(page_of(connection)), "test", api_key="mistyped")
+    assert "failed the test, and is not saved" in page
+
+    server.sends_json({"data": []})
+    page = press(page, "test", api_key=NEW_KEY)
+
+    assert server.requests[-1].headers["authorization"] == f"Bearer {NEW_KEY}"
+    assert "not saved yet" in page
+    assert NEW_KEY not in page.html
+    assert (stored_key(), AiConnection.objects.get().tested_at) == (API_KEY, None)
+    page = press(page, "import")
+    assert "Save your changes first" in page
+    page = page.submit()
+    assert stored_key() == NEW_KEY
+    server.sends_json({"data": []})
+    assert "works" in press(page, "test")
+
+
+def test_test_now_sends_the_stored_key_to_no_new_address(visit, connection, server):
+    page = press(visit(page_of(connection)), "test", base_url=f"{server.url}/other")
+
+    assert "Enter the key again" in page.errors["api_key"]
+    assert not server.requests
+
+
+def test_a_connection_that_keeps_failing_is_not_said_to_work(visit, connection, server):
+    pauses.pause(connection.code, 60)
+    server.sends_json({"data": []})
+
+    page = press(visit(page_of(connection)), "test")
+
+    assert "its calls have been failing" in page
+    assert "works" not in page
+
+
+def test_a_model_that_cannot_be_imported_is_named(visit, connection, server):
+    server.sends_json({"data": [{"id": "x" * 200}]})
+
+    page = press(visit(page_of(connection)), "import")
+
+    assert "was not imported. Use at most 128 characters." in page
+    assert "no new model" not in page
+
+
+def test_its_models_are_those_that_it_can_use(visit, connect):
+    one = connect()
+    other = connect(code="other", title="Other")
+    writer.save_model(connection=one, name="my-own")
+    writer.save_model(connection=other, name="not-mine")
+
+    page = visit(page_of(one)).follow("Its models")
+
+    assert "my-own" in page
+    assert "mistral-small-2603" in page
+    assert "not-mine" not in page

@@ -142,11 +142,17 @@ class ResourceScreen(EditScreen):
             row = self.get_object(request, object_id)
             if row is None:
                 raise Http404
+            if unsaved := self.answer_unsaved_form(request, row, name):
+                return unsaved
             with warning_of_stopped_usages(request, self.links(request)):
                 action(request, [row])
             return redirect(self.links(request).to(self.model, row.pk))
 
         return self.route(f"<object_id>/{name}/", view, self.url_name(name))
+
+    def answer_unsaved_form(self, request: HttpRequest, row: Any, name: str) -> HttpResponse | None:
+        """The page to show instead, if the button `name` came with changes that are not saved."""
+        return None
 
     def for_each(self, request: HttpRequest, rows: Iterable[Any], do: Callable[[Any], Any]) -> None:
         """One row's refusal does not stop the others."""

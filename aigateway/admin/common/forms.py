@@ -62,6 +62,8 @@ class WriterForm(SectionedForm, Generic[M]):
     shown_beside: Mapping[str, str] = {}
     # Always empty when shown, so there is nothing to compare them with.
     write_only: tuple[str, ...] = ()
+    # Whether `save()` can do without the fields that could not be read, to find the other faults.
+    tries_despite_errors: ClassVar[bool] = False
 
     def __init__(self, data: QueryDict | None, row: M, *, read_only: bool = False) -> None:
         super().__init__(data, initial=model_to_dict(row))
@@ -94,13 +96,15 @@ class WriterForm(SectionedForm, Generic[M]):
 
     def clean(self) -> None:
         """The writer holds the rules, so try the write and undo it."""
-        if self.errors:
+        if self.errors and not self.tries_despite_errors:
             return
         with writer.rehearsing():
             try:
-                self.save()
+                # The row as it would be saved.
+                self.rehearsed = self.save()
             except InvalidAiArgumentError as error:
-                self.refuse(error)
+                for each in (error, *error.others):
+                    self.refuse(each)
 
     def save(self) -> M:
         raise NotImplementedError
@@ -110,7 +114,9 @@ class WriterForm(SectionedForm, Generic[M]):
 
     def changes(self) -> dict[str, Any]:
         """The writer takes a value that is passed again for a confirmation, so pass no other."""
-        return {name: self.cleaned_data[name] for name in self.changed_data}
+        return {
+            name: value for name, value in self.cleaned_data.items() if name in self.changed_data
+        }
 
     def filled_in(self) -> dict[str, Any]:
         """For a creation, where what was proposed counts too."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -13,16 +14,15 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.admin.common import display
 from aigateway.admin.common.fields import AmountField
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
-from aigateway.admin.providers import provider_fields
+from aigateway.admin.providers import kept_secrets, provider_fields
 from aigateway.admin.providers.provider_fields import KeyField, text_input
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, database_alias
 from aigateway.providers import registry
-from aigateway.providers.description import ProviderDescription
+from aigateway.providers.description import ProviderDescription, host_of
 from aigateway.services import writer
-from aigateway.services.writer import details
+from aigateway.services.writer import details, rows
 from aigateway.values import AiJurisdiction
-from aigateway.values.secret import Secret
 
 VARIABLE_LIKE = re.compile(r"\s*[a-z]+(_[a-z0-9]{1,15})+\s*", re.IGNORECASE)
 
@@ -37,6 +37,7 @@ class VariableField(forms.CharField):
 
 class ConnectionForm(WriterForm[AiConnection]):
     write_only: tuple[str, ...] = ("api_key", "api_key_env", "remove_key", "jurisdiction")
+    tries_despite_errors = True
 
     provider = forms.ChoiceField()
     api_key = KeyField(label=_("API key"))
@@ -48,6 +49,7 @@ class ConnectionForm(WriterForm[AiConnection]):
             "Empty for the provider's usual address. When it changes, enter the key again."
         ),
     )
+    confirm_move = forms.BooleanField(label=_("Send its calls to the new server"))
     jurisdiction = forms.ChoiceField(
         help_text=_("Needed only for an address that the gateway does not know.")
     )
@@ -65,7 +67,7 @@ class ConnectionForm(WriterForm[AiConnection]):
     )
     price_factor = AmountField(
         help_text=_(
-            "Multiplies the models' prices: 1.1 adds a tenth. When it is empty, or the address "
+            "Multiplies the models' prices: 1.1 adds a tenth. When it is empty, or the host "
             "changes, the surcharge known for the address applies."
         )
     )
@@ -91,6 +93,40 @@ class ConnectionForm(WriterForm[AiConnection]):
         self.offer("jurisdiction", choices_with(place, AiJurisdiction.choices))
         if not (row.encrypted_key or row.api_key_env) or registry.describe(row.provider).needs_key:
             del fields["remove_key"]
+        if users := row.pk and rows.users_of(row):
+            text = gettext("Needed for another host, because these rely on it: %(users)s.")
+            fields["confirm_move"].help_text = text % {"users": users}
+        else:
+            del fields["confirm_move"]
+        self.restore_secrets()
+
+    def secret_names(self) -> list[str]:
+        return [name for name, field in self.fields.items() if isinstance(field, KeyField)]
+
+    def restore_secrets(self) -> None:
+        """Take an empty secret from the box that kept it, as if it had been typed again."""
+        self.posted = self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.expired: list[str] = []
+        for name in self.secret_names():
+            kept = self.posted.get(kept_secrets.box_name(name))
+            if not kept or self.fields[name].to_python(self.posted.get(name)):
+                continue
+            if secret := kept_secrets.secret_in(self.row, name, kept):
+                self.posted[name] = secret
+            else:
+                self.expired.append(name)
+
+    def keep_secrets(self) -> None:
+        """For a form that is shown again: add a box under each secret that was typed."""
+        for name in self.secret_names():
+            if secret := self.cleaned_data.get(name):
+                box = kept_secrets.box(self.row, name, secret)
+                box.widget.attrs["data-providers"] = self.fields[name].widget.attrs[
+                    "data-providers"
+                ]
+                self.fields[kept_secrets.box_name(name)] = box
+                self.posted[kept_secrets.box_name(name)] = "on"
+                self.fields[name].help_text = ""
 
     def add_provider_fields(self) -> None:
         self.inputs = provider_fields.detail_inputs(self.row)
@@ -116,20 +152,53 @@ class ConnectionForm(WriterForm[AiConnection]):
 
     def refuse(self, error: InvalidAiArgumentError) -> None:
         provider = self.chosen_provider()
-        self.shown_beside = {
+        shown_beside = {
             details.argument(each.declared.name): each.name
             for each in self.inputs
             if each.provider == provider
         }
-        super().refuse(error)
+        if "confirm_move" in self.fields:
+            shown_beside["details"] = "confirm_move"
+        self.shown_beside = shown_beside
+        if error.field not in self.expired:
+            super().refuse(error)
+
+    def clean(self) -> None:
+        for name in self.expired:
+            self.add_error(name, gettext("Nothing was saved, so paste the key again."))
+        # Asked first, because a refused field loses its value.
+        loses_its_place = self.loses_its_place()
+        super().clean()
+        if loses_its_place and not self.has_error("jurisdiction"):
+            text = gettext("Say whether the server at this address is in the European Union.")
+            self.add_error("jurisdiction", text)
+
+    def new_host(self) -> str | None:
+        """The host of an address that was changed on a stored connection."""
+        if self.row.pk and "base_url" in self.changed_data and not self.has_error("base_url"):
+            with suppress(ValueError):
+                return host_of(self.cleaned_data["base_url"])
+        return None
+
+    def loses_its_place(self) -> bool:
+        """Whether the writer would take a new, unknown host to be outside the EU, unasked."""
+        if not self.row.in_european_union or self.cleaned_data.get("jurisdiction"):
+            return False
+        if self.new_host() in (None, "", host_of(self.row.base_url)):
+            return False
+        address = self.cleaned_data["base_url"]
+        return not registry.place_of(self.chosen_provider(), address, self.row.details)
 
     def layout(self) -> list[Section]:
         address = self["base_url"].value()
+        with_boxes = []
+        for name in (*self.detail_names, "api_key"):
+            with_boxes += [name, kept_secrets.box_name(name)]
         return [
-            section(None, "provider", *self.detail_names, "api_key", "title", "active"),
+            section(None, "provider", *with_boxes, "title", "active"),
             section(
                 _("Your own server, or another address"),
-                *("base_url", "jurisdiction", "allow_private_network"),
+                *("base_url", "confirm_move", "jurisdiction", "allow_private_network"),
                 folded=not address
                 or (address == self.row.base_url and bool(registry.owner_of(address))),
             ),
@@ -140,15 +209,13 @@ class ConnectionForm(WriterForm[AiConnection]):
             ),
         ]
 
-    def lost_secrets(self) -> list[str]:
-        """The fields in which a secret was typed, if the form was then refused."""
-        if not self.errors:
-            return []
-        return [name for name, value in self.cleaned_data.items() if isinstance(value, Secret)]
-
     def save(self) -> AiConnection:
         values = self.changes() if self.row.pk else self.filled_in()
         provider_fields.take_details(self.inputs, self.chosen_provider(), values)
+        if self.new_host() == host_of(self.row.base_url) and "provider" not in values:
+            # Another port or path of the same machine: what the page shows still holds.
+            values.setdefault("jurisdiction", self.row.jurisdiction)
+            values.setdefault("price_factor", self.row.price_factor)
         if self.row.pk:
             return writer.save_connection(self.row, **values)
         if provider := values.get("provider"):

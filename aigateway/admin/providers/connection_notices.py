@@ -30,7 +30,8 @@ def tested_when(row: AiConnection) -> str:
 def notices_of(row: AiConnection) -> Iterator[Notice]:
     if problem := key_problem(row):
         yield Notice(problem, "bad")
-    if pauses.paused(row.code):
+    is_paused = bool(pauses.paused(row.code))
+    if is_paused:
         yield Notice(skipped(row))
     if row.in_european_union:
         yield Notice(_("This connection processes data in the European Union."), "quiet")
@@ -50,7 +51,21 @@ def notices_of(row: AiConnection) -> Iterator[Notice]:
         yield Notice(result, "quiet")
     else:
         text = _("Last test (%(when)s): %(result)s") % {"when": tested_when(row), "result": result}
-        yield Notice(text, "bad" if row.test_failure else "good")
+        if row.test_failure:
+            yield Notice(text, "bad")
+        else:
+            # A list of models says little while the calls fail.
+            yield Notice(text, "quiet" if is_paused else "good")
+
+
+def trial_notice(tried: AiConnection) -> Notice:
+    """The result of testing values that are not saved."""
+    if not tried.test_failure:
+        return Notice(_("What you typed passed the test. It is not saved yet: press Save."), "good")
+    text = _("What you typed failed the test, and is not saved. %(why)s") % {
+        "why": explainer.explain_test(tried)
+    }
+    return Notice(explainer.with_provider_message(text, tried.provider_message), "bad")
 
 
 def skipped(row: AiConnection) -> str:

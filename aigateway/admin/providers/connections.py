@@ -2,19 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from functools import wraps
+from itertools import islice
 from typing import Any
 
 from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, gettext_noop, ngettext
 
 from aigateway.admin.common import display
+from aigateway.admin.common.display import Notice
 from aigateway.admin.common.editing import ResourceScreen
 from aigateway.admin.providers.connection_form import ConnectionForm
-from aigateway.admin.providers.connection_notices import key_problem, notices_of, tested_when
+from aigateway.admin.providers.connection_notices import (
+    key_problem,
+    notices_of,
+    tested_when,
+    trial_notice,
+)
 from aigateway.admin.providers.provider_fields import SECRET_PREFIX
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
@@ -22,6 +29,8 @@ from aigateway.services import explainer, probes, writer
 from aigateway.values.secret import Secret
 
 Rows = Iterable[AiConnection]
+
+MOST_SKIPPED_SHOWN = 5
 
 
 class Connections(ResourceScreen):
@@ -56,15 +65,49 @@ class Connections(ResourceScreen):
         context, row, links = super().context(request, form), form.row, self.links(request)
         context["may_test"] = self.has_change_permission(request)
         context["notices"] = list(notices_of(row)) if row.pk else []
-        for name in form.lost_secrets():
-            form.add_error(name, _("Nothing was saved, so paste the key again."))
+        if form.is_bound:
+            form.keep_secrets()
         if row.pk:
+            # A button may have led here under an address of its own.
+            context["form_url"] = links.to(AiConnection, row.pk)
             context["may_import"] = self.has_import_permission(request)
             context["tools"][:0] = [
-                (_("Its models"), links.to(AiModel, provider__exact=row.provider)),
+                (_("Its models"), links.to(AiModel, offered_by=row.pk)),
                 (_("Add a model"), links.to(AiModel, view="add", connection=row.pk)),
             ]
         return context
+
+    def answer_unsaved_form(self, request: HttpRequest, row: Any, name: str) -> HttpResponse | None:
+        """“Test now” tests what was typed and saves nothing, so a typo replaces no good key."""
+        if "provider" not in request.POST:
+            return None
+        form = ConnectionForm(request.POST, row)
+        if not (form.has_changed() or form.expired):
+            return None
+        is_valid = form.is_valid()
+        context = self.context(request, form)
+        if is_valid and name == "test":
+            context["notices"] = [trial_notice(probes.try_out(form.rehearsed))]
+            self.log_change(request, row, gettext_noop("Tested."))
+        elif is_valid:
+            context["notices"] = [Notice(_("Save your changes first. Nothing was imported."))]
+        # Like a form with errors, it changed nothing and may be sent again.
+        return self.render(request, self.form_template, form=form, errors=True, **context)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """Say what a new address has changed besides, since the form still showed the old value."""
+        before = form.row
+        after = form.rehearsed
+        shown = {
+            "jurisdiction": after.get_jurisdiction_display(),
+            "price_factor": display.number(after.price_factor),
+        }
+        for name in shown:
+            differs = getattr(before, name) != getattr(after, name)
+            if change and differs and name not in form.changed_data:
+                text = _("With the new address, “%(setting)s” is now: %(value)s.")
+                values = {"setting": form.fields[name].label, "value": shown[name]}
+                messages.warning(request, text % values)
 
     def after_saving(self, request: HttpRequest, saved: AiConnection) -> str:
         if "_test" in request.POST and self.has_change_permission(request):
@@ -122,6 +165,12 @@ class Connections(ResourceScreen):
             if row.test_failure:
                 text = _("“%(name)s” failed its test.") % {"name": row}
                 messages.error(request, explainer.with_provider_message(text, row.provider_message))
+            elif pauses.paused(row.code):
+                text = _(
+                    "“%(name)s” lists its models, but its calls have been failing. This test makes "
+                    "no call: see the log."
+                )
+                messages.warning(request, text % {"name": row})
             else:
                 self.confirm(request, _("“%(name)s” works.") % {"name": row})
 
@@ -132,8 +181,15 @@ class Connections(ResourceScreen):
         def import_from(row: AiConnection) -> None:
             added = probes.import_models(row)
             count = len(added)
+            for name, error in islice(added.skipped.items(), MOST_SKIPPED_SHOWN):
+                text = _("The model “%(model).60s” was not imported. %(why)s")
+                messages.warning(request, text % {"model": name, "why": error.translated()})
+            if len(added.skipped) > MOST_SKIPPED_SHOWN:
+                text = _("In all, %(count)s models were not imported.")
+                messages.warning(request, text % {"count": len(added.skipped)})
             if not count:
-                messages.info(request, _("“%(name)s” lists no new model.") % {"name": row})
+                if not added.skipped:
+                    messages.info(request, _("“%(name)s” lists no new model.") % {"name": row})
                 return
             self.log_change(request, row, gettext_noop("Imported the provider's models."))
             text = ngettext(

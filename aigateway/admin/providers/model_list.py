@@ -21,7 +21,7 @@ from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.providers.registry import choices
 from aigateway.services import writer
 from aigateway.services.writer import shipped_models
-from aigateway.services.writer.models import LONG_PRICES, PRICES
+from aigateway.services.writer.models import LONG_PRICES, PRICES, offered_by
 from aigateway.values import AiCapability
 
 # A million times any price between these falls outside them, and so does a millionth.
@@ -37,6 +37,27 @@ class ProviderFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[AiModel]) -> QuerySet[AiModel]:
         return queryset.filter(provider=self.value()) if self.value() else queryset
+
+
+class ConnectionFilter(admin.SimpleListFilter):
+    """A connection's own models, and those that suit every connection to its provider."""
+
+    title = gettext_lazy("connection")
+    parameter_name = "offered_by"
+
+    def lookups(self, *args: Any) -> list[tuple[str, str]]:
+        self.connections = {
+            str(row.pk): row for row in AiConnection.objects.using(database_alias())
+        }
+        return [(key, row.title) for key, row in self.connections.items()]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[AiModel]) -> QuerySet[AiModel]:
+        key = self.value()
+        if not key:
+            return queryset
+        if key not in self.connections:
+            return queryset.none()
+        return queryset.filter(offered_by(self.connections[key]))
 
 
 class PriceFilter(admin.SimpleListFilter):
@@ -58,7 +79,7 @@ class ModelList(ResourceScreen):
     form_template = "model.html"
     intro = model_choices.TYPICAL_IN_WORDS
     list_display = ("title", "typical", "can", "origin")
-    list_filter = (ProviderFilter, "origin", PriceFilter)
+    list_filter = (ProviderFilter, ConnectionFilter, "origin", PriceFilter)
     list_select_related = ("connection",)
     list_per_page = 40
     search_fields = ("name",)

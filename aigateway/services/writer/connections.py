@@ -1,4 +1,4 @@
-"""Connections, and the rules that keep a key from reaching a server that it was not given for."""
+"""Connections: where each one leads, and what may change while tiers or usages rely on it."""
 
 import re
 from collections.abc import Mapping
@@ -9,14 +9,14 @@ from typing import Any, TypedDict, Unpack, cast
 
 from django.utils.translation import gettext_noop
 
-from aigateway import vault
-from aigateway.calls import keys
 from aigateway.exceptions import AiError
 from aigateway.models import AiConnection, AiModel
 from aigateway.providers import registry
-from aigateway.services.writer import details, inputs, rows
+from aigateway.providers.description import host_of
+from aigateway.services.writer import credentials, details, inputs, rows
 from aigateway.services.writer.addresses import check_address, read_address
 from aigateway.services.writer.inputs import refusal
+from aigateway.services.writer.refusals import Refusals
 from aigateway.values import AiJurisdiction, AiProvider
 from aigateway.values.money import Amount
 from aigateway.values.secret import Secret
@@ -46,6 +46,7 @@ class ConnectionFields(TypedDict, total=False):
     price_factor: Amount | None
     allow_private_network: bool
     active: bool
+    confirm_move: bool
 
 
 def read_code(value: object, field: str) -> str:
@@ -55,33 +56,20 @@ def read_code(value: object, field: str) -> str:
     return code
 
 
-def read_key(key: Secret, field: str) -> Secret | None:
-    if inputs.is_blank(key.reveal()):
-        return None
-    if isinstance(key.reveal(), str) and keys.fits_in_header(key := Secret(key.reveal().strip())):
-        return key
-    raise refusal(
-        field,
-        gettext_noop(
-            "This is not a key: it is too long, or holds a space, an accent or an invisible "
-            "character. Copy it again from the provider."
-        ),
-    )
-
-
 READERS: dict[str, inputs.Reader] = {
     "code": read_code,
     "title": inputs.text,
     "provider": inputs.provider,
     "base_url": partial(inputs.text, most=2000),
     "details": details.read,
-    "api_key": read_key,
+    "api_key": credentials.read_key,
     "api_key_env": lambda value, field: inputs.text(value, field, most=128).upper(),
     "remove_key": inputs.flag,
     "jurisdiction": inputs.optional(inputs.choice(AiJurisdiction)),
     "price_factor": inputs.optional(inputs.above_zero),
     "allow_private_network": inputs.flag,
     "active": inputs.flag,
+    "confirm_move": inputs.flag,
 }
 
 
@@ -92,14 +80,14 @@ def save_connection(
 
     A blank `api_key` keeps the stored key, unless the provider or the address changes.
     `remove_key=True` forgets the stored key or the variable. `details` has the fields that the
-    provider declares, by name.
+    provider declares, by name. `confirm_move=True` lets a connection in use go to another host.
     """
     fields["api_key"] = concealed(fields.get("api_key"))
     fields["details"] = cast(details.Given, details.concealed(fields.get("details")))
     try:
         with rows.writing():
             row = rows.current_or_new(AiConnection, connection, "connection")
-            return write(row, inputs.read(fields, READERS))
+            return write(row, fields)
     except AiError as error:
         # What was refused may be a key in the wrong field, and a debug page prints every variable.
         del fields
@@ -110,40 +98,102 @@ def concealed(key: Secret | str | None) -> Secret:
     return key if isinstance(key, Secret) else Secret("" if key is None else key)
 
 
-def write(row: AiConnection, values: Mapping[str, Any]) -> AiConnection:
+def write(row: AiConnection, fields: Mapping[str, Any], *, imported: bool = False) -> AiConnection:
+    """Goes on past a refusal where it can, so that the error lists every fault.
+
+    What is `imported` from another site comes without secrets.
+    """
+    refusals = Refusals()
+    values: dict[str, Any] = {}
+    for name in fields:
+        with refusals.noting():
+            values |= inputs.read({name: fields[name]}, READERS)
     before = copy(row)
     plain = ("code", "title", "provider", "allow_private_network", "active")
     rows.assign(row, {name: values[name] for name in plain if name in values})
-    inputs.require(row, "code", "title", "provider")
+    for name in ("code", "title", "provider"):
+        with refusals.noting():
+            inputs.require(row, name)
+    with refusals.noting():
+        check_code(row)
+    if "provider" in refusals.by_field:
+        # Every other rule depends on it.
+        refusals.raise_any()
+
+    set_destination(row, before, values, refusals)
+    moved = bool(rows.changed(before, row, *DESTINATION))
+    with refusals.noting():
+        if imported:
+            credentials.carry_over(row, values.get("api_key_env"), moved=moved)
+        else:
+            credentials.set_key(row, values, moved=moved)
+    if not imported:
+        with refusals.noting():
+            new_provider = row.provider != before.provider
+            given = values.get("details", {})
+            details.set_secrets(row, given, new_provider=new_provider, moved=moved)
+    refusals.raise_any()
+
+    if rows.changed(before, row, *TESTED):
+        row.tested_at = None
+        row.test_failure = ""
+    return rows.save(row)
+
+
+def check_code(row: AiConnection) -> None:
     if rows.stored(AiConnection).filter(code=row.code).exclude(pk=row.pk).exists():
         raise refusal(
             "code", gettext_noop("Another connection has the code “%(code)s”."), code=row.code
         )
 
-    new_provider = row.provider != before.provider
-    details.set_plain(row, values["details"], new_provider=new_provider)
-    row.base_url = address_of(row, before, values)
-    moved = rows.changed(before, row, *DESTINATION)
-    rows.refuse_move_in_use(row, moved)
-    if row.pk and "provider" in moved and rows.stored(AiModel).filter(connection=row).exists():
-        raise refusal(
-            "provider",
-            gettext_noop("Delete the models of this connection before changing its provider."),
-        )
-    # Only on a change: a connection that the rules no longer allow can still be turned off.
-    if moved or rows.changed(before, row, "allow_private_network"):
-        check_address(row)
 
+def set_destination(
+    row: AiConnection, before: AiConnection, values: Mapping[str, Any], refusals: Refusals
+) -> None:
+    """The address and the details, with the place and the surcharge that follow from them."""
+    has_address = False
+    with refusals.noting():
+        new_provider = row.provider != before.provider
+        details.set_plain(row, values.get("details", {}), new_provider=new_provider)
+        row.base_url = address_of(row, before, values)
+        has_address = True
+    moved = rows.changed(before, row, *DESTINATION)
+    if row.pk:
+        with refusals.noting():
+            check_move(row, before, confirmed=values.get("confirm_move", False))
+    # Only on a change: a connection that the rules no longer allow can still be turned off.
+    if has_address and (moved or rows.changed(before, row, "allow_private_network")):
+        with refusals.noting():
+            check_address(row)
     if moved or "jurisdiction" in values:
-        row.jurisdiction = jurisdiction_of(row, values.get("jurisdiction"))
+        with refusals.noting():
+            row.jurisdiction = jurisdiction_of(row, values.get("jurisdiction"))
     if moved or "price_factor" in values:
         host = registry.place_of(row.provider, row.base_url, row.details)
         row.price_factor = values.get("price_factor") or (host.price_factor if host else Decimal(1))
-    set_key(row, values, moved=bool(moved))
-    details.set_secrets(row, values["details"], new_provider=new_provider, moved=bool(moved))
-    if rows.changed(before, row, *TESTED):
-        row.tested_at, row.test_failure = None, ""
-    return rows.save(row)
+
+
+def check_move(row: AiConnection, before: AiConnection, *, confirmed: bool) -> None:
+    """Another port or path is the same machine. Another host would get the shop's data at once."""
+    if row.provider != before.provider:
+        rows.refuse_move_in_use(row, ["provider"])
+        if rows.stored(AiModel).filter(connection=row).exists():
+            raise refusal(
+                "provider",
+                gettext_noop("Delete the models of this connection before changing its provider."),
+            )
+    new_host = host_of(row.base_url) != host_of(before.base_url)
+    leaves = new_host or row.details != before.details
+    if leaves and not confirmed and (users := rows.users_of(row)):
+        raise refusal(
+            "base_url" if new_host else "details",
+            gettext_noop(
+                "“%(name)s” is in use. Confirm that its calls may go to the new server, or move "
+                "these first: %(users)s."
+            ),
+            name=str(row),
+            users=users,
+        )
 
 
 def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any]) -> str:
@@ -182,49 +232,6 @@ def jurisdiction_of(row: AiConnection, claimed: str | None) -> str:
             gettext_noop("Say whether the server at this address is in the European Union."),
         )
     return claimed or AiJurisdiction.OUTSIDE_EUROPEAN_UNION.value
-
-
-def set_key(row: AiConnection, values: Mapping[str, Any], *, moved: bool) -> None:
-    provider = registry.describe(row.provider)
-    key = values["api_key"]
-    variable = values.get("api_key_env")
-    had_key = bool(row.encrypted_key or row.api_key_env)
-    if (key or variable) and not provider.takes_key:
-        raise refusal("api_key", gettext_noop("This provider takes no API key. Leave it empty."))
-    if key and variable:
-        raise refusal(
-            "api_key_env", gettext_noop("Give either a key or an environment variable, not both.")
-        )
-    if key or variable or values.get("remove_key") or not provider.takes_key:
-        row.encrypted_key = vault.encrypt(key) if key else ""
-        row.api_key_env = variable or ""
-    elif variable == "":
-        row.api_key_env = ""
-
-    if variable and (message := keys.variable_refusal(row)):
-        raise refusal("api_key_env", message)
-    if moved and row.encrypted_key and not key:
-        raise refusal(
-            "api_key",
-            gettext_noop("Enter the key again: a stored key is never sent to a new server."),
-        )
-    if moved and row.api_key_env and not variable:
-        raise refusal(
-            "api_key_env",
-            gettext_noop(
-                "Name the environment variable again, to confirm that its key may be sent to the "
-                "new server."
-            ),
-        )
-    missing = not row.encrypted_key and not row.api_key_env
-    if missing and (moved or had_key) and provider.needs_key:
-        raise refusal(
-            "api_key",
-            gettext_noop(
-                "This provider needs a key. Enter one, or name the environment variable that "
-                "holds it."
-            ),
-        )
 
 
 def delete_connection(connection: AiConnection) -> None:

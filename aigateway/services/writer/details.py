@@ -86,8 +86,7 @@ def set_secrets(row: AiConnection, given: Given, *, new_provider: bool, moved: b
 def refuse_unknown(given: Given, names: list[str]) -> None:
     if given and not names:
         raise refusal("details", gettext_noop("This provider has no settings of its own."))
-    # The values are all of one kind, so only the names are checked.
-    inputs.read(given, dict.fromkeys(names, lambda value, name: value))
+    inputs.refuse_unknown(given, names)
 
 
 def cleaned(field: ConnectionField, typed: Secret | None) -> Secret:

@@ -1,7 +1,7 @@
 """Reads values as people type them. A reader takes the value and the name of its field."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
@@ -25,15 +25,19 @@ refusal = validation.unacceptable
 
 
 def read(fields: Mapping[str, object], readers: Mapping[str, Reader]) -> dict[str, Any]:
-    for name in fields:
-        if name not in readers:
+    refuse_unknown(fields, readers)
+    return {name: readers[name](value, name) for name, value in fields.items()}
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
             raise refusal(
                 name,
                 gettext_noop("There is no setting named %(name).80r. Use one of: %(names)s."),
                 name=name,
-                names=", ".join(get_close_matches(name[:80], readers) or readers),
+                names=", ".join(get_close_matches(name[:80], known) or known),
             )
-    return {name: readers[name](value, name) for name, value in fields.items()}
 
 
 def require(row: object, *fields: str) -> None:

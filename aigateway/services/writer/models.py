@@ -135,6 +135,10 @@ def write(row: AiModel, values: Mapping[str, Any], origin: AiModel.Origin) -> Ai
     return rows.save(row)
 
 
+def offered_by(connection: AiConnection) -> Q:
+    return Q(provider=connection.provider) & (Q(connection=None) | Q(connection=connection))
+
+
 class Imported(list[AiModel]):
     """The models that were added. `skipped` has each name that cannot be stored, and why."""
 
@@ -147,9 +151,7 @@ def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Impor
     """Add to the connection the listed models that it lacks, and return them."""
     with rows.writing():
         connection = rows.current(AiConnection, connection, "connection")
-        offered = rows.stored(AiModel).filter(
-            Q(connection=None) | Q(connection=connection), provider=connection.provider
-        )
+        offered = rows.stored(AiModel).filter(offered_by(connection))
         taken = {name.lower() for name in offered.values_list("name", flat=True)}
         added = Imported()
         for entry in listed:
@@ -172,7 +174,8 @@ def described(entry: ListedModel) -> dict[str, Any]:
     for field in (*facts, *PRICES):
         with suppress(InvalidAiArgumentError):
             values[field] = READERS[field](getattr(entry, field), field)
-    if "currency" not in values:
+    if values.get("currency") not in currencies.iso_codes():
+        values.pop("currency", None)
         # A price means nothing in a currency that could not be read.
         return {name: value for name, value in values.items() if name not in PRICES}
     return values
