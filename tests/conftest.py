@@ -5,6 +5,7 @@ from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
 from aigateway import declarations, declare_usage
+from aigateway.calls import draining
 from aigateway.models import AiConnection
 from aigateway.services import writer
 from tests.calls import INTERFACES, wait_for_alerts
@@ -120,4 +121,5 @@ def call(request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_teardown():
     # Before the database is emptied.
+    draining.wait()
     wait_for_alerts()

@@ -13,7 +13,7 @@ from django.db import Error
 from django.utils import timezone
 
 from aigateway import actors, telemetry
-from aigateway.calls import alerts, refusals, snapshots
+from aigateway.calls import alerts, refusals, rests, snapshots
 from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.routing import Route, Target, route_for
 from aigateway.calls.runtime import Runtime
@@ -95,6 +95,8 @@ class Admission:
         # Set from admission until settlement.
         self.entry: Entry | None = None
         self.span: telemetry.CallSpan | None = None
+        # The code of the resting connection that this call has the turn to try, if any.
+        self.trial = ""
         self.started = self.deadline = 0.0
 
     async def open(self, quoter: Quoter, *, enforce: bool = True) -> UUID:
@@ -140,7 +142,10 @@ class Admission:
     def admit(self, quoter: Quoter, enforce: bool) -> UUID:
         try:
             upkeep.tick()
-            return self.admit_on_current_settings(timezone.now(), quoter, enforce)
+            try:
+                return self.admit_on_current_settings(timezone.now(), quoter, enforce)
+            finally:
+                self.give_back_unused_trial()
         except SynchronousOnlyOperation:
             raise AiUsageViolationError(
                 "This call blocks, and an event loop is running. Await its async twin instead, "
@@ -176,7 +181,14 @@ class Admission:
     def try_to_admit(self, now: datetime, day: date, quoter: Quoter, enforce: bool) -> UUID:
         route = self.route
         self.verdicts.clear()
-        self.quote = quote = quoter(route)
+        self.quote = quoter(route)
+        if enforce and self.resting_connection():
+            # Another call may have taken the trial just now. If so, a fallback is chosen this time.
+            self.verdicts.clear()
+            self.quote = quoter(route)
+            if connection := self.resting_connection():
+                raise rests.refusal(connection)
+        quote = self.quote
         if self.ceiling:
             self.ceiling.hold(self, route, quote.hold, quote.currency)
         people = actors.counted_as(self.actor)
@@ -199,6 +211,23 @@ class Admission:
         if enforce:
             self.verdicts += [refusals.WITHIN_RATE, refusals.WITHIN_BUDGET]
         return entry.id
+
+    def resting_connection(self) -> AiConnection | None:
+        """The quoted connection, if it is resting and this call cannot be its trial."""
+        connection = self.quote.connection
+        if connection is None or connection.code not in self.route.snapshot.resting:
+            return None
+        if not rests.is_resting(connection.code):
+            raise transactions.StaleSettings
+        if connection.code != self.trial and not rests.take_trial(connection.code):
+            return connection
+        self.trial = connection.code
+        return None
+
+    def give_back_unused_trial(self) -> None:
+        if self.trial and not (self.entry and self.entry.connection_code == self.trial):
+            rests.give_back_trial(self.trial)
+            self.trial = ""
 
     def new_entry(self, now: datetime, day: date, quote: Quote) -> Entry:
         return Entry(
@@ -228,6 +257,8 @@ class Admission:
     def settle(self, entry: Entry, outcome: Outcome) -> None:
         self.watch(transactions.settle(entry, outcome))
         if self.quote.connection:
+            rests.note(entry.connection_code, outcome, is_trial=bool(self.trial))
+            self.trial = ""
             alerts.watch_connection(self.route, self.quote.connection, outcome.reason)
             alerts.watch_model(self.route, self.quote.connection, self.quote.model, outcome.reason)
 

@@ -26,7 +26,8 @@ class Attempt:
         self.delivery = http.Delivery()
         # Whether the provider has said that it did not work on the request.
         self.declined = False
-        self.may_retry = True
+        # False once the caller has left, and nothing more should be sent for it.
+        self.is_wanted = True
         self.status: int | None = None
         self.request_id: str | None = None
 
@@ -44,7 +45,7 @@ class Attempt:
                 random.uniform(0.05, 0.25) if failure.retry_after is None else failure.retry_after
             )
             patience = min(options().MAX_RETRY_WAIT, self.deadline - time.monotonic())
-            if self.billable or not (failure.retryable and self.may_retry) or wait > patience:
+            if self.billable or not (failure.retryable and self.is_wanted) or wait > patience:
                 raise
         else:
             return
@@ -57,9 +58,14 @@ class Attempt:
         except AiProviderUnavailableError as failure:
             self.disclose(failure)
             if failure.inside_success:
-                self.declined = failure.status_code not in errors.GATEWAY_TIMEOUTS
+                self.note_error_inside(failure)
                 await self.close()
             raise
+
+    def note_error_inside(self, failure: AiProviderUnavailableError) -> None:
+        """An error inside a 200, before any output, is billed as its status would be."""
+        if failure.inside_success:
+            self.declined = failure.status_code not in errors.GATEWAY_TIMEOUTS
 
     def disclose(self, failure: AiProviderUnavailableError) -> None:
         endpoint = self.request.endpoint

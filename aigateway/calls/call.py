@@ -7,7 +7,7 @@ from functools import partial
 
 from django.http import HttpRequest
 
-from aigateway.calls import callers, fallback, outcomes, plans
+from aigateway.calls import callers, fallback, outcomes, plans, relays
 from aigateway.calls.admission import Admission, Quote
 from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.attempt import Attempt
@@ -19,6 +19,7 @@ from aigateway.calls.runtime import Runtime
 from aigateway.exceptions import AiError, AiProviderUnavailableError
 from aigateway.guardrails import limits, personal_data, structured, untrusted
 from aigateway.guardrails.base import Stage
+from aigateway.guardrails.runner import may_block_output
 from aigateway.providers.base import Answer
 from aigateway.values import (
     AiCapability,
@@ -53,7 +54,7 @@ class Call:
         self.request = self.outgoing = request
         self.runtime = runtime
         self.http_request = http_request
-        self.stream = self.live = stream
+        self.stream = stream
         self.on_behalf_of = on_behalf_of
         self.ceiling = ceiling
         self.attempt: Attempt | None = None
@@ -63,15 +64,16 @@ class Call:
         """Yields what each piece of the provider's body holds, and last `StreamCompleted`."""
         await self.prepare()
         await self.admission.open(self.quote)
+        relay = None
         try:
             await self.check("input", self.outgoing.typed_text)
-            body = await self.connect()
-            while True:
-                texts = await body.read()
-                if deltas := self.deltas(texts, last=body.finished):
+            relay = relays.relay_for(self)
+            while not relay.finished:
+                texts = await relay.read()
+                if deltas := self.deltas(texts, last=relay.finished):
                     yield deltas
-                if body.finished:
-                    break
+            body = self.body
+            assert body
             assert body.answer
             answer, data = await self.check_answer(body.answer)
             response = outcomes.response_of(self.admission, self.plan, body.attempt, answer, data)
@@ -79,10 +81,11 @@ class Call:
             if isinstance(error, AiProviderUnavailableError):
                 # An error report shows each frame's variables, and a body can quote the key.
                 error.__traceback__ = error.__context__ = None
-            await self.settle(error)
+            await (relay.stop(error) if relay else self.settle(error))
             raise
         await self.settle()
-        withheld = [TextDelta(response.text)] if response.text and not self.live else []
+        is_withheld = response.text and not self.postprocessor.live
+        withheld = [TextDelta(response.text)] if is_withheld else []
         yield [*withheld, *map(ToolCallReceived, response.tool_calls), StreamCompleted(response)]
 
     async def response(self) -> AiResponse:
@@ -99,8 +102,6 @@ class Call:
         )
         if request.output_schema:
             structured.check_schema(request.output_schema)
-            # HTML cannot be cleaned piece by piece, so it is not sent that way.
-            self.live &= not structured.has_html(request.output_schema)
         self.admission = Admission(
             self.runtime,
             usage,
@@ -127,9 +128,17 @@ class Call:
         verdicts.append(text.verdict)
         echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None
         self.outgoing = request
-        self.postprocessor = PostProcessor(self.request, self.live, redaction, echoes)
+        self.postprocessor = PostProcessor(self.request, self.is_live(route), redaction, echoes)
         self.plan = self.make_plan(route, target, text)
         return Quote.of(target, self.plan.hold)
+
+    def is_live(self, route: Route) -> bool:
+        """Whether text goes out as it arrives, or waits until the whole answer is checked."""
+        if not self.stream or may_block_output(route.guardrails, route.usage):
+            return False
+        # HTML cannot be cleaned piece by piece.
+        schema = self.request.output_schema
+        return not (schema and structured.has_html(schema))
 
     def fit(self, route: Route, target: Target, request: AiRequest) -> AiRequest:
         """What is sent of the request. A caller's own messages all go, or the call fails."""
@@ -137,6 +146,18 @@ class Call:
 
     def make_plan(self, route: Route, target: Target, text: untrusted.Delimited) -> plans.Plan:
         return plans.plan(route, target, self.outgoing, text, self.stream)
+
+    async def receive(self) -> list[str]:
+        """The next pieces of the answer's text. The first use sends the request."""
+        body = self.body or await self.connect()
+        return await body.read()
+
+    def must_read_on(self) -> bool:
+        """Whether hanging up now would leave the provider's bill unknown."""
+        body = self.body
+        if body is None or body.finished or not body.attempt.billable:
+            return False
+        return not outcomes.shows_its_length(self.plan, body.answer)
 
     async def connect(self) -> AnswerBody:
         try:
@@ -157,6 +178,8 @@ class Call:
     async def fall_back(self, failure: AiProviderUnavailableError) -> bool:
         """Settle the failed attempt and admit one on the fallback model, if that can be done."""
         admission, failed = self.admission, self.plan.target
+        if self.attempt and not self.attempt.is_wanted:
+            return False
         if fallback.stand_in(admission.route, self.request) in (None, failed):
             return False
         await self.settle(failure)
@@ -178,6 +201,8 @@ class Call:
     async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
         """The answer as the caller gets it, and its decoded data if it is structured."""
         if answer.finish_reason == AiFinishReason.CONTENT_FILTER:
+            if answer.text:
+                await self.check("output", answer.text)
             return answer, None
         answer, data = self.postprocessor.whole(answer, self.admission.verdicts)
         await self.check("output", answer.text)
@@ -185,12 +210,14 @@ class Call:
 
     async def check(self, stage: Stage, text: str) -> None:
         if self.admission.route.guardrails:
-            can_block = stage == "input" or not self.live
-            await guardrail_client_for(self.admission).check(stage, text, can_block=can_block)
+            await guardrail_client_for(self.admission).check(stage, text)
 
     async def settle(self, error: BaseException | None = None) -> None:
         answer = self.body.answer if self.body else None
-        outcome = outcomes.outcome_of(self.admission.route, self.plan, self.attempt, answer, error)
+        read_whole = bool(self.body and self.body.finished)
+        outcome = outcomes.outcome_of(
+            self.admission.route, self.plan, self.attempt, answer, error, read_whole=read_whole
+        )
         try:
             if self.attempt:
                 await self.attempt.close()

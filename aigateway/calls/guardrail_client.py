@@ -21,11 +21,11 @@ class GuardrailClient:
     admission: Admission
     call: Callable[[AiRequest], Awaitable[AiResponse]]
 
-    async def check(self, stage: Stage, text: str, *, can_block: bool = True) -> None:
+    async def check(self, stage: Stage, text: str) -> None:
         admission = self.admission
         subject = Subject(admission.usage, text, admission.actor_hash)
         modes = admission.route.guardrails
-        await run_checks(stage, modes, subject, self, admission.verdicts, can_block=can_block)
+        await run_checks(stage, modes, subject, self, admission.verdicts)
 
     async def blocking(self, function: Callable[[], T]) -> T:
         return await self.admission.runtime.blocking(function)

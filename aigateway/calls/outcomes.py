@@ -79,10 +79,13 @@ def outcome_of(
     attempt: Attempt | None,
     answer: Answer | None,
     error: BaseException | None,
+    *,
+    read_whole: bool = False,
 ) -> Outcome:
     outcome = ending(error, attempt)
     if attempt and attempt.billable:
-        outcome.cost, outcome.tokens, outcome.estimated = charge(plan, answer, outcome.reason)
+        cut_by = "" if read_whole else outcome.reason
+        outcome.cost, outcome.tokens, outcome.estimated = charge(plan, answer, cut_by)
     if answer:
         outcome.provider_request_id = answer.request_id
         if outcome.status in (AiCallStatus.SUCCEEDED, AiCallStatus.BLOCKED):
@@ -128,12 +131,19 @@ def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:
     """Whether the model may have written more than we read, up to all that it could."""
     if answer.output_is_final or plan.reported_cost(answer) is not None:
         return False
-    shows_its_length = (
-        plan.prompt.stream
+    if reason == ProviderFailure.MALFORMED_ANSWER:
+        return True
+    return reason in UNSEEN and not shows_its_length(plan, answer)
+
+
+def shows_its_length(plan: Plan, answer: Answer | None) -> bool:
+    """Whether, if we hung up now, what we have read would tell how much is billed."""
+    return (
+        answer is not None
+        and plan.prompt.stream
         and plan.adapter.stops_when_left(plan.wire.endpoint)
         and not answer.has_hidden_reasoning
     )
-    return reason == ProviderFailure.MALFORMED_ANSWER or (reason in UNSEEN and not shows_its_length)
 
 
 def transcript_of(

@@ -1,5 +1,6 @@
 """How the log words a call that was not admitted."""
 
+from aigateway.calls.rests import Resting
 from aigateway.exceptions import (
     AiBudgetExceededError,
     AiError,
@@ -29,6 +30,8 @@ def outcome_of(refusal: AiError, passed: list[AiVerdict]) -> Outcome | None:
             found = [WITHIN_RATE, AiVerdict(CoreGuardrail.BUDGET, False, reason)]
         case AiJurisdictionRefusedError():
             reason = "jurisdiction"
+        case Resting():
+            reason = "connection_resting"
         case AiKeyDecryptionError():
             status, reason = AiCallStatus.FAILED, InactiveReason.KEY_UNREADABLE.value
         case _:

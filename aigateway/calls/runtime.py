@@ -21,7 +21,17 @@ T = TypeVar("T")
 Reply = http.Reply | http.AsyncReply
 
 
+class ReaderLeft(BaseException):
+    """Sync code's counterpart of a cancelled task. Like one, it settles the call as aborted."""
+
+
 class Runtime(ABC):
+    # Whether calls are made for somebody who may close the page at any moment.
+    serves_visitor = False
+
+    def follow(self, must_read_on: Callable[[], bool]) -> None:  # noqa: B027
+        """Learn how to tell whether the current call may be hung up on when its reader leaves."""
+
     @abstractmethod
     async def ledger(self, job: Callable[[], T]) -> T:
         """Run `job` on the connection that the ledger uses."""
@@ -88,8 +98,21 @@ class Async(Runtime):
         await database.arun(job)
 
     async def blocking(self, job: Callable[[], T]) -> T:
-        # A thread cannot be stopped, and a queued job, such as a signal, must not be skipped.
-        return await database.uninterrupted(asyncio.ensure_future(sync_to_async(job)()))
+        has_started = False
+
+        def run() -> T:
+            nonlocal has_started
+            has_started = True
+            return job()
+
+        try:
+            # A thread cannot be stopped, and a queued job, such as a signal, must not be skipped.
+            return await database.uninterrupted(asyncio.ensure_future(sync_to_async(run)()))
+        except RuntimeError:
+            if has_started:
+                raise
+        # The sync code that began this task has returned, and its thread takes no more work.
+        return await database.arun(job)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

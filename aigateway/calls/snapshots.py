@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
+from aigateway.calls.rests import RESTING
 from aigateway.ledger import clock, database
 from aigateway.models import (
     AiConnection,
@@ -38,6 +39,8 @@ class Snapshot:
     usages: dict[str, AiUsageSetting]
     # (usage id or SHOP, currency) for what was spent this month in a currency that has no rate.
     unrated_spend: set[tuple[str, str]]
+    # The codes of the connections that keep timing out.
+    resting: frozenset[str] = frozenset()
     routes: dict[str, "Route"] = field(default_factory=dict)
     # The alerts that this process need not ask the database about again.
     alerted: set[str] = field(default_factory=set)
@@ -79,6 +82,7 @@ def load(day: date) -> Snapshot:
         tiers={row.tier: row for row in tiers},
         usages={row.usage_id: row for row in usages},
         unrated_spend={(scope, code) for *_, scope, code in names if code not in shop.rates},
+        resting=frozenset(RESTING.keys()),
     )
     return snapshot
 

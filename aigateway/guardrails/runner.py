@@ -5,9 +5,19 @@ from collections.abc import Mapping
 
 from aigateway.exceptions import AiGuardrailBlockedError
 from aigateway.guardrails.base import Guardrail, Helpers, Stage, Subject, Unavailable, guardrails
-from aigateway.values import AiVerdict, GuardrailMode, validation
+from aigateway.values import AiUsage, AiVerdict, GuardrailMode, validation
 
 logger = logging.getLogger("aigateway")
+
+
+def may_block_output(modes: Mapping[str, GuardrailMode], usage: AiUsage) -> bool:
+    """Whether an answer has to pass a check before anybody may read it."""
+    return any(
+        mode == GuardrailMode.BLOCK
+        and name in guardrails
+        and guardrails[name].applies("output", usage)
+        for name, mode in modes.items()
+    )
 
 
 async def run_checks(
@@ -16,8 +26,6 @@ async def run_checks(
     subject: Subject,
     helpers: Helpers,
     verdicts: list[AiVerdict],
-    *,
-    can_block: bool = True,
 ) -> None:
     """Add each check's verdict to `verdicts`, and stop at the first one that blocks."""
     for name in sorted(modes, key=lambda name: name in guardrails and guardrails[name].paid):
@@ -29,7 +37,7 @@ async def run_checks(
         else:
             continue
         verdicts.append(verdict)
-        if not verdict.passed and can_block and modes[name] == GuardrailMode.BLOCK:
+        if not verdict.passed and modes[name] == GuardrailMode.BLOCK:
             raise AiGuardrailBlockedError(verdict)
 
 

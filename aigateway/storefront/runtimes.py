@@ -11,7 +11,7 @@ from asgiref.sync import sync_to_async
 from django.db import connections
 from django.http import HttpRequest
 
-from aigateway.calls.runtime import Async, Reply, Sync
+from aigateway.calls.runtime import Async, ReaderLeft, Reply, Sync
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.ledger import database
@@ -23,8 +23,8 @@ T = TypeVar("T")
 WATCH_MILLISECONDS = 250
 
 
-class VisitorLeft(BaseException):
-    """WSGI's counterpart of a cancelled task. Like one, it settles the call as aborted."""
+class VisitorLeft(ReaderLeft):
+    """The visitor has closed the connection to a WSGI server."""
 
 
 def close_connections() -> None:
@@ -35,6 +35,8 @@ def close_connections() -> None:
 
 class Asgi(Async):
     """Django gives each request a thread and its own connections, however many requests come."""
+
+    serves_visitor = True
 
     async def blocking(self, job: Callable[[], T]) -> T:
         return await super().blocking(partial(take_turn, job))
@@ -67,10 +69,16 @@ def turnstile(width: int) -> threading.Semaphore:
 class Wsgi(Sync):
     """WSGI reports a departure only at a later write, so gunicorn's socket is watched instead."""
 
+    serves_visitor = True
+
     def __init__(self, request: HttpRequest) -> None:
         self.socket = request.META.get("gunicorn.socket")
         self.reply: Reply | None = None
         self.left = False
+        self.must_read_on: Callable[[], bool] = lambda: False
+
+    def follow(self, must_read_on: Callable[[], bool]) -> None:
+        self.must_read_on = must_read_on
 
     async def send(self, request: WireRequest, deadline: float, delivery: http.Delivery) -> Reply:
         if self.left:
@@ -111,6 +119,6 @@ class Wsgi(Sync):
         while not over.is_set():
             if poll.poll(WATCH_MILLISECONDS) and not over.is_set():
                 self.left = True
-                if self.reply:
+                if self.reply and not self.must_read_on():
                     self.reply.close()  # Wakes the thread that is reading it.
                 return

@@ -61,9 +61,13 @@ def test_some_failures_are_not_retried(provider, usage, status, error, headers, 
     assert (failure_of(ask, usage).retryable, len(provider.requests)) == (retryable, 1)
 
 
-def test_a_connection_dropped_at_once_is_retried(provider, usage):
+def test_a_kept_connection_that_was_already_closed_is_retried(provider, usage, monkeypatch):
+    monkeypatch.setattr("aigateway.providers.http.guard.CLOSED_CONNECTION_SECONDS", 30)
+    first = ask(usage)
     provider.sends(before=[CUT])
+
     assert ask(usage).text == "Green tea."
+    assert counted(usage) == (2 * first.cost, 0)
 
 
 def test_a_server_that_is_down_costs_nothing(route, usage):

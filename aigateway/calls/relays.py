@@ -1,0 +1,168 @@
+"""Hands an answer's text to its reader, and goes on reading if the reader leaves.
+
+Some providers write and bill the whole answer after a hang-up, and report its token counts only at
+the end. Charging the hold for each such stream would let one visitor use up a budget, so it is read
+to its end in the background: by a thread for a sync caller, and by a task for an async one.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, Protocol
+
+from aigateway.calls import draining
+from aigateway.calls.answer_body import AnswerBody
+from aigateway.calls.runtime import SYNC, Async, ReaderLeft, Runtime, finish
+from aigateway.exceptions import AiProviderUnavailableError
+from aigateway.ledger import database
+
+logger = logging.getLogger("aigateway")
+
+LEAVING = (GeneratorExit, asyncio.CancelledError, ReaderLeft)
+
+
+class Source(Protocol):
+    """What a relay needs of a `Call`."""
+
+    runtime: Runtime
+    stream: bool
+    body: AnswerBody | None
+
+    async def receive(self) -> list[str]: ...
+
+    def must_read_on(self) -> bool: ...
+
+    async def settle(self, error: BaseException | None = None) -> None: ...
+
+
+def relay_for(call: Source) -> "Relay":
+    if not (call.stream or call.runtime.serves_visitor):
+        return Relay(call)
+    return TaskRelay(call) if isinstance(call.runtime, Async) else ThreadRelay(call)
+
+
+class Relay:
+    """Reads as the caller asks, and hangs up when the caller stops."""
+
+    def __init__(self, call: Source) -> None:
+        self.call = call
+        self.finished = False
+
+    async def read(self) -> list[str]:
+        """The next pieces of text. They are the last if `finished` is then true."""
+        texts = await self.call.receive()
+        self.finished = self.has_whole_answer()
+        return texts
+
+    async def stop(self, error: BaseException) -> None:
+        """See that the call is settled, now or in the background, after `error` has ended it."""
+        await self.call.settle(error)
+
+    def has_whole_answer(self) -> bool:
+        return bool(self.call.body and self.call.body.finished)
+
+
+class ThreadRelay(Relay):
+    def __init__(self, call: Source) -> None:
+        super().__init__(call)
+        call.runtime.follow(call.must_read_on)
+
+    async def stop(self, error: BaseException) -> None:
+        body = self.call.body
+        is_left = isinstance(error, LEAVING) and self.call.must_read_on()
+        if not (body and body.answer and is_left) or draining.drainers.is_full():
+            await super().stop(error)
+            return
+        # A view's runtime refuses to read for a visitor who has left.
+        body.attempt.runtime = SYNC
+        # Only this thread can settle a row of its own transaction, and a script needs no wait.
+        is_remote = body.attempt.reply and body.attempt.reply.from_network
+        in_background = is_remote and not database.must_join()
+        if not (in_background and draining.drainers.submit(lambda: finish(self.drain(body)))):
+            await self.drain(body)
+
+    async def drain(self, body: AnswerBody) -> None:
+        try:
+            while self.call.must_read_on():
+                await body.read()
+        except AiProviderUnavailableError as failure:
+            if not body.has_output:
+                body.attempt.note_error_inside(failure)
+        finally:
+            await self.call.settle(GeneratorExit())
+
+
+class TaskRelay(Relay):
+    """Reads in a task of its own: httpx would close the connection if a read were cancelled."""
+
+    def __init__(self, call: Source) -> None:
+        super().__init__(call)
+        self.texts: list[str] = []
+        self.failure: BaseException | None = None
+        self.news = asyncio.Event()
+        self.is_reading = True
+        self.is_left = False
+        self.task = LastingTask(self.run(), lambda: self.is_left or call.must_read_on())
+        self.task.add_done_callback(lambda task: self.news.set())
+
+    async def run(self) -> None:
+        try:
+            while not self.has_whole_answer() and (not self.is_left or self.call.must_read_on()):
+                if texts := await self.call.receive():
+                    self.texts += texts
+                    self.news.set()
+        except (Exception, asyncio.CancelledError) as error:
+            self.failure = error
+        self.is_reading = False
+        if self.is_left:
+            try:
+                await self.call.settle(GeneratorExit())
+            except Exception:
+                logger.exception("A stream that its reader had left could not be settled.")
+
+    async def read(self) -> list[str]:
+        while not (self.texts or self.task.done()):
+            self.news.clear()
+            await self.news.wait()
+        texts = self.texts
+        self.texts = []
+        self.finished = self.has_whole_answer() and not self.is_reading
+        if not (texts or self.finished):
+            raise self.failure or asyncio.CancelledError()
+        return texts
+
+    async def stop(self, error: BaseException) -> None:
+        is_running = self.is_reading and not self.task.done()
+        body = self.call.body
+        if is_running and body and isinstance(error, LEAVING) and self.call.must_read_on():
+            self.is_left = True
+            body.attempt.is_wanted = False
+            return
+        try:
+            if is_running:
+                self.task.cancel()
+                # It may be admitting the fallback, so what there is to settle is not yet known.
+                with suppress(asyncio.CancelledError):
+                    await database.uninterrupted(self.task)
+        finally:
+            await super().stop(error)
+
+
+class LastingTask(asyncio.Task[None]):
+    """A task that the end of its loop waits for, rather than cancels, if `must_last()`."""
+
+    # A loop keeps only weak references to its tasks.
+    running: set["LastingTask"] = set()
+
+    def __init__(self, work: Coroutine[Any, Any, None], must_last: Callable[[], bool]) -> None:
+        super().__init__(work, name=draining.NAME)
+        self.must_last = must_last
+        self.running.add(self)
+        self.add_done_callback(self.running.discard)
+
+    def cancel(self, msg: Any = None) -> bool:
+        # `asyncio.run()` stops its loop, cancels the tasks that are left, and waits for them.
+        if not self.get_loop().is_running() and self.must_last():
+            return False
+        return super().cancel(msg)
