@@ -193,8 +193,8 @@ def check_deployment(**kwargs: Any) -> Messages:
     if public_usages() and options().TRUSTED_PROXIES is None:
         messages.append(
             checks.Warning(
-                "Behind a proxy, visitors' addresses are unknown, so a visitor who drops cookies "
-                "escapes the rate limits.",
+                "Visitors' addresses are guessed. Behind a proxy with a public address, such as a "
+                "CDN, many visitors would share one limit.",
                 hint="Set AIGATEWAY['TRUSTED_PROXIES'] to the number of proxies in front of "
                 "Django, or to 0 if there is none.",
                 id="aigateway.W002",

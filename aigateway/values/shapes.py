@@ -113,7 +113,8 @@ class AnnotationReader:
             if kind in builders.SCALARS:
                 return Shape(dict(builders.SCALARS[kind].schema), builders.scalar(kind))
             if issubclass(kind, Enum):
-                return self.choice(kind, where)
+                notes = [inspect.cleandoc(kind.__doc__)] if kind.__doc__ else []
+                return self.annotated(self.choice(kind, where), notes)
             if hasattr(kind, "model_json_schema"):
                 return self.pydantic_model(kind)
             if dataclasses.is_dataclass(annotation):
@@ -137,6 +138,9 @@ class AnnotationReader:
                 added["description"] = str(note)
             elif isinstance(note, Keywords | dict):
                 added |= note.keywords if isinstance(note, Keywords) else note
+        # A field's description adds to that of its class.
+        if "description" in added and "description" in shape.schema:
+            added["description"] = f"{added['description']}\n{shape.schema['description']}"
         # These tell the members of a union apart, so building has to heed them.
         allowed = [added["const"]] if "const" in added else added.get("enum")
         builder = shape.build if allowed is None else builders.only(allowed, shape.build)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Annotated, Literal
 
 import pydantic
@@ -120,6 +121,16 @@ def test_unclosed_html_blocks_the_answer(blocked):
 )
 def test_a_model_is_told_which_argument_is_wrong_and_what_it_should_be(arguments, sentence):
     assert structured.explanations(schema_of(Tea), {"title": "a", **arguments}) == [sentence]
+
+
+def test_a_fields_description_does_not_replace_that_of_its_class():
+    class Colour(StrEnum):
+        """As seen by daylight."""
+
+        RED = "red"
+
+    schema = schema_of(Annotated[Colour, "Of the liquor."])
+    assert schema["description"] == "Of the liquor.\nAs seen by daylight."
 
 
 def test_lazy_translations_are_text_in_the_language_of_the_call():

@@ -193,3 +193,9 @@ def test_a_tool_says_all_that_its_author_wrote_and_nothing_that_is_refused(ask, 
     if provider == "ollama":
         assert colour["anyOf"] == [{**STRING, "enum": ["red"]}, {"type": "null"}]
         assert tags["description"] == '{"maxItems":3}'
+
+
+def test_a_schema_that_is_not_strict_still_gives_every_array_its_items(sent):
+    schema = sent("openai", with_field({"type": "array"}))["text"]["format"]["schema"]
+
+    assert field_in(schema) == {"type": "array", "items": {}}

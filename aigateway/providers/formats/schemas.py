@@ -47,8 +47,8 @@ ANTHROPIC_MAX_OPTIONAL = 24
 ANTHROPIC_MAX_UNIONS = 16
 # Ollama reads a tool's arguments into fixed fields, and drops any other keyword.
 OLLAMA_TOOL_KEYWORDS = names("type description enum items properties required anyOf")
-# OpenAI and Anthropic refuse these at the root of a tool's schema.
-NOT_AT_TOOL_ROOT = names("anyOf oneOf allOf not enum const")
+# OpenAI and Anthropic refuse these at the root of a schema.
+NOT_AT_ROOT = names("anyOf oneOf allOf not enum const")
 
 # Providers compile patterns with various engines. Not all have look-around, back-references,
 # named or atomic groups, flags, word boundaries or Unicode classes.
@@ -120,6 +120,8 @@ def openai_dialect(schema: Json) -> Json:
     strict = all_closed and can_constrain(schema) and is_small_enough_for_openai(schema)
     if strict:
         schema = rewritten(schema, reduced_for_openai)
+    else:
+        schema = without_refused_forms(schema)
     return {"schema": schema, "strict": strict}
 
 
@@ -165,8 +167,12 @@ def anthropic_dialect(schema: Json) -> Json:
 
 
 def tool_dialect(schema: Json) -> Json:
-    schema = told_in_words(schema, NOT_AT_TOOL_ROOT)
-    schema = rewritten(schema, with_typed_enum)
+    return without_refused_forms(rewritten(schema, with_typed_enum))
+
+
+def without_refused_forms(schema: Json) -> Json:
+    """Even where it does not enforce a schema, a provider refuses a few forms of one."""
+    schema = told_in_words(schema, NOT_AT_ROOT)
     schema = rewritten(schema, with_items)
     # OpenAI refuses an object without `properties`.
     return {**schema, "properties": properties_of(schema)}
@@ -241,7 +247,7 @@ def with_typed_enum(node: Json) -> Json:
 
 
 def with_items(node: Json) -> Json:
-    """OpenAI refuses a tool's array that has no `items`, a tuple included."""
+    """OpenAI refuses an array that has no `items`, a tuple included."""
     return {**node, "items": {}} if has_type(node, "array") and "items" not in node else node
 
 

@@ -65,6 +65,7 @@ class CompatibleAdapter(Preset):
 
 class AzureChatAdapter(Preset):
     output_cap_field = "max_completion_tokens"
+    shows_schema = True
 
 
 class OpenAiChatAdapter(AzureChatAdapter):
