@@ -117,12 +117,9 @@ def for_models(node: Json) -> Json:
 
 def openai_dialect(schema: Json) -> Json:
     all_closed = all(map(is_closed, filter(is_object, walk(schema))))
-    strict = all_closed and can_constrain(schema) and is_small_enough_for_openai(schema)
-    if strict:
-        schema = rewritten(schema, reduced_for_openai)
-    else:
-        schema = without_refused_forms(schema)
-    return {"schema": schema, "strict": strict}
+    if all_closed and can_constrain(schema) and is_small_enough_for_openai(schema):
+        return {"schema": rewritten(schema, reduced_for_openai), "strict": True}
+    return {"schema": without_refused_forms(schema), "strict": False}
 
 
 def is_small_enough_for_openai(schema: Json) -> bool:
