@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.links import Links
-from aigateway.calls import keys
+from aigateway.calls import keys, rests
 from aigateway.exceptions import AiKeyDecryptionError
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiShopSetting, database_alias
@@ -69,6 +69,10 @@ def trial_notice(tried: AiConnection) -> Notice:
 
 
 def skipped(row: AiConnection) -> str:
+    if rests.is_resting(row.code):
+        return _(
+            "“%(name)s” keeps timing out, so it is tried only once a minute until it answers."
+        ) % {"name": row}
     return _(
         "“%(name)s” keeps failing, so it is skipped for a short while wherever a fallback can "
         "answer."

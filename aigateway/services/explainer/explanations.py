@@ -111,6 +111,7 @@ INTERNAL_ERROR = _("An unexpected error occurred in the shop. The site's error l
 LOG_REASONS: Explanations = {
     **PROVIDER_FAILURES,
     **VERDICTS,
+    "connection_resting": _("The connection kept timing out, so it was resting."),
     "jurisdiction": _("Data would be processed outside the EU, and “EU only” is on."),
     "expired": _(
         "The call never finished, perhaps because the site restarted. It is counted at the most "
