@@ -112,7 +112,9 @@ class TaskRelay(Relay):
                 if texts := await self.call.receive():
                     self.texts += texts
                     self.news.set()
-        except (Exception, asyncio.CancelledError) as error:
+        except (GeneratorExit, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:
             self.failure = error
         self.is_reading = False
         if self.is_left:
