@@ -26,7 +26,7 @@ def as_data(exchange: Exchange) -> dict[str, Any]:
     return {
         "format": REPORT_MARK,
         "question": exchange.question,
-        "answer": exchange.steps[-1].text,
+        "answer": run.text or exchange.steps[-1].text,
         "ending": run.ending,
         "error": exchange.error or None,
         "warning": exchange.warning or None,

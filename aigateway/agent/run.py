@@ -177,6 +177,9 @@ class AgentRun:
                 if not turn.tried_to_call or kind is ClosingTurn:
                     break
                 if not request.allow_tool_calls:
+                    if turn.is_answered and self.responses[-1].text:
+                        # No tool's event comes between what it said and its answer.
+                        yield [TextDelta("\n\n")]
                     kind = ClosingTurn
                     continue
                 kind = LaterTurn

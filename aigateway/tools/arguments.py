@@ -103,6 +103,8 @@ def from_text(text: str, types: set[str]) -> object:
             return float(number) if Decimal(str(float(number))) == number else text
     with suppress(ValueError, RecursionError):
         decoded = json.loads(text, strict=False)
-        if {list: "array", dict: "object"}.get(type(decoded)) in types:
+        if isinstance(decoded, list) and "array" in types:
+            return decoded
+        if isinstance(decoded, dict) and "object" in types:
             return decoded
     return text

@@ -9,6 +9,7 @@ from aigateway import (
     AiActor,
     AiGuardrailBlockedError,
     AiRateLimitExceededError,
+    TextDelta,
 )
 from aigateway.agent import ANALYSIS_TURNS, guards
 from aigateway.guardrails.base import Guardrail, guardrails
@@ -46,6 +47,12 @@ def test_a_server_that_ignores_the_ban_on_tools_is_shown_none(model, new_run, st
     assert not {"tools", "tool_choice"} & closing.keys()
     assert [each["role"] for each in closing["messages"]] == ["system", "user", "assistant", "user"]
     assert '"tins": 7' in closing["messages"][-1]["content"]
+
+
+def test_the_closing_answer_does_not_run_into_what_came_before(model, new_run):
+    model.says(call(), ["Let me look.", call("more")], "Seven.")
+    deltas = [event.text for event in new_run(max_turns=1).stream() if isinstance(event, TextDelta)]
+    assert "".join(deltas) == "Let me look.\n\nSeven."
 
 
 def test_an_analysis_has_eight_turns(model, new_run):
