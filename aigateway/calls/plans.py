@@ -8,7 +8,7 @@ from aigateway.calls.routing import Route, Target
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers import registry
 from aigateway.providers.base import Adapter, Answer, Prompt, WireRequest
-from aigateway.values import AiRequest, AiTokenUsage
+from aigateway.values import AiReasoning, AiRequest, AiTokenUsage
 from aigateway.values.money import divide_up, to_units
 from aigateway.values.prices import Prices
 
@@ -87,6 +87,8 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
         max_output_tokens=max(cap, adapter.min_output_tokens),
         options=options,
         stream=stream,
+        temperature=request.temperature,
+        reasoning=request.reasoning or AiReasoning.LEAST,
     )
     prompt.messages = provider_state.messages_to_send(prompt, target, adapter)
     wire = adapter.build(endpoint, target.profile, prompt)

@@ -19,6 +19,7 @@ from aigateway.values import (
     AiFinishReason,
     AiMessage,
     AiOutputSchema,
+    AiReasoning,
     AiToolCall,
     AiToolDefinition,
 )
@@ -83,6 +84,9 @@ class Prompt:
     stream: bool = False
     # The server has refused a schema, so it is asked only for JSON and told the schema in words.
     json_mode: bool = False
+    # An adapter leaves these two out for a model that refuses them, and `options` win over them.
+    temperature: float | None = None
+    reasoning: AiReasoning = AiReasoning.LEAST
 
 
 @dataclass(repr=False)

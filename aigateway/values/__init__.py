@@ -3,6 +3,7 @@
 from aigateway.values.actor import AiActor
 from aigateway.values.content import AiImage, UntrustedContent
 from aigateway.values.costs import AiExternalCost
+from aigateway.values.documents import AiDocument
 from aigateway.values.embeddings import AiEmbeddings
 from aigateway.values.enums import (
     AiActorType,
@@ -12,6 +13,7 @@ from aigateway.values.enums import (
     AiFinishReason,
     AiJurisdiction,
     AiProvider,
+    AiReasoning,
     AiRole,
     AiTier,
     AiTransparency,
@@ -43,6 +45,7 @@ __all__ = [
     "AiAudience",
     "AiCallStatus",
     "AiCapability",
+    "AiDocument",
     "AiEmbeddings",
     "AiExternalCost",
     "AiFinishReason",
@@ -52,6 +55,7 @@ __all__ = [
     "AiOutputSchema",
     "AiProvenance",
     "AiProvider",
+    "AiReasoning",
     "AiRequest",
     "AiResponse",
     "AiRole",

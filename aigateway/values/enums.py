@@ -22,8 +22,18 @@ class AiCapability(TextChoices):
     STRUCTURED_OUTPUT = "structured_output", _("Structured answers")
     TOOLS = "tools", _("Tools")
     VISION = "vision", _("Images")
+    DOCUMENTS = "documents", _("PDF documents")
     STREAMING = "streaming", _("Streaming")
     EMBEDDINGS = "embeddings", _("Embeddings")
+
+
+class AiReasoning(TextChoices):
+    """How much a model should think before it answers."""
+
+    LEAST = "least"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
 
 
 class AiTransparency(TextChoices):

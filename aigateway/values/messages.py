@@ -2,7 +2,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from io import IOBase
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from django.core.files import File
 from django.core.serializers.json import DjangoJSONEncoder
@@ -11,11 +12,14 @@ from django.utils.functional import Promise
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.content import AiImage
+from aigateway.values.documents import AiDocument
 from aigateway.values.enums import AiRole
 from aigateway.values.tools import AiToolCall
 
 if TYPE_CHECKING:
     from aigateway.values.response import AiResponse
+
+Attachment = TypeVar("Attachment", AiImage, AiDocument)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class AiMessage:
     tool_calls: tuple[AiToolCall, ...] = field(default=(), repr=False)
     tool_call_id: str | None = None
     provider_state: dict[str, Any] | None = field(default=None, repr=False)
+    documents: tuple[AiDocument, ...] = ()
 
     def __post_init__(self) -> None:
         validation.assign(
@@ -35,24 +40,38 @@ class AiMessage:
             role=validation.member(AiRole, self.role, "role"),
             text=validation.string(self.text, "text"),
             images=validation.instances(AiImage, self.images, "images"),
+            documents=validation.instances(AiDocument, self.documents, "documents"),
             tool_calls=validation.instances(AiToolCall, self.tool_calls, "tool_calls"),
         )
         if self.provider_state is not None:
             validation.instance(dict, self.provider_state, "provider_state")
         if self.role == AiRole.TOOL:
             validation.instance(str, self.tool_call_id, "tool_call_id")
-        if self.role == AiRole.USER and not self.images and not self.text.strip():
+        if self.role == AiRole.USER and not (self.images or self.documents or self.text.strip()):
             raise InvalidAiArgumentError("A user message cannot be empty.", field="text")
         if self.images and self.role != AiRole.USER:
             raise InvalidAiArgumentError("Only a user message has images.", field="images")
+        if self.documents and self.role != AiRole.USER:
+            raise InvalidAiArgumentError("Only a user message has documents.", field="documents")
         if self.tool_calls and self.role != AiRole.ASSISTANT:
             raise InvalidAiArgumentError(
                 "Only an assistant message has tool calls.", field="tool_calls"
             )
 
     @classmethod
-    def user(cls, text: str, *, images: Iterable[AiImage | bytes | File[Any]] = ()) -> Self:
-        return cls(AiRole.USER, text, tuple(map(as_image, validation.sequence(images, "images"))))
+    def user(
+        cls,
+        text: str,
+        *,
+        images: Iterable[AiImage | bytes | File[Any]] = (),
+        documents: Iterable[AiDocument | bytes | File[Any]] = (),
+    ) -> Self:
+        return cls(
+            AiRole.USER,
+            text,
+            images=attachments(AiImage, images, "images"),
+            documents=attachments(AiDocument, documents, "documents"),
+        )
 
     @classmethod
     def assistant(cls, text: str, *, tool_calls: Iterable[AiToolCall] = ()) -> Self:
@@ -76,7 +95,16 @@ class AiMessage:
         return cls(AiRole.TOOL, str(result), tool_call_id=tool_call_id)
 
 
-def as_image(image: AiImage | bytes | File[Any]) -> AiImage:
-    if isinstance(image, File):
-        return AiImage.from_file(image)
-    return image if isinstance(image, AiImage) else AiImage(image)
+def attachments(kind: type[Attachment], given: object, field: str) -> tuple[Attachment, ...]:
+    if isinstance(given, File | IOBase):
+        # A file is iterable too, line by line.
+        raise InvalidAiArgumentError(f"{field} must be a list, not one file.", field=field)
+    return tuple(attachment(kind, each) for each in validation.sequence(given, field))
+
+
+def attachment(kind: type[Attachment], given: Any) -> Attachment:
+    if isinstance(given, kind):
+        return given
+    if hasattr(given, "read"):
+        return kind.from_file(given)
+    return kind(bytes(given) if isinstance(given, bytearray | memoryview) else given)

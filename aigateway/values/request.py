@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from typing import Any, Self
 
 from django.utils.functional import Promise
@@ -8,12 +9,15 @@ from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.actor import AiActor
 from aigateway.values.content import AiImage, UntrustedContent
-from aigateway.values.enums import AiCapability, AiRole
+from aigateway.values.documents import AiDocument
+from aigateway.values.enums import AiCapability, AiReasoning, AiRole
 from aigateway.values.messages import AiMessage
 from aigateway.values.options import provider_options_of
 from aigateway.values.schema import AiOutputSchema, as_output_schema
 from aigateway.values.tools import AiToolDefinition
 from aigateway.values.usage import AiUsage, output_tokens, usage_id_of
+
+MAX_TEMPERATURE = 2
 
 
 @dataclass(frozen=True, init=False)
@@ -32,6 +36,8 @@ class AiRequest:
     tools: tuple[AiToolDefinition, ...]
     allow_tool_calls: bool
     max_output_tokens: int | None
+    temperature: float | None
+    reasoning: AiReasoning | None
     provider_options: Mapping[str, dict[str, Any]] = field(repr=False)
     correlation_id: str | None
     actor: AiActor | None
@@ -47,6 +53,8 @@ class AiRequest:
         tools: Iterable[AiToolDefinition] = (),
         allow_tool_calls: bool = True,
         max_output_tokens: int | None = None,
+        temperature: float | Decimal | None = None,
+        reasoning: AiReasoning | str | None = None,
         provider_options: Mapping[str, dict[str, Any]] | None = None,
         correlation_id: str | None = None,
         actor: AiActor | None = None,
@@ -66,6 +74,12 @@ class AiRequest:
             allow_tool_calls=validation.instance(bool, allow_tool_calls, "allow_tool_calls"),
             max_output_tokens=(
                 None if max_output_tokens is None else output_tokens(max_output_tokens)
+            ),
+            temperature=None if temperature is None else temperature_of(temperature),
+            reasoning=(
+                None
+                if reasoning is None
+                else validation.member(AiReasoning, reasoning, "reasoning")
             ),
             provider_options={}
             if provider_options is None
@@ -88,14 +102,34 @@ class AiRequest:
         return [image for message in self.messages for image in message.images]
 
     @property
+    def documents(self) -> list[AiDocument]:
+        return [document for message in self.messages for document in message.documents]
+
+    @property
     def capabilities(self) -> set[AiCapability]:
         """What the model must be able to do to answer."""
         needs = {
             AiCapability.TOOLS: self.tools or any(m.tool_calls for m in self.messages),
             AiCapability.STRUCTURED_OUTPUT: self.output_schema,
             AiCapability.VISION: self.images,
+            AiCapability.DOCUMENTS: self.documents,
         }
         return {capability for capability, needed in needs.items() if needed}
+
+
+def temperature_of(value: object) -> float:
+    if isinstance(value, Decimal) and value.is_finite():
+        value = float(value)
+    if (
+        isinstance(value, int | float)
+        and not isinstance(value, bool)
+        and 0 <= value <= MAX_TEMPERATURE
+    ):
+        return float(value)
+    raise InvalidAiArgumentError(
+        f"temperature must be a number from 0 to {MAX_TEMPERATURE}, not {value!r:.40}.",
+        field="temperature",
+    )
 
 
 def conversation(values: object) -> tuple[AiMessage, ...]:

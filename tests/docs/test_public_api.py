@@ -19,7 +19,7 @@ PUBLIC = {
         AiTransparency AiUsage AiUsageViolationError AiVerdict CoreGuardrail GuardrailMode Html
         InactiveAiUsageError InactiveReason InvalidAiArgumentError Keywords ProviderFailure
         StreamCompleted StreamEvent TextDelta ToolCallReceived UnknownAiUsageError UntrustedContent
-        UntrustedSource declare_external_usage declare_usage
+        UntrustedSource declare_external_usage declare_usage AiDocument AiReasoning
     """,
     "aigateway.admin": "SCREENS register",
     "aigateway.agent": """

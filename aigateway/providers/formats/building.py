@@ -10,7 +10,7 @@ from typing import Any
 from aigateway.providers import wire
 from aigateway.providers.base import Json, ModelProfile, Prompt
 from aigateway.providers.formats import schemas
-from aigateway.values import AiImage, AiMessage, AiToolDefinition, validation
+from aigateway.values import AiDocument, AiImage, AiMessage, AiToolDefinition, validation
 from aigateway.values.enums import LeastThinking
 
 EFFORTS = (LeastThinking.EFFORT_NONE, LeastThinking.EFFORT_LOW)
@@ -84,12 +84,12 @@ def says_nothing(message: AiMessage) -> bool:
     return not message.tool_calls and not message.text.strip()
 
 
-def base64_of(image: AiImage) -> str:
-    return b64encode(image.data).decode()
+def base64_of(file: AiImage | AiDocument) -> str:
+    return b64encode(file.data).decode()
 
 
-def data_url(image: AiImage) -> str:
-    return f"data:{image.media_type};base64,{base64_of(image)}"
+def data_url(file: AiImage | AiDocument) -> str:
+    return f"data:{file.media_type};base64,{base64_of(file)}"
 
 
 def with_calls(echoed: list[Json], calls: Json, *, kind: str, id_field: str) -> list[Json]:

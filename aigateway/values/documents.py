@@ -1,0 +1,50 @@
+"""A PDF for a model to read.
+
+Making one costs next to nothing, so async code can. The gateway opens it when it is first sent.
+"""
+
+from dataclasses import dataclass, field
+from typing import IO, Any, Self
+
+from django.core.files import File
+
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values import files, validation
+
+# In base64, this still fits in the 32 MB that Anthropic allows a request.
+MAX_DOCUMENT_BYTES = 20 * 1024 * 1024
+# Readers look this far for the header, since mail and web servers put things before it.
+HEADER_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class AiDocument:
+    """A PDF. Its file name is not kept: names often hold a person's, or an instruction."""
+
+    data: bytes = field(repr=False)
+    media_type: str = field(default="application/pdf", init=False)
+    # Both are zero until the gateway has opened the file. An adapter always gets them.
+    pages: int = field(default=0, init=False, compare=False)
+    most_text_bytes: int = field(default=0, init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if len(validation.instance(bytes, self.data, "data")) > MAX_DOCUMENT_BYTES:
+            raise InvalidAiArgumentError(
+                f"A document may weigh {MAX_DOCUMENT_BYTES >> 20} MiB at most. "
+                "Compress it, or send it in parts.",
+                field="documents",
+            )
+        start = self.data.find(b"%PDF-", 0, HEADER_BYTES)
+        if start < 0:
+            raise InvalidAiArgumentError(
+                "A document must be a PDF. Export it as one. A photo goes in images, and a text "
+                "in untrusted_contents.",
+                field="documents",
+            )
+        # Providers want the header first.
+        validation.assign(self, data=self.data[start:])
+
+    @classmethod
+    def from_file(cls, file: "File[Any] | IO[bytes]") -> Self:
+        """Read an upload, a model's file field or an open file, and leave it as it was found."""
+        return cls(files.read(file, MAX_DOCUMENT_BYTES))
