@@ -97,7 +97,7 @@ def test_dotfiles_settings_databases_dumps_and_keys_are_unreadable(agent, root, 
         .env .git/config.txt shop/.notes/a.md prod.env env.txt shop/settings.py shop/settings.py.bak
         shop/settings/base.py local_settings.py SETTINGS.PY db.sqlite3 db.sqlite3-wal
         db.sqlite3-journal shop.db dump.sql shop.sql.gz db_dump.json backups/a.txt server.key
-        server.pem id_rsa
+        server.pem id_rsa db-aigateway-journal/1.json db-aigateway-postponed/1.json
         var/secret-key shop/secrets.py secrets/a.txt credentials.json api_key.txt passwords.txt
         shop/pricing.py legal/terms.md deploy/nginx.conf
     """.split()  # noqa: SIM905

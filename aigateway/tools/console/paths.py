@@ -24,6 +24,8 @@ from aigateway.tools.context import ToolContext, ToolError
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
 PRIVATE_STEM = re.compile(r"(.*[_-])?(secrets?|credentials?|keys)([_-].*)?")
+# The folders beside a SQLite file in which the ledger keeps rows, stored prompts among them.
+LEDGER_FOLDER = re.compile(r".+-aigateway-(journal|postponed)")
 COPIES = frozenset({"dump", "backup"})
 NOT_SEARCHED = frozenset({"node_modules", "site-packages", "__pycache__"})
 
@@ -173,6 +175,8 @@ def settings_refusal() -> Unreadable:
 def is_private_name(name: str) -> bool:
     stem, _dot, suffix = name.partition(".")
     if "settings" in words_of(name) and not name.endswith((".html", ".md", ".rst")):
+        return True
+    if LEDGER_FOLDER.fullmatch(name):
         return True
     is_code = f".{suffix}" in CODE
     return bool(PRIVATE_STEM.fullmatch(stem)) or (not is_code and bool(COPIES & words_of(name)))
