@@ -13,7 +13,7 @@ from django.db import Error
 from django.utils import timezone
 
 from aigateway import actors, telemetry
-from aigateway.calls import alerts, refusals, rests, snapshots
+from aigateway.calls import alerts, personal_limits, refusals, rests, snapshots
 from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.routing import Route, Target, route_for
 from aigateway.calls.runtime import Runtime
@@ -170,6 +170,7 @@ class Admission:
                 refusal = over.limit.refusal(self.usage.id)
                 self.log_refusal(now, refusal)
                 self.watch(over.spent or {}, refused_hold=self.quote.hold)
+                alerts.watch_visitor(self.route, self.actor, over.limit)
                 raise refusal from None
             except AiError as refusal:
                 snapshot = snapshots.current(day)
@@ -199,7 +200,10 @@ class Admission:
                 raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
         self.monthly = [*((payer, payer.budget(day)) for payer in payers), (route, route.cap(day))]
         budgets = [budget for _, budget in self.monthly]
-        budgets += (budget for payer in payers for budget in payer.personal_budgets(day, people))
+        for payer in payers:
+            budgets += personal_limits.budgets_for(
+                payer, day, self.actor, quote.hold, quote.currency, is_check=payer is not route
+            )
         rates = (route.requests_per_minute, route.requests_per_day)
         limits = rate_limits(now, self.usage.id, people, *rates) if self.counts_as_request else []
         entry = self.new_entry(now, day, quote)

@@ -9,14 +9,17 @@ from django.db import Error, transaction
 from django.utils import timezone, translation
 from django.utils.text import Truncator
 
+from aigateway.actors import ProxiedVisitor
 from aigateway.calls import alert_mail
 from aigateway.calls.routing import Route
+from aigateway.conf import options
 from aigateway.exceptions import ProviderFailure
 from aigateway.ledger import clock, database, journal
 from aigateway.ledger.flags import Flag
-from aigateway.ledger.limits import Budget, Counts
+from aigateway.ledger.limits import Budget, Counts, RateLimit
 from aigateway.models import AiAlert, AiConnection
 from aigateway.signals import alert_raised
+from aigateway.values import AiActor
 from aigateway.values.money import from_units
 
 logger = logging.getLogger("aigateway")
@@ -71,6 +74,15 @@ def watch_model(route: Route, connection: AiConnection, model: str, reason: str)
         if event not in route.snapshot.alerted:
             subject = Truncator(f"{model} ({connection.title})").chars(SUBJECT_LENGTH)
             announce(route, AiAlert(event=event, kind=Kind.MODEL_NOT_FOUND, subject=subject))
+
+
+def watch_visitor(route: Route, actor: AiActor, reached: Budget | RateLimit) -> None:
+    """Tell the operator if a person's limit has refused what may be a crowd behind one proxy."""
+    is_personal = isinstance(reached, RateLimit) or reached.kind == "person"
+    if is_personal and isinstance(actor, ProxiedVisitor):
+        event = event_of(Kind.SHARED_ADDRESS, route.snapshot.month, options().TRUSTED_PROXIES)
+        if event not in route.snapshot.alerted:
+            announce(route, AiAlert(event=event, kind=Kind.SHARED_ADDRESS, subject=route.usage.id))
 
 
 def event_of(*parts: object) -> str:

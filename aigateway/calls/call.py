@@ -7,7 +7,7 @@ from functools import partial
 
 from django.http import HttpRequest
 
-from aigateway.calls import callers, fallback, outcomes, plans, relays
+from aigateway.calls import callers, fallback, json_mode, outcomes, plans, relays
 from aigateway.calls.admission import Admission, Quote
 from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.attempt import Attempt
@@ -169,6 +169,20 @@ class Call:
         return await self.send()
 
     async def send(self) -> AnswerBody:
+        if json_mode.is_needed(self.admission.route, self.plan):
+            self.plan = json_mode.replanned(self.plan)
+        try:
+            return await self.send_plan()
+        except AiProviderUnavailableError as failure:
+            is_free = self.attempt and not self.attempt.billable
+            if not (is_free and json_mode.can_help(self.plan, failure)):
+                raise
+        self.plan = json_mode.replanned(self.plan)
+        body = await self.send_plan()
+        json_mode.remember(self.admission.route, self.plan)
+        return body
+
+    async def send_plan(self) -> AnswerBody:
         self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline)
         self.body = AnswerBody(self.attempt, self.plan.adapter, stream=self.stream)
         await self.body.open()

@@ -49,6 +49,10 @@ class Target:
     def endpoint(self) -> Endpoint:
         return keys.endpoint_for(self.connection)
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        return self.connection.code, self.model.name
+
     def has_key(self) -> bool:
         """False if the connection needs a key and it cannot be read."""
         try:
@@ -247,12 +251,6 @@ class Route:
     def daily_budget_per_person(self) -> Decimal | None:
         chosen = self.setting.daily_budget_per_person
         return self.default_daily_budget_per_person if chosen is None else chosen
-
-    def personal_budgets(self, day: date, people: list[str]) -> list[Budget]:
-        amount = self.setting.daily_budget_per_person
-        if amount is None:
-            return []
-        return [Budget.personal(day, self.usage.id, who, amount, self.rates) for who in people]
 
 
 def route_for(snapshot: Snapshot, usage: AiUsage) -> Route:

@@ -44,6 +44,8 @@ class Snapshot:
     routes: dict[str, "Route"] = field(default_factory=dict)
     # The alerts that this process need not ask the database about again.
     alerted: set[str] = field(default_factory=set)
+    # The targets that this process has found to refuse a schema.
+    json_mode_only: set[tuple[str, str]] = field(default_factory=set)
 
 
 latest: Snapshot | None = None

@@ -61,7 +61,12 @@ class Budget:
 
     @classmethod
     def personal(
-        cls, day: date, usage_id: str, person: str, amount: Decimal, rates: Mapping[str, Decimal]
+        cls,
+        day: date,
+        usage_id: str,
+        person: str,
+        amount: Decimal | None,
+        rates: Mapping[str, Decimal],
     ) -> "Budget":
         stem = f"person:{day}:{usage_id}:{person}:"
         return cls("person", stem, amount, rates, clock.end_of(day))

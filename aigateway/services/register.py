@@ -165,6 +165,9 @@ def earlier_prompts(listed: Iterable[RegisterRow]) -> dict[str, datetime]:
 def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
     route, reason = status.route, status.inactive_reason
     usage, setting = route.usage, route.setting
+    settings = {each.name: each.value_from_object(setting) for each in OTHER_SETTINGS}
+    # Left empty, this one has a default that depends on the budget and the model.
+    settings["daily_budget_per_person"] = route.daily_budget_per_person
     return RegisterRow(
         usage_id=usage.id,
         module=usage.module,
@@ -189,7 +192,7 @@ def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
         guardrails=dict(sorted(route.guardrails.items())),
         prompt_retention_days=setting.prompt_retention_days if setting.store_prompts else None,
         risks=tuple(risk for find in risk_finders for risk in find(usage)),
-        settings={each.name: each.value_from_object(setting) for each in OTHER_SETTINGS},
+        settings=settings,
     )
 
 

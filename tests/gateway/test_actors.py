@@ -10,7 +10,7 @@ from aigateway import (
     AiRateLimitExceededError,
     AiUsageViolationError,
 )
-from aigateway.models import AiCounter, AiDailyTotal, AiUsageLog
+from aigateway.models import AiAlert, AiCounter, AiDailyTotal, AiUsageLog
 from aigateway.services import writer
 from tests.calls import ask, attempt, only_row
 
@@ -172,6 +172,23 @@ def test_without_a_proxy_a_private_address_is_the_visitors(chat, configure):
     configure(TRUSTED_PROXIES=0)
     assert [visit(REMOTE_ADDR="10.0.0.2") for _ in range(3)] == ["ok", "ok", LIMITED]
     assert visit(REMOTE_ADDR="10.0.0.3") == "ok"
+
+
+@pytest.mark.parametrize(
+    ("peer", "header", "told"),
+    [
+        (HOME, "81.2.70.{}", True),
+        ("127.0.0.1", "81.2.70.{}, " + HOME, True),
+        ("127.0.0.1", "", True),
+        ("127.0.0.1", HOME, False),
+        (HOME, "", False),
+    ],
+)
+def test_the_operator_is_told_once_when_a_proxy_makes_visitors_share(chat, peer, header, told):
+    seen = [visit(REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=header.format(n)) for n in range(4)]
+
+    assert seen == ["ok", "ok", LIMITED, LIMITED]
+    assert ["TRUSTED_PROXIES" in alert.message for alert in AiAlert.objects.all()] == [True] * told
 
 
 def test_repeated_refusals_share_a_row_for_a_minute(chat, clock):

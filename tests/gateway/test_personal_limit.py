@@ -1,11 +1,12 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pytest
 import time_machine
 
 from aigateway import AiActor, AiBudgetExceededError
-from aigateway.services import registry, writer
+from aigateway.services import register, registry, writer
 from tests.calls import ask, attempt, in_threads, only_row
 
 ADA, BOB = AiActor.customer(1), AiActor.customer(2)
@@ -44,3 +45,35 @@ def test_the_limit_holds_in_a_race(transactional_db, capped, penny_provider):
     penny_provider.delay = 0.05
     seen = Counter(in_threads(lambda: attempt(capped, actor=ADA), 12))
     assert (seen["ok"], seen["AiBudgetExceededError"], len(penny_provider.requests)) == (2, 10, 2)
+
+
+def answers_until_refused(usage, text="Which tea?", **fields):
+    return [attempt(usage, text, **fields) for _ in range(8)].count("ok")
+
+
+@pytest.mark.parametrize(("budget", "answers"), [("2.5", 5), ("0.5", 3)])
+def test_a_shop_front_usage_gives_a_person_a_fiftieth_or_three_answers(
+    penny_provider, declare, admin_client, budget, answers
+):
+    usage = declare(audience="customer")
+    writer.save_usage_setting(usage, monthly_budget=budget)
+
+    assert answers_until_refused(usage, actor=ADA) == answers
+    assert answers_until_refused(usage, actor=BOB) == answers
+    assert answers_until_refused(usage) == 8
+    limit = Decimal(answers) / 100
+    assert register.row(usage).settings["daily_budget_per_person"] == limit
+    page = admin_client.get(f"/admin/aigateway/aiusagesetting/{usage}/change/", follow=True)
+    assert str(limit) in page.content.decode().partition("That is now")[2][:20]
+
+
+def test_the_default_follows_the_cap_and_spares_the_back_office(penny_provider, declare):
+    writer.save_shop_settings(monthly_cap="2.5")
+    assert answers_until_refused(declare("shop.help", audience="customer"), actor=ADA) == 5
+    assert answers_until_refused(declare(), actor=AiActor.admin(1)) == 8
+
+
+def test_the_default_never_shuts_out_a_long_request(provider, declare):
+    usage = declare(audience="customer", max_output_tokens=10)
+    writer.save_usage_setting(usage, monthly_budget="1")
+    assert attempt(usage, "tea " * 20_000, actor=ADA) == "ok"

@@ -81,9 +81,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
     def prepare_budget(self, route: Route) -> None:
         amounts = [name for name, field in self.fields.items() if isinstance(field, AmountField)]
         self.set_unit(route.shop.currency, *amounts)
-        self.fields["daily_budget_per_person"].help_text = gettext(
-            "Keeps one person from using up the month. Empty for no limit."
-        )
+        self.fields["daily_budget_per_person"].help_text = personal_limit_help(route)
         if self.usage.audience == AiAudience.PUBLIC:
             words = [gettext("Anyone can use this, so it runs only with a budget.")]
         else:
@@ -172,3 +170,19 @@ class UsageForm(WriterForm[AiUsageSetting]):
         if changes:
             writer.save_usage_setting(self.usage, **changes)
         return self.row
+
+
+def personal_limit_help(route: Route) -> str:
+    if not route.usage.faces_the_public:
+        return gettext("Keeps one person from using up the month. Empty for no limit.")
+    rule = gettext(
+        "Keeps one person from using up the month. Empty for a fiftieth of the monthly budget, or "
+        "of the shop's cap, and at least three answers."
+    )
+    default = route.default_daily_budget_per_person
+    if default is None:
+        now = gettext("Without either, there is no limit.")
+    else:
+        amount = display.rounded(default, route.shop.currency)
+        now = gettext("That is now %(amount)s.") % {"amount": amount}
+    return f"{rule} {now}"
