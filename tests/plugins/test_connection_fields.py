@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from aigateway import InvalidAiArgumentError
 from aigateway.models import AiConnection
-from aigateway.services import probes, writer
+from aigateway.services import explainer, probes, writer
+from aigateway.tools.console import masking
 from tests.admin import pages
 from tests.admin.test_browser import office  # noqa: F401
 from tests.api.client import Api, staff
@@ -66,6 +67,18 @@ def test_address_place_and_price_follow_the_region_once_the_secret_is_given_agai
     assert (row.jurisdiction, row.price_factor) == ("outside_eu", 1)
 
 
+def test_a_connection_that_lacks_a_newly_required_field_says_so_and_can_be_mended(connection):
+    AiConnection.objects.update(details={"client_id": "shop"})
+
+    assert "lacks “Region”" in explainer.explain_test(probes.test_connection(connection))
+    assert not writer.save_connection(connection, active=False).active
+    assert writer.save_connection(connection, details=DETAILS).details["region"] == "eu"
+
+
+def test_the_console_agent_masks_them(connection):
+    assert SECRET in set(masking.known_secrets())
+
+
 def test_another_provider_gets_none_of_them(connection):
     row = writer.save_connection(connection, provider="mistral", api_key="sk-1")
 
@@ -104,10 +117,10 @@ def test_the_form_keeps_a_stored_secret_and_asks_for_it_after_a_move(connection,
     assert "Enter it again" in page.errors["secret-acme-client_secret"]
 
     page = page.submit(**{"secret-acme-client_secret": SECRET, "detail-acme-client_id": ""})
-    assert set(page.errors) == {"detail-acme-client_id", "secret-acme-client_secret"}
+    assert set(page.errors) == {"detail-acme-client_id"}
     assert SECRET not in page.html
 
-    page.submit(**{"secret-acme-client_secret": SECRET, "detail-acme-client_id": "shop"})
+    page.submit(**{"detail-acme-client_id": "shop"})
     assert AiConnection.objects.get().base_url == "https://us.acme.example"
 
 

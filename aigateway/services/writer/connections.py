@@ -203,9 +203,9 @@ def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any
         address = read_address(provider.clean_address(values["base_url"]), "base_url")
     if address and not rows.changed(before, row, "provider", "details"):
         return address
-    usual = read_address(provider.usual_address(row.details), "base_url")
+    usual = read_address(usual_address(row), "base_url")
     is_same_provider = row.provider == before.provider
-    if is_same_provider and address == before.base_url == provider.usual_address(before.details):
+    if is_same_provider and address == before.base_url == usual_address(before):
         # The address came from the details, such as a region, so it follows them.
         address = usual
     # The new provider's key must not go to the former provider because an address was left out.
@@ -215,6 +215,15 @@ def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any
     if not address and not usual:
         raise refusal("base_url", gettext_noop("Enter the address of this provider's server."))
     return address or usual
+
+
+def usual_address(row: AiConnection) -> str:
+    """Empty while the row lacks a field that its provider has come to require."""
+    provider = registry.describe(row.provider)
+    plain = (field for field in provider.connection_fields if not field.secret)
+    if any(field.required and field.name not in row.details for field in plain):
+        return ""
+    return provider.usual_address(row.details)
 
 
 def jurisdiction_of(row: AiConnection, claimed: str | None) -> str:
