@@ -14,6 +14,7 @@ from aigateway.values import AiMessage, AiRequest, validation
 
 usage = declare_usage(
     AGENT_USAGE,
+    title=_("Staff assistant"),
     purpose=_("Answers the staff's questions about the shop, with the tools that each may use."),
     audience="admin",
     tier="standard",

@@ -26,6 +26,7 @@ from aigateway.values import (
 
 judge = declare_usage(
     "core.guardrail_topic",
+    title=_("Topic check"),
     purpose=_("Tells whether what a visitor wrote stays on the subject of a usage."),
     audience="system",
     tier="fast",

@@ -19,12 +19,19 @@ from aigateway.values import AiAudience, AiCallStatus
 from aigateway.values.money import to_units
 
 CALLS_READ = 30
-# One such failure is enough, and it stands until something is done about it.
-LASTING_FAILURES = (
+# These concern the whole connection, and not one model or one request.
+ACCOUNT_FAILURES = (
     ProviderFailure.KEY_REJECTED,
     ProviderFailure.QUOTA_SPENT,
-    ProviderFailure.MODEL_NOT_FOUND,
     ProviderFailure.ADDRESS_REFUSED,
+)
+# One such failure is enough, and it stands until something is done about it.
+LASTING_FAILURES = (*ACCOUNT_FAILURES, ProviderFailure.MODEL_NOT_FOUND)
+# A test only lists the models, so it proves the key and the address, and nothing else.
+SHOWN_BY_A_TEST = (
+    ProviderFailure.KEY_REJECTED,
+    ProviderFailure.ADDRESS_REFUSED,
+    ProviderFailure.CONNECTION_FAILED,
 )
 # Any other failure may be an accident, unless it comes this often in a row.
 FAILURES_IN_A_ROW = 3
@@ -60,7 +67,7 @@ def trouble_of(route: Route) -> Trouble | None:
         return Trouble(Cause.DAILY_LIMIT)
     setbacks = since_last_answer(route)
     failure = repeated_failure(route, setbacks)
-    return refusal(route, setbacks, failure) or failure or failed_test(route)
+    return refusal(route, setbacks, failure) or failure or broken_connection(route)
 
 
 def daily_limit_allows_nothing(route: Route) -> bool:
@@ -153,14 +160,9 @@ def failure_in(route: Route, entry: AiUsageLog) -> Trouble | None:
     if entry.status != AiCallStatus.FAILED or not (target := target_of(route, entry)):
         return None
     connection = target.connection
-    tested_since = connection.tested_at and connection.tested_at > entry.created_at
-    # A test only lists the models, so it proves the key and the address, and nothing else.
-    provable = entry.reason in (
-        ProviderFailure.KEY_REJECTED,
-        ProviderFailure.ADDRESS_REFUSED,
-        ProviderFailure.CONNECTION_FAILED,
-    )
-    if provable and tested_since and not connection.test_failure:
+    if passed_test_since(connection, entry):
+        return None
+    if entry.reason in ACCOUNT_FAILURES and has_answered_since(connection, entry.created_at):
         return None
     return Trouble(Cause.PROVIDER, entry, connection)
 
@@ -172,11 +174,34 @@ def target_of(route: Route, entry: AiUsageLog) -> Target | None:
     return None
 
 
-def failed_test(route: Route) -> Trouble | None:
-    """A rejected key needs no call to show, unless the connection has answered since its test."""
-    connection = route.target and route.target.connection
-    if not connection or connection.test_failure != ProviderFailure.KEY_REJECTED:
+def broken_connection(route: Route) -> Trouble | None:
+    """A rejected key stops every usage of its connection, whichever of them met it first."""
+    if route.fallback or not route.target:
         return None
-    log = AiUsageLog.objects.using(database_alias()).filter(usage_id=route.usage.id)
-    answers = log.filter(status=AiCallStatus.SUCCEEDED, created_at__gt=connection.tested_at)
-    return None if answers.exists() else Trouble(Cause.FAILED_TEST, connection=connection)
+    connection = route.target.connection
+    if connection.test_failure == ProviderFailure.KEY_REJECTED and connection.tested_at:
+        is_mended = has_answered_since(connection, connection.tested_at)
+        return None if is_mended else Trouble(Cause.FAILED_TEST, connection=connection)
+    failures = AiUsageLog.objects.using(database_alias()).filter(status=AiCallStatus.FAILED)
+    for entry in failures[:CALLS_READ]:
+        if entry.connection_code == connection.code and entry.reason in ACCOUNT_FAILURES:
+            is_mended = passed_test_since(connection, entry) or has_answered_since(
+                connection, entry.created_at
+            )
+            return None if is_mended else Trouble(Cause.PROVIDER, entry, connection)
+    return None
+
+
+def passed_test_since(connection: AiConnection, entry: AiUsageLog) -> bool:
+    if connection.test_failure or not connection.tested_at:
+        return False
+    return entry.reason in SHOWN_BY_A_TEST and connection.tested_at > entry.created_at
+
+
+def has_answered_since(connection: AiConnection, moment: datetime) -> bool:
+    """The totals cover the later days, so at most one day of the log is read."""
+    answers = {"status": AiCallStatus.SUCCEEDED, "connection_code": connection.code}
+    totals = AiDailyTotal.objects.using(database_alias()).filter(**answers)
+    log = AiUsageLog.objects.using(database_alias()).filter(**answers)
+    next_hours = log.filter(created_at__gt=moment, created_at__lt=moment + timedelta(days=1))
+    return totals.filter(day__gt=clock.day_of(moment)).exists() or next_hours.exists()

@@ -14,6 +14,7 @@ from example_project.shop.models import Order, Product, Review
 
 assistant = declare_usage(
     "shop.assistant",
+    title=_("Tea adviser"),
     purpose=_("Answers visitors' questions about the teas."),
     audience="public",
     tier="fast",
@@ -76,6 +77,7 @@ tools.declare_model_tools(
 
 copywriter = declare_usage(
     "shop.copywriter",
+    title=_("Tea descriptions"),
     purpose=_("Writes the descriptions of the teas."),
     audience="admin",
     capabilities=["structured_output"],

@@ -101,7 +101,7 @@ def test_when_its_usage_is_inactive_it_says_why_and_where_to_fix_it(model, visit
 
     page = visit(ASSISTANT)
 
-    assert "core.shop_agent is not running." in page
+    assert "Staff assistant (core.shop_agent) is not running." in page
     assert "<ai-chat" not in page.html
     assert page.follow("Fix this").url.endswith("/change/")
     assert "Fix this" not in pages.visit(buyer, ASSISTANT)

@@ -54,6 +54,7 @@ def test_a_rejected_key_shows_until_a_test_passes(visit, provider, connection, u
     assert "Calls of shop.writer are failing" in page
     assert "did not accept the key" in page
     assert page.follow("Fix this").url == f"{CONNECTIONS}{connection.pk}/change/"
+    assert "Status Calls are failing" in visit(f"{USAGES}core.guardrail_topic/change/")
 
     provider.sends_json({"data": []})
     probes.test_connection(connection)
@@ -101,6 +102,7 @@ def test_a_fallback_too_dear_for_what_is_left_shows(visit, spare, usage):
 def test_the_connection_of_a_fallback_is_named(visit, spare, usage):
     assert "Connection Spare Fallback" in visit(TRY, usage=usage.id).submit(message="Which tea?")
     assert "small · Spare" in visit(LOG)
+    assert "Connection “Loopback”: The provider is down" in visit(LOG)
     assert "small (OpenAI-compatible server) Spare 0.0015 USD" in visit(CONSUMPTION, by="model")
 
 

@@ -60,7 +60,7 @@ class Line:
         return display.call_badge(self.entry.status)
 
     def why(self) -> str:
-        return explainer.explain_log_entry(self.entry)
+        return explainer.explain_log_entry(self.entry, connection_title=self.connection)
 
     def cost(self) -> str:
         amount = display.rounded(self.entry.cost, self.entry.currency)

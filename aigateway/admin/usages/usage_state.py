@@ -158,7 +158,8 @@ def explain_trouble(trouble: Trouble, status: Status) -> str:
         why = explainer.about(trouble.connection.title, why)
     else:
         why = explainer.explain_log_entry(trouble.entry)
-    return f"{why} {_('This clears as soon as a call succeeds.')}"
+    ending = _("This clears as soon as a call succeeds.")
+    return f"{why} {ending}"
 
 
 def explain_shortfall(trouble: Trouble, status: Status) -> str:

@@ -19,6 +19,7 @@ Product = get_model("catalogue", "Product")
 
 usage = declare_usage(
     "oscar.descriptions",
+    title=_("Product descriptions"),
     purpose=_("Writes the descriptions of products."),
     audience="admin",
     capabilities=["structured_output"],

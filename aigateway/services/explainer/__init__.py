@@ -146,15 +146,18 @@ def explain_verdict(verdict: AiVerdict | Mapping[str, Any], locale: str | None =
         }
 
 
-def explain_log_entry(entry: AiUsageLog, locale: str | None = None) -> str:
+def explain_log_entry(
+    entry: AiUsageLog, locale: str | None = None, *, connection_title: str = ""
+) -> str:
     """Why the call did not succeed. Empty for one that did, or that is still running."""
     failed = [verdict for verdict in entry.verdicts if not verdict["passed"]]
     with speaking(locale):
         # A shop's own check may give a reason that is also one of our codes.
         if entry.status == AiCallStatus.BLOCKED and failed:
             return explain_verdict(failed[-1])
-        connection = entry.connection_code if entry.reason in explanations.PROVIDER_FAILURES else ""
-        return about(connection, explain_reason(entry.reason))
+        if entry.reason in explanations.PROVIDER_FAILURES:
+            return about(connection_title or entry.connection_code, explain_reason(entry.reason))
+        return explain_reason(entry.reason)
 
 
 def explain_test(connection: AiConnection, locale: str | None = None) -> str:
