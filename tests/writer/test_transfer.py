@@ -1,7 +1,7 @@
 """`ai_settings`: export on one site, import on another."""
 
 import json
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -164,3 +164,14 @@ def test_a_file_is_read_as_editors_save_it_or_refused_with_the_cause(staging, lo
             load(raw)
     with pytest.raises(CommandError, match="could not be read"):
         run("import", "missing.json")
+
+
+def test_a_terminal_that_lacks_a_letter_does_not_fail_the_import(staging, tmp_path):
+    start_afresh()
+    path = tmp_path / "settings.json"
+    path.write_text(json.dumps(staging))
+    terminal = TextIOWrapper(BytesIO(), encoding="ascii", write_through=True)
+
+    call_command("ai_settings", "import", str(path), stdout=terminal)
+
+    assert terminal.buffer.getvalue().endswith(b"The settings were saved.\n")

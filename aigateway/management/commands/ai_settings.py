@@ -42,6 +42,9 @@ class Command(BaseCommand):
         except InvalidAiArgumentError as error:
             why = f"{error.field}: {error.translated()}" if error.field else error.translated()
             raise CommandError(f"{one_line(why)} {_('Nothing was saved.')}") from None
+        # The settings are saved by now, so a terminal that lacks a letter must not be an error.
+        if hasattr(self.stdout, "reconfigure"):
+            self.stdout.reconfigure(errors="backslashreplace")
         for line in (*report.changes, *report.notes):
             self.stdout.write(one_line(line))
         if not report.changes:

@@ -17,7 +17,7 @@ def read(raw: bytes) -> Json:
     if len(raw) > MAX_BYTES:
         raise refusal("", gettext_noop("The file may have %(most)s bytes at most."), most=MAX_BYTES)
     document = decoded(raw)
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if not isinstance(document, dict) or document.get("format") not in (FORMAT, str(FORMAT)):
         raise refusal(
             "",
             gettext_noop(
