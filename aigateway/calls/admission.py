@@ -197,7 +197,7 @@ class Admission:
         if self.on_behalf_of:
             payers.append(route_for(route.snapshot, self.on_behalf_of))
             if quote.hold and not payers[1].can_count(quote.currency):
-                raise route.inactive(InactiveReason.NO_EXCHANGE_RATE)
+                raise route.inactive(InactiveReason.NO_EXCHANGE_RATE, [quote.currency])
         self.monthly = [*((payer, payer.budget(day)) for payer in payers), (route, route.cap(day))]
         budgets = [budget for _, budget in self.monthly]
         for payer in payers:

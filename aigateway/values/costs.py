@@ -10,6 +10,7 @@ from aigateway.values.prices import AiTokenUsage
 from aigateway.values.usage import AiUsage, usage_id_of
 
 SERVICE = re.compile(r"[a-z0-9][a-z0-9._-]{0,31}")
+OPERATION = re.compile(r"[A-Za-z0-9._:/@+-]{1,128}")
 
 
 def service_name(value: object) -> str:
@@ -38,7 +39,7 @@ class AiExternalCost:
             self,
             usage_id=usage_id_of(self.usage_id),
             provider=service_name(self.provider),
-            operation=validation.matching(validation.MODEL_NAME, self.operation, "operation", rule),
+            operation=validation.matching(OPERATION, self.operation, "operation", rule),
             cost=money.parse_amount(self.cost, "cost"),
             token_usage=validation.instance(AiTokenUsage, self.token_usage, "token_usage"),
             correlation_id=validation.correlation_id(self.correlation_id),

@@ -17,8 +17,6 @@ T = TypeVar("T")
 E = TypeVar("E", bound=StrEnum)
 
 CORRELATION_ID = re.compile(r"[A-Za-z0-9._:-]{1,64}")
-# An outside cost's operation is logged as its model, so it follows the same rule.
-MODEL_NAME = re.compile(r"[A-Za-z0-9._:/@+-]{1,128}")
 
 
 def unacceptable(field: str, message: str, /, **params: object) -> InvalidAiArgumentError:

@@ -60,6 +60,11 @@ def test_from_nothing_to_a_budgeted_answer(office, server):
     follow(page, "Overview")
 
     follow(page, "Connect a provider")
+    surcharge = page.get_by_text("10% higher")
+    page.get_by_label("Provider:").select_option("openai")
+    expect(surcharge).to_be_hidden()
+    page.get_by_label("Provider:").select_option("mistral")
+    expect(surcharge).to_be_visible()
     page.get_by_label("API key").fill("sk-" + "first-key")
     page.get_by_text("Your own server, or another address").click()
     page.get_by_role("textbox", name="Address").fill(server.url)

@@ -174,3 +174,22 @@ def test_no_transaction_is_open_while_a_provider_answers(api, provider, monkeypa
     api.post(f"connections/{AiConnection.objects.get().pk}/{action}/", status=200)
 
     assert atomic == [False]
+
+
+def test_an_import_says_which_names_it_skipped(api, provider):
+    names = ["modele", "modèle", "x" * 200]
+    provider.sends_json({"data": [{"id": name} for name in names]})
+
+    answer = api.post(f"connections/{AiConnection.objects.get().pk}/import-models/", status=200)
+
+    # MariaDB's unique index takes the first two for one name.
+    assert [*(model["name"] for model in answer["added"]), *answer["skipped"]] == names
+    assert "at most 128" in answer["skipped"][names[2]]
+
+
+def test_a_connection_in_use_goes_to_another_host_once_that_is_confirmed(api, provider):
+    path = f"connections/{AiConnection.objects.get().pk}/"
+    move = {"base_url": "https://ai.example.com/v1", "jurisdiction": "eu", "api_key": KEY}
+
+    assert api.patch(path, move, status=422)["field"] == "base_url"
+    assert api.patch(path, {**move, "confirm_move": True})["base_url"] == move["base_url"]

@@ -126,7 +126,8 @@ class ConnectionForm(WriterForm[AiConnection]):
                 ]
                 self.fields[kept_secrets.box_name(name)] = box
                 self.posted[kept_secrets.box_name(name)] = "on"
-                self.fields[name].help_text = ""
+                # Its help says that an empty field keeps the stored one, which no longer holds.
+                self[name].help_text = ""
 
     def add_provider_fields(self) -> None:
         self.inputs = provider_fields.detail_inputs(self.row)
