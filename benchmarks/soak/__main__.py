@@ -9,6 +9,7 @@ It makes a database of its own. docs/reliability.md gives the method.
 import argparse
 import json
 import multiprocessing
+import os
 import random
 import sys
 import time
@@ -17,7 +18,7 @@ from contextlib import suppress
 from django.db import connection
 
 from aigateway import AiError, AiRequest
-from benchmarks.soak import outages, shop, worker
+from benchmarks.soak import outages, prefork, shop, worker
 from benchmarks.soak.provider import Provider
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -27,11 +28,15 @@ class Crew:
     """The worker processes. One that is killed is replaced, and its lane goes on."""
 
     def __init__(self, orders, seconds):
-        self.orders, self.give_up = orders, time.monotonic() + seconds
+        self.orders = orders
+        self.give_up = time.monotonic() + seconds
         self.dice = random.Random(orders.seed)
         # Without locks, which a kill could leave taken.
-        self.begun, self.calm = SPAWN.RawArray("q", orders.workers), SPAWN.RawValue("b")
+        self.begun = SPAWN.RawArray("q", orders.workers)
+        self.calm = SPAWN.RawValue("b")
         self.processes = [self.start(lane) for lane in range(orders.workers)]
+        self.processes.append(SPAWN.Process(target=prefork.work, args=(orders, self.begun)))
+        self.processes[-1].start()
 
     def start(self, lane):
         arguments = (self.orders, lane, self.begun, self.calm)
@@ -41,9 +46,8 @@ class Crew:
 
     def kill(self):
         """The worker that is furthest ahead, so that all keep racing for the same budgets."""
-        mortal = [lane for lane in range(self.orders.workers) if not worker.is_spared(lane)]
         share = self.orders.calls // self.orders.workers
-        lane = max(mortal, key=lambda lane: self.begun[lane] % share)
+        lane = max(range(self.orders.workers), key=lambda lane: self.begun[lane] % share)
         self.processes[lane].kill()
         self.processes[lane].join()
         self.processes[lane] = self.start(lane)
@@ -85,15 +89,19 @@ def call_after_last_deadline():
 def soak(options, folder):
     from benchmarks.soak.audit import Audit
 
-    provider, outage, began = Provider(options.seed), outages.choose(), time.monotonic()
+    provider = Provider(options.seed)
+    outage = outages.choose()
+    began = time.monotonic()
     shop.open_shop(provider.url, options.calls)
     orders = worker.Orders(
         connection.settings_dict,
-        f"{folder}/journal",
+        f"{folder}/diary",
         options.seed,
         options.calls,
         options.workers,
         options.break_ledger,
+        provider.url,
+        os.getpid(),
     )
     crew = Crew(orders, options.seconds)
     try:
@@ -102,7 +110,7 @@ def soak(options, folder):
         crew.dismiss()
     call_after_last_deadline()
 
-    audit = Audit(dict(provider.receipts), orders.journal, shop.limits_for(options.calls))
+    audit = Audit(dict(provider.receipts), orders.diary, shop.limits_for(options.calls))
     return {
         "database": connection.display_name,
         "calls": sum(crew.begun),

@@ -1,19 +1,32 @@
-"""Compares the ledger with the provider's receipts and the callers' journal.
+"""Compares the ledger with the provider's receipts and the callers' diary.
 
 The sums are made here from the log's rows, with none of the ledger's own code.
 """
 
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 from aigateway.models import AiCounter, AiDailyTotal, AiUsageLog
 from benchmarks.soak import shop
 from benchmarks.soak.provider import TOKEN
-from benchmarks.soak.worker import LEFT, POSTPONED
+from benchmarks.soak.worker import FORKED, LEFT, POSTPONED
 
 UNITS = 10**8
+TOLERANCE = Decimal("0.05")
 KEY = ("day", "usage_id", "provider", "model", "currency", "status")
 SUMS = ("count", "cost", "input_tokens", "output_tokens")
+
+
+def name_of(row):
+    """What the provider knows the call as."""
+    return f"call-{row.id.hex}" if row.provider == shop.SERVICE else row.correlation_id
+
+
+def is_lost(row):
+    """To a kill or a timeout, as which a drop before any response counts."""
+    is_dropped = row.reason == "connection_lost" and row.http_status is None
+    return is_dropped or row.reason in ("expired", "timeout", "interrupted")
 
 
 def counters_of(row):
@@ -35,18 +48,21 @@ def differences(ours, theirs):
 class Audit:
     """Each check returns what breaks it. Its docstring is what the report prints."""
 
-    def __init__(self, receipts, journal, limits):
-        self.receipts, self.limits = receipts, limits
+    def __init__(self, receipts, diary, limits):
+        self.receipts = receipts
+        self.limits = limits
         self.rows = list(AiUsageLog.objects.order_by().values_list(named=True))
         self.admitted = [row for row in self.rows if row.status != "rejected"]
-        self.row_of = {row.correlation_id: row for row in self.admitted}
-        lines = [line.split("\t") for line in Path(journal).read_text().splitlines()]
+        self.row_of = {name_of(row): row for row in self.admitted}
+        lines = [line.split("\t") for line in Path(diary).read_text().splitlines()]
         self.postponed = sum(way == POSTPONED for _, way, _ in lines)
-        self.ways = Counter(way for _, way, _ in lines if way != POSTPONED)
-        self.endings = {name: ending for name, way, ending in lines if way != POSTPONED}
+        self.forks = Counter(fate for _, way, fate in lines if way == FORKED)
+        calls = [line for line in lines if line[1] not in (POSTPONED, FORKED)]
+        self.ways = Counter(way for _, way, _ in calls)
+        self.endings = {name: ending for name, _, ending in calls}
 
     def bill(self, row):
-        return sum(receipt.bill for receipt in self.receipts.get(row.correlation_id, ()))
+        return sum(receipt.bill for receipt in self.receipts.get(name_of(row), ()))
 
     def spent(self, amount):
         sums = Counter()
@@ -64,7 +80,7 @@ class Audit:
 
     def logged(self):
         """Every request that the provider received belongs to one log row"""
-        rows = Counter(row.correlation_id for row in self.admitted)
+        rows = Counter(map(name_of, self.admitted))
         return [f"{name} has {rows[name]} rows" for name in self.receipts if rows[name] != 1]
 
     def within_budgets(self):
@@ -85,13 +101,25 @@ class Audit:
             or sum(bool(receipt.bill) for receipt in self.receipts.get(name, ())) > 1
         ]
 
+    def near_the_bill(self):
+        """The charge is within 5% of the provider's bill, calls lost to kills and timeouts aside"""
+        charged, billed = self.charged_and_billed()
+        return [f"{charged} for {billed}"] if abs(charged - billed) > billed * TOLERANCE else []
+
+    def charged_and_billed(self):
+        rows = [row for row in self.admitted if not is_lost(row)]
+        return sum(row.cost for row in rows), sum(map(self.bill, rows))
+
     def counters_agree(self):
         """The counters equal the log's sums"""
         spent = self.spent(lambda row: int(row.cost * UNITS))
         logged = Counter({name: total for (name, _), total in spent.items()})
-        logged["requests"] = sum(row.usage_id == shop.PERSONAL for row in self.admitted)
+        logged["requests"] = sum(
+            row.usage_id == shop.PERSONAL and row.provider != shop.SERVICE for row in self.admitted
+        )
         counted = Counter()
-        for name, used in AiCounter.objects.values_list("name", "used"):
+        counters = AiCounter.objects.filter(name__regex="^(spend|person|day):")
+        for name, used in counters.values_list("name", "used"):
             counted["requests" if name.startswith("day:") else name] += used
         return differences(counted, logged)
 
@@ -131,6 +159,7 @@ class Audit:
         within_budgets,
         within_budgets_as_billed,
         charged,
+        near_the_bill,
         counters_agree,
         totals_agree,
         released,
@@ -145,6 +174,10 @@ class Audit:
             if row.status == "rejected":
                 refusals[row.reason] += row.count
         short = [row for row in self.admitted if self.bill(row) > row.cost]
+        excess = Counter()
+        for row in self.admitted:
+            if row.estimated:
+                excess[f"{row.reason}{' (lost)' * is_lost(row)}"] += row.cost - self.bill(row)
         late = [
             name
             for name, ending in self.endings.items()
@@ -156,6 +189,7 @@ class Audit:
                 "answered" if ending.startswith("answered") else ending
                 for ending in self.endings.values()
             ),
+            "forked workers": self.forks,
             "requests": len(receipts),
             "behaviours": Counter(receipt.behaviour for receipt in receipts),
             "refusals": refusals,
@@ -165,6 +199,8 @@ class Audit:
             "cap": self.limits["*"],
             "charged": sum(row.cost for row in self.rows),
             "billed": sum(receipt.bill for receipt in receipts),
+            "charged and billed, lost calls aside": tuple(map(float, self.charged_and_billed())),
+            "charged above the bill": {reason: float(excess[reason]) for reason in excess},
             "estimates below their bill": Counter(row.reason for row in short),
             "their shortfall": sum(self.bill(row) - row.cost for row in short),
         }

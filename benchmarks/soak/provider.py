@@ -10,25 +10,33 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import count
 
 from benchmarks.harness import INPUT_PRICE, OUTPUT_PRICE
-from benchmarks.soak.shop import TIMEOUTS
+from benchmarks.soak.shop import MOST_OUTSIDE, TIMEOUTS
 
-# In a thousand requests.
+# In a thousand requests. An answer that cannot be read is charged its hold, about three times its
+# bill, so the audit's 5% cannot hold for a provider that garbles many more than these.
 BEHAVIOURS = {
-    "answer": 790,
+    "answer": 797,
     "delay": 40,
     "drip": 30,
     "429": 25,
     "5xx": 25,
     "reset": 25,
-    "cut": 30,
-    "garbage": 20,
-    "not http": 10,
+    "cut": 10,
+    "504 or 524": 15,
+    "drop": 5,
+    "error in a 200": 20,
+    "garbage": 2,
+    "not http": 1,
     "late reset": 2,
     "stall": 2,
     "endless drip": 1,
 }
+# In a hundred queries to the outside service.
+SERVICE_BEHAVIOURS = {"query": 85, "refused query": 5, "lost query": 10}
+OVERLOADED = {"type": "error", "error": {"type": "overloaded_error", "message": "No.", "code": 503}}
 TOKEN = "tea "
 TOKENS_PER_DELTA = 8
 
@@ -120,24 +128,56 @@ class Provider:
         wire = writer.get_extra_info("socket")
         wire.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         with suppress(asyncio.IncompleteReadError, OSError):
-            while True:
+            for number in count():
                 headers = await reader.readuntil(b"\r\n\r\n")
                 length = int(re.search(rb"(?i)content-length: (\d+)", headers)[1])
-                spell = in_messages if headers.startswith(b"POST /v1/messages") else in_chat
-                if not await self.reply(spell, await reader.readexactly(length), reader, writer):
+                body = await reader.readexactly(length)
+                if headers.startswith(b"POST /v1/search"):
+                    stays_open = self.answer_query(body, writer)
+                else:
+                    spell = in_messages if headers.startswith(b"POST /v1/messages") else in_chat
+                    stays_open = await self.reply(spell, body, reader, writer, is_new=not number)
+                if not stays_open:
                     # Closing without lingering sends a reset.
                     wire.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
                     break
         writer.close()
 
-    async def reply(self, spell, body, reader, writer):
-        """Returns whether the connection may stay open."""
+    def receive(self, body, behaviours):
+        """Note a request. Returns its receipt, and the dice that decide the rest of it."""
         name = re.search(rb"call-\w+", body)[0].decode()
         dice = random.Random(f"{self.seed} {name} {len(self.receipts[name])}")
-        (behaviour,) = dice.choices(list(BEHAVIOURS), BEHAVIOURS.values())
-        self.receipts[name].append(receipt := Receipt(behaviour))
+        (behaviour,) = dice.choices(list(behaviours), behaviours.values())
+        receipt = Receipt(behaviour)
+        self.receipts[name].append(receipt)
+        return receipt, dice
+
+    def answer_query(self, body, writer):
+        """As the outside service, which answers with its price."""
+        receipt, dice = self.receive(body, SERVICE_BEHAVIOURS)
+        if receipt.behaviour == "refused query":
+            writer.write(head(503).encode() + chunk(b""))
+            return True
+        receipt.output_tokens = dice.randint(1, int(MOST_OUTSIDE * 1_000_000 / OUTPUT_PRICE))
+        if receipt.behaviour == "lost query":
+            return False
+        writer.write(head(200).encode() + chunk(f"{receipt.bill:.8f}".encode()) + chunk(b""))
+        return True
+
+    async def reply(self, spell, body, reader, writer, *, is_new):
+        """Returns whether the connection may stay open. `is_new` if it has had no request yet."""
+        receipt, dice = self.receive(body, BEHAVIOURS)
+        request = json.loads(body)
+        # No client can tell a prompt drop of a kept-alive connection from one closed beforehand.
+        if receipt.behaviour == "drop" and not is_new:
+            receipt.behaviour = "late reset"
+        behaviour = receipt.behaviour
         if behaviour == "reset":
             return False
+        if behaviour == "error in a 200":
+            error = sse(OVERLOADED) if request.get("stream") else json.dumps(OVERLOADED)
+            writer.write(head(200).encode() + chunk(error.encode()) + chunk(b""))
+            return True
         if behaviour in ("429", "5xx"):
             status = 429 if behaviour == "429" else dice.choice([500, 502, 503, 529])
             error = chunk(dice.choice([b'{"error": {"message": "No."}}', b"<h1>No.</h1>"]))
@@ -146,7 +186,6 @@ class Provider:
             return True
 
         # From here on the model has run, and is paid for whether or not its answer arrives.
-        request = json.loads(body)
         receipt.input_tokens = len(body) // 4
         written = dice.randint(1, request["max_tokens"])
         pieces = pieces_of(spell, request.get("stream"), receipt.input_tokens, written)
@@ -157,6 +196,12 @@ class Provider:
             case "late reset" | "stall":
                 await asyncio.sleep(TIMEOUTS["DEADLINE"] + 1 if behaviour == "stall" else 1.2)
                 return False
+            case "drop":
+                return False
+            case "504 or 524":
+                receipt.output_tokens = written
+                writer.write(head(dice.choice([504, 524])).encode() + chunk(b""))
+                return True
             case "not http":
                 writer.write(b"\0" + dice.randbytes(200) + b"\r\n\r\n")
                 return True

@@ -26,6 +26,8 @@ def break_ledger():
                 entry.counters = ()
             case 2:
                 outcome = replace(outcome, cost=0)
+            case 3 | 4:
+                outcome = replace(outcome, cost=outcome.cost * 3)
         return settle(entry, outcome)
 
     Budget.leaves = lambda *_: True

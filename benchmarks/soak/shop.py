@@ -29,6 +29,9 @@ USAGES = {
     PERSONAL: ("fast", Decimal("0.06"), Decimal("0.6")),
 }
 PEOPLE = 4
+# The outside service, and the most that one query to it can cost.
+SERVICE = "search"
+MOST_OUTSIDE = Decimal("0.0008")
 CAP_SHARE = Decimal("0.88")
 
 

@@ -10,32 +10,42 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 from django.db import Error, connection, transaction
 
-from aigateway import AiActor, AiError, AiProviderUnavailableError, AiRequest
+from aigateway import AiActor, AiError, AiExternalCost, AiProviderUnavailableError, AiRequest
 from benchmarks.soak import shop
 
 CALLS_AT_ONCE = 8
 # The ledger waits 30 s for a busy database. A lock of a few seconds must outlast it here.
 RETRY_SECONDS = 1.5
-LEFT, NO_DATABASE, UNLOGGED = "left", "no database", "AiLedgerUnavailableError"
+# Likewise, a connection that rested for a minute would sit out much of a run.
+TRIAL_SECONDS = 1
+
+LEFT = "left"
+NO_DATABASE = "no database"
+UNLOGGED = "AiLedgerUnavailableError"
+RESTING = "connection_failed"
+# What a diary's line is about, when that is not a call.
 POSTPONED = "postponed"
+FORKED = "forked"
+
+DIRECT = build_opener(ProxyHandler({}))
+service_url = ""
 
 
 @dataclass
 class Orders:
     database: dict
-    journal: str
+    diary: str
     seed: int
     calls: int
     workers: int
     broken: bool
-
-
-def is_spared(lane):
-    """SQLite loses the row of a process that is killed inside its caller's transaction."""
-    return connection.vendor == "sqlite" and lane == 0
+    provider_url: str
+    parent: int
 
 
 def answered(response):
@@ -61,7 +71,7 @@ def drop_stream(gateway, request):
     return LEFT
 
 
-def roll_back(gateway, request):
+def roll_back(gateway, request, before_rollback=None):
     ending = NO_DATABASE
     try:
         with transaction.atomic():
@@ -69,11 +79,37 @@ def roll_back(gateway, request):
                 ending = complete(gateway, request)
             except AiError as error:
                 ending = name_of(error)
+            if before_rollback:
+                before_rollback()
             transaction.set_rollback(True)
     except Error:
         # The caller's own BEGIN or ROLLBACK failed. Django does this when a request ends.
         connection.close()
     return ending
+
+
+def pay_outside(gateway, request):
+    """A hold has no correlation id, so the service is told the id of its row."""
+    from aigateway.services import costs
+
+    most = shop.MOST_OUTSIDE
+    with costs.authorize(request.usage_id, shop.SERVICE, "eu", most, actor=request.actor) as hold:
+        name = f"call-{hold.log_id.hex}".encode()
+        try:
+            with DIRECT.open(f"{service_url}/search", name, shop.TIMEOUTS["DEADLINE"]) as reply:
+                cost = reply.read().decode()
+        except HTTPError as error:
+            error.close()
+            return "released"
+        costs.record(AiExternalCost(request.usage_id, shop.SERVICE, "query", cost), hold)
+    return "recorded"
+
+
+def outside_cost(gateway, request):
+    try:
+        return pay_outside(gateway, request)
+    except OSError:
+        return "interrupted"
 
 
 async def acomplete(gateway, request):
@@ -98,8 +134,9 @@ async def cancel(gateway, request):
 
 
 WAYS = {
-    complete: 22,
-    acomplete: 22,
+    complete: 20,
+    acomplete: 20,
+    outside_cost: 4,
     stream: 17,
     astream: 17,
     roll_back: 12,
@@ -115,22 +152,16 @@ def name_of(error):
 
 
 def plan(orders, number):
-    dice, name = random.Random(f"{orders.seed} {number}"), f"call-{number}"
+    dice = random.Random(f"{orders.seed} {number}")
+    name = f"call-{number}"
     (way,) = dice.choices(list(WAYS), WAYS.values())
     (usage,) = dice.choices(list(shop.USAGES), [float(u[1]) for u in shop.USAGES.values()])
-    if way is roll_back and connection.vendor == "sqlite":
-        # Between a rollback and the rewrite, another process could spend the same money. So
-        # these calls keep away from the limits that run out, the shop's cap included.
-        if is_spared(number % orders.workers) and number < orders.calls / 2:
-            usage = shop.ROOMY
-        else:
-            way = complete
     actor = AiActor("customer", str(dice.randrange(shop.PEOPLE)))
     text = f"{name} {'Which tea? ' * dice.randint(1, 40)}"
     return way, AiRequest(usage, text, correlation_id=name, actor=actor)
 
 
-class Journal(logging.Handler):
+class Diary(logging.Handler):
     """One unbuffered write a line, so that a kill loses none."""
 
     def __init__(self, path):
@@ -145,7 +176,7 @@ class Journal(logging.Handler):
             self.note(str(record.args[0]), POSTPONED, "")
 
 
-async def make_calls(orders, lane, begun, journal):
+async def make_calls(orders, lane, begun, diary):
     from aigateway.services import gateway
 
     async def one_after_another():
@@ -161,8 +192,8 @@ async def make_calls(orders, lane, begun, journal):
                 ending = name_of(error)
             except Exception as error:
                 ending = f"crashed {error!r:.200}"
-            journal.note(request.correlation_id, way.__name__, ending)
-            if ending in (NO_DATABASE, UNLOGGED):
+            diary.note(request.correlation_id, way.__name__, ending)
+            if ending in (NO_DATABASE, UNLOGGED, RESTING):
                 # Or an outage would use up the calls.
                 await asyncio.sleep(0.5)
 
@@ -170,18 +201,28 @@ async def make_calls(orders, lane, begun, journal):
     await asyncio.gather(*(one_after_another() for _ in range(CALLS_AT_ONCE)))
 
 
-def work(orders, lane, begun, calm):
-    """`begun` counts each lane's calls, and outlives a kill. `calm` is set after the last fault."""
+def set_up(orders):
+    """Returns the process's diary."""
+    global service_url
+    service_url = orders.provider_url
     shop.set_up(orders.database, shop.TIMEOUTS)
     shop.declare_usages()
+    from aigateway.calls import rests
     from aigateway.ledger import database
     from benchmarks.soak import sabotage
 
     database.RETRY_SECONDS = RETRY_SECONDS
+    rests.TRIAL_SECONDS = TRIAL_SECONDS
     if orders.broken:
         sabotage.break_ledger()
-    journal = Journal(orders.journal)
-    logging.getLogger("aigateway").addHandler(journal)
-    asyncio.run(make_calls(orders, lane, begun, journal))
+    diary = Diary(orders.diary)
+    logging.getLogger("aigateway").addHandler(diary)
+    return diary
+
+
+def work(orders, lane, begun, calm):
+    """`begun` counts each lane's calls, and outlives a kill. `calm` is set after the last fault."""
+    diary = set_up(orders)
+    asyncio.run(make_calls(orders, lane, begun, diary))
     while not calm.value and multiprocessing.parent_process().is_alive():
         time.sleep(0.05)
