@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from aigateway.providers import wire
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt, WireRequest
 from aigateway.providers.vendors.compatible import CompatibleAdapter
-from aigateway.values import AiMessage, AiOutputSchema, AiToolDefinition
+from aigateway.values import (
+    AiDocument,
+    AiImage,
+    AiMessage,
+    AiOutputSchema,
+    AiReasoning,
+    AiToolDefinition,
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,16 @@ class SentRequest:
     output_schema: AiOutputSchema | None
     max_output_tokens: int
     stream: bool
+    temperature: float | None
+    reasoning: AiReasoning
+
+    @property
+    def images(self) -> list[AiImage]:
+        return [image for message in self.messages for image in message.images]
+
+    @property
+    def documents(self) -> list[AiDocument]:
+        return [document for message in self.messages for document in message.documents]
 
     @property
     def text(self) -> str:
@@ -45,6 +62,8 @@ class ScriptedAdapter(CompatibleAdapter):
             prompt.output_schema,
             prompt.max_output_tokens,
             prompt.stream,
+            prompt.temperature,
+            prompt.reasoning,
         )
         request = super().build(endpoint, model, prompt)
         return Question(endpoint, request.path, request.body, model=model.name, sent=sent)

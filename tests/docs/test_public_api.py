@@ -11,15 +11,17 @@ from tests.docs.pages import PAGES, ROOT, tokens
 PUBLIC = {
     "aigateway": """
         AiActor AiAudience AiBudgetExceededError AiCallStatus AiCapability AiComplianceReason
-        AiComplianceState AiComplianceStatus AiCostCeilingError AiEmbeddings AiError AiExternalCost
+        AiComplianceState AiComplianceStatus AiCostCeilingError AiDocument AiEmbeddings AiError
+        AiExternalCost
         AiFinishReason AiGuardrailBlockedError AiImage AiJurisdiction AiJurisdictionRefusedError
         AiKeyDecryptionError AiLedgerUnavailableError AiMessage AiObligation AiOutputSchema
-        AiProvenance AiProvider AiProviderUnavailableError AiRateLimitExceededError AiRequest
+        AiProvenance AiProvider AiProviderUnavailableError AiRateLimitExceededError AiReasoning
+        AiRequest
         AiResourceInUseError AiResponse AiRole AiTier AiTokenUsage AiToolCall AiToolDefinition
         AiTransparency AiUsage AiUsageViolationError AiVerdict CoreGuardrail GuardrailMode Html
         InactiveAiUsageError InactiveReason InvalidAiArgumentError Keywords ProviderFailure
         StreamCompleted StreamEvent TextDelta ToolCallReceived UnknownAiUsageError UntrustedContent
-        UntrustedSource declare_external_usage declare_usage AiDocument AiReasoning
+        UntrustedSource declare_external_usage declare_usage
     """,
     "aigateway.admin": "SCREENS register",
     "aigateway.agent": """

@@ -10,10 +10,18 @@ from typing import Any
 from aigateway.providers import wire
 from aigateway.providers.base import Json, ModelProfile, Prompt
 from aigateway.providers.formats import schemas
-from aigateway.values import AiDocument, AiImage, AiMessage, AiToolDefinition, validation
+from aigateway.values import (
+    AiDocument,
+    AiImage,
+    AiMessage,
+    AiReasoning,
+    AiToolDefinition,
+    validation,
+)
 from aigateway.values.enums import LeastThinking
 
 EFFORTS = (LeastThinking.EFFORT_NONE, LeastThinking.EFFORT_LOW)
+OPENAI_REASONING_MODEL = re.compile(r"(?<![a-z0-9])(o[1-9](?![a-z0-9])|gpt-[5-9])", re.IGNORECASE)
 
 
 class CallIds:
@@ -72,6 +80,17 @@ def function_tool(tool: AiToolDefinition, parameters: Json | None = None) -> Jso
 
 def least_effort(model: ModelProfile) -> str | None:
     return model.least_thinking if model.least_thinking in EFFORTS else None
+
+
+def effort_for(model: ModelProfile, prompt: Prompt) -> str | None:
+    """The effort in OpenAI's words. A model that is not known to reason would refuse any."""
+    least = least_effort(model)
+    return str(prompt.reasoning) if least and prompt.reasoning != AiReasoning.LEAST else least
+
+
+def document_name(number: int) -> str:
+    """Some formats want a file name. `number` counts from 1 in a message."""
+    return f"document-{number}.pdf"
 
 
 def state_of(message: AiMessage, name: str) -> Any:

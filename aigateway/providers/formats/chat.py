@@ -1,7 +1,7 @@
 """Requests in Chat Completions, the format of most vendors and self-hosted servers."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 
 from aigateway.providers import wire
@@ -17,7 +17,7 @@ from aigateway.providers.description import host_of
 from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.chat_reader import ChatReader
 from aigateway.providers.formats.openai_endpoints import OpenAiEndpoints
-from aigateway.values import AiMessage, AiRole
+from aigateway.values import AiDocument, AiMessage, AiRole
 
 CALL_ID = re.compile(r"[!-~]{1,40}")
 MISTRAL_CALL_ID = re.compile(r"[A-Za-z0-9]{9}")
@@ -31,6 +31,12 @@ GEMINI_STAND_IN = {"google": {"thought_signature": "skip_thought_signature_valid
 DEEPSEEK_HOST = "api.deepseek.com"
 # Not the R1 models, which other hosts serve, and some of those refuse the field.
 DEEPSEEK_MODEL = re.compile(r"deepseek-(chat|reasoner|flash|pro|v[0-9])", re.IGNORECASE)
+# Claude's recent models refuse a temperature, whoever serves them.
+CLAUDE_MODEL = re.compile(r"claude", re.IGNORECASE)
+# The options by which a caller takes over how much the model reasons.
+REASONING_OPTIONS = {"reasoning_effort", "reasoning", "prompt_mode"}
+
+DocumentPart = Callable[[AiDocument, int], Json]
 
 
 class ChatAdapter(OpenAiEndpoints):
@@ -49,6 +55,7 @@ class ChatAdapter(OpenAiEndpoints):
     shows_schema = False
     # Call ids of nine letters and digits, and no user's turn straight after a tool result.
     mistral_rules = False
+    max_temperature = 2.0
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
         mistral_rules = self.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
@@ -56,7 +63,7 @@ class ChatAdapter(OpenAiEndpoints):
         if prompt.output_schema and (prompt.json_mode or not self.shows_schema):
             system = schemas.described_in(prompt.system, prompt.output_schema)
             prompt = replace(prompt, system=system)
-        turns = conversation(prompt, mistral_rules=mistral_rules)
+        turns = conversation(prompt, self.document_part, mistral_rules=mistral_rules)
         add_stand_ins(turns, host_of(endpoint.base_url), model.name)
         body = {
             "model": model.name,
@@ -74,16 +81,40 @@ class ChatAdapter(OpenAiEndpoints):
         elif prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        effort = building.least_effort(model)
-        if effort and not prompt.options.keys() & {"reasoning_effort", "reasoning", "prompt_mode"}:
-            body["reasoning_effort"] = effort
-        return self.post(endpoint, "/chat/completions", building.merged(prompt.options, body))
+        if REASONING_OPTIONS.isdisjoint(prompt.options):
+            body |= self.reasoning_fields(model, prompt)
+        body = building.merged(prompt.options, body)
+        if prompt.temperature is not None and takes_temperature(model, body):
+            body.setdefault("temperature", min(prompt.temperature, self.max_temperature))
+        return self.post(endpoint, "/chat/completions", body)
+
+    def reasoning_fields(self, model: ModelProfile, prompt: Prompt) -> Json:
+        """What asks `model` for `prompt.reasoning`."""
+        effort = building.effort_for(model, prompt)
+        if effort and (self.mistral_rules or MISTRAL_MODEL.search(model.name)):
+            # These have two efforts: their least, and "high".
+            effort = "high" if effort in ("medium", "high") else building.least_effort(model)
+        return {"reasoning_effort": effort} if effort else {}
+
+    def document_part(self, document: AiDocument, number: int) -> Json:
+        """The part of a user's turn that holds its PDF of that number, counted from 1."""
+        file = {
+            "filename": building.document_name(number),
+            "file_data": building.data_url(document),
+        }
+        return {"type": "file", "file": file}
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
         return ChatReader(headers, stream=stream)
 
 
-def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:
+def takes_temperature(model: ModelProfile, body: Json) -> bool:
+    if building.OPENAI_REASONING_MODEL.search(model.name):
+        return (body.get("reasoning_effort") or wire.dig(body, "reasoning", "effort")) == "none"
+    return not CLAUDE_MODEL.search(model.name)
+
+
+def conversation(prompt: Prompt, document_part: DocumentPart, *, mistral_rules: bool) -> list[Json]:
     ids = building.CallIds(MISTRAL_CALL_ID if mistral_rules else CALL_ID)
     turns: list[Json] = [{"role": "system", "content": prompt.system}] if prompt.system else []
     for message in prompt.messages:
@@ -91,7 +122,7 @@ def conversation(prompt: Prompt, *, mistral_rules: bool) -> list[Json]:
             if mistral_rules and turns and turns[-1]["role"] == "tool":
                 # Mistral refuses a user's turn straight after a tool result.
                 turns.append({"role": "assistant", "content": "OK"})
-            turns.append({"role": "user", "content": user_content(message)})
+            turns.append({"role": "user", "content": user_content(message, document_part)})
         elif message.role == AiRole.TOOL:
             call_id = ids.for_result(message)
             turns.append({"role": "tool", "tool_call_id": call_id, "content": message.text})
@@ -116,11 +147,13 @@ def text_parts(message: AiMessage) -> list[Json]:
     return [{"type": "text", "text": message.text}] if message.text else []
 
 
-def user_content(message: AiMessage) -> str | list[Json]:
-    if not message.images:
+def user_content(message: AiMessage, document_part: DocumentPart) -> str | list[Json]:
+    if not (message.images or message.documents):
         return message.text
-    urls = map(building.data_url, message.images)
-    return [*({"type": "image_url", "image_url": {"url": u}} for u in urls), *text_parts(message)]
+    parts = [document_part(each, number) for number, each in enumerate(message.documents, 1)]
+    for image in message.images:
+        parts.append({"type": "image_url", "image_url": {"url": building.data_url(image)}})
+    return [*parts, *text_parts(message)]
 
 
 def assistant_turn(message: AiMessage, ids: building.CallIds) -> Json:

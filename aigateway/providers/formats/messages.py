@@ -18,7 +18,7 @@ from aigateway.providers.base import (
 from aigateway.providers.formats import building, schemas
 from aigateway.providers.formats.messages_reader import MessagesReader
 from aigateway.providers.listing import ListedModel, Listing, size
-from aigateway.values import AiCapability, AiMessage, AiRole
+from aigateway.values import AiCapability, AiDocument, AiImage, AiMessage, AiReasoning, AiRole
 from aigateway.values.enums import LeastThinking
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
 # From the least reasoning to the most.
 THINKING_TYPES = (LeastThinking.DISABLED, LeastThinking.BETWEEN_TOOLS, LeastThinking.ADAPTIVE)
+# Models before 4.6 take a number of tokens to think with, and no effort.
+THINKS_BY_BUDGET = re.compile(r"claude-(3-7|(haiku|sonnet|opus)-4(-[015])?(?![-.]?\d{1,2}\b))")
+THINKING_BUDGETS = {AiReasoning.LOW: 1024, AiReasoning.MEDIUM: 4096, AiReasoning.HIGH: 16_384}
 
 
 class MessagesAdapter(Adapter):
@@ -44,7 +47,8 @@ class MessagesAdapter(Adapter):
         return KeyAuth(endpoint.api_key, "x-api-key")
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
-        options = with_reasoning(prompt.options, model)
+        # No temperature is sent: this version of the API refuses any.
+        options = with_reasoning(prompt, model)
         # Anthropic refuses a long-lived cache point after a short one, so the option sets ours.
         cache_control = options.pop("cache_control", {"type": "ephemeral"})
         tools = [
@@ -94,17 +98,32 @@ class MessagesAdapter(Adapter):
         return True
 
 
-def with_reasoning(given: Mapping[str, Any], model: ModelProfile) -> Json:
-    """The options, with the effort in its place and, unless they set it, the least thinking."""
-    options = dict(given)
+def with_reasoning(prompt: Prompt, model: ModelProfile) -> Json:
+    """The options, with the effort in its place and, unless they set it, the prompt's thinking."""
+    options = dict(prompt.options)
     effort = options.pop("effort", None) or wire.dig(options, "output_config", "effort")
     # At the two highest efforts, Anthropic refuses to turn thinking off.
     is_ours = "thinking" not in options and effort not in ("xhigh", "max")
     if is_ours and model.least_thinking in THINKING_TYPES:
-        options["thinking"] = {"type": model.least_thinking}
-        if model.least_thinking == LeastThinking.ADAPTIVE:
-            effort = effort or "low"
+        options["thinking"] = thinking_for(prompt, model)
+        if options["thinking"]["type"] == LeastThinking.ADAPTIVE and not effort:
+            effort = "low" if prompt.reasoning == AiReasoning.LEAST else str(prompt.reasoning)
     return building.merged(options, {"output_config": {"effort": effort}}) if effort else options
+
+
+def thinking_for(prompt: Prompt, model: ModelProfile) -> Json:
+    least = {"type": model.least_thinking}
+    # A model that is made to call a tool cannot think first.
+    is_forced = wire.dig(dict(prompt.options), "tool_choice", "type") in ("any", "tool")
+    if prompt.reasoning == AiReasoning.LEAST or is_forced:
+        return least
+    if not THINKS_BY_BUDGET.search(model.name):
+        return {"type": "adaptive"}
+    # The budget comes out of the output cap, and half of that is kept for the answer.
+    budget = min(THINKING_BUDGETS[prompt.reasoning], prompt.max_output_tokens // 2)
+    if budget < THINKING_BUDGETS[AiReasoning.LOW]:
+        return least
+    return {"type": "enabled", "budget_tokens": budget}
 
 
 def with_cache_point(blocks: list[Json], cache_control: object) -> list[Json]:
@@ -142,14 +161,16 @@ def text_blocks(text: str) -> list[Json]:
 
 
 def user_blocks(message: AiMessage) -> list[Json]:
-    sources = (
-        {"type": "base64", "media_type": image.media_type, "data": building.base64_of(image)}
-        for image in message.images
-    )
     return [
-        *({"type": "image", "source": source} for source in sources),
+        *(file_block("document", document) for document in message.documents),
+        *(file_block("image", image) for image in message.images),
         *text_blocks(message.text),
     ]
+
+
+def file_block(kind: str, file: AiImage | AiDocument) -> Json:
+    source = {"type": "base64", "media_type": file.media_type, "data": building.base64_of(file)}
+    return {"type": kind, "source": source}
 
 
 def assistant_blocks(message: AiMessage, ids: building.CallIds) -> list[Json]:
@@ -175,6 +196,7 @@ def listed_model(name: str, entry: Json) -> ListedModel:
         AiCapability.TOOLS: True,
         AiCapability.STRUCTURED_OUTPUT: supports("structured_outputs"),
         AiCapability.VISION: supports("image_input"),
+        AiCapability.DOCUMENTS: supports("pdf_input"),
     }
     thinking = (kind for kind in THINKING_TYPES if supports("thinking", "types", kind))
     return ListedModel(

@@ -20,7 +20,7 @@ from aigateway.providers.formats.framing import JsonLines
 from aigateway.providers.formats.openai_endpoints import listed_model
 from aigateway.providers.formats.reading import FormatReader
 from aigateway.providers.listing import Listing
-from aigateway.values import AiFinishReason, AiRole
+from aigateway.values import AiFinishReason, AiReasoning, AiRole
 from aigateway.values.enums import LeastThinking
 
 FINISH_REASONS = {
@@ -37,6 +37,8 @@ class OllamaChatAdapter(Adapter):
     unsigned_state = frozenset({"thinking"})
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        if any(message.documents for message in prompt.messages):
+            raise self._unsupported("reads no PDF")
         body: Json = {
             "model": model.name,
             "messages": conversation(prompt),
@@ -52,13 +54,15 @@ class OllamaChatAdapter(Adapter):
             body |= building.tool_fields(prompt, tools, no_calls=None)
         # Ollama has no `tool_choice`: a model that is shown tools may call them.
         options = {name: value for name, value in prompt.options.items() if name != "tools"}
-        defaults = {
-            "think": "low" if model.least_thinking == LeastThinking.EFFORT_LOW else False,
+        defaults: Json = {
+            "think": think_for(model, prompt),
             # Otherwise Ollama drops what does not fit, and answers as if it had read it all.
             "truncate": False,
             "shift": False,
             "options": {"num_ctx": context_for(body, prompt, model)},
         }
+        if prompt.temperature is not None:
+            defaults["options"]["temperature"] = prompt.temperature
         body = building.merged(building.merged(defaults, options), body)
         return self.post(native(endpoint), "/api/chat", body)
 
@@ -93,6 +97,14 @@ def native(endpoint: Endpoint) -> Endpoint:
     root, _, last = endpoint.base_url.rpartition("/")
     is_path = last in ("v1", "api") and not root.endswith("/")
     return replace(endpoint, base_url=root) if is_path else endpoint
+
+
+def think_for(model: ModelProfile, prompt: Prompt) -> str | bool | None:
+    """A model that always reasons takes a level. Any other can only be switched on or off."""
+    if model.least_thinking == LeastThinking.EFFORT_LOW:
+        return building.effort_for(model, prompt)
+    # Ollama refuses to switch on a model that cannot reason.
+    return bool(model.least_thinking) and prompt.reasoning != AiReasoning.LEAST
 
 
 def context_for(body: Json, prompt: Prompt, model: ModelProfile) -> int:

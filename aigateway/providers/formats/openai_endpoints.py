@@ -18,6 +18,7 @@ CAPABILITY_WORDS = {
     AiCapability.STRUCTURED_OUTPUT: {"completion_chat", "completion", "structured_outputs"},
     AiCapability.TOOLS: {"function_calling", "tools"},
     AiCapability.VISION: {"vision", "image"},
+    AiCapability.DOCUMENTS: {"file"},
     AiCapability.EMBEDDINGS: {"embedding"},
 }
 CONTEXT_FIELDS = ("max_context_length", "context_length", "context_window", "max_model_len")

@@ -52,10 +52,12 @@ class ResponsesAdapter(OpenAiEndpoints):
         elif prompt.output_schema:
             schema = schemas.for_openai(prompt.output_schema)
             body["text"] = {"format": {"type": "json_schema", **schema}}
-        effort = building.least_effort(model)
+        effort = building.effort_for(model, prompt)
         options = building.merged(
             {"reasoning": {"effort": effort}} if effort else {}, prompt.options
         )
+        if prompt.temperature is not None and takes_temperature(model, options):
+            options.setdefault("temperature", prompt.temperature)
         return self.post(endpoint, "/responses", building.merged(options, body))
 
     def reader(self, headers: Mapping[str, str], *, stream: bool) -> Reader:
@@ -63,6 +65,13 @@ class ResponsesAdapter(OpenAiEndpoints):
 
     def stops_when_left(self, endpoint: Endpoint) -> bool:
         return True
+
+
+def takes_temperature(model: ModelProfile, options: Json) -> bool:
+    """A model that can reason takes one only while its reasoning is off."""
+    if effort := wire.dig(options, "reasoning", "effort"):
+        return bool(effort == "none")
+    return not building.OPENAI_REASONING_MODEL.search(model.name)
 
 
 def system_items(prompt: Prompt, model: ModelProfile) -> list[Json]:
@@ -90,9 +99,17 @@ def conversation(prompt: Prompt) -> Iterator[Json]:
 
 
 def user_content(message: AiMessage) -> str | list[Json]:
-    if not message.images:
+    if not (message.images or message.documents):
         return message.text
     parts = [
+        {
+            "type": "input_file",
+            "filename": building.document_name(number),
+            "file_data": building.data_url(document),
+        }
+        for number, document in enumerate(message.documents, 1)
+    ]
+    parts += [
         {"type": "input_image", "image_url": building.data_url(image), "detail": "auto"}
         for image in message.images
     ]

@@ -2,9 +2,11 @@
 
 from decimal import Decimal
 
+from aigateway.providers.base import Json
 from aigateway.providers.description import OUTSIDE_EU, Place
+from aigateway.providers.formats import building
 from aigateway.providers.formats.chat import ChatAdapter
-from aigateway.values import AiJurisdiction, AiProvider
+from aigateway.values import AiDocument, AiJurisdiction, AiProvider
 
 
 class MistralAdapter(ChatAdapter):
@@ -22,5 +24,9 @@ class MistralAdapter(ChatAdapter):
 
     takes_stream_options = False
     mistral_rules = True
+    max_temperature = 1.5
     dimensions_field = "output_dimension"
     batch_texts = 128
+
+    def document_part(self, document: AiDocument, number: int) -> Json:
+        return {"type": "document_url", "document_url": building.data_url(document)}
