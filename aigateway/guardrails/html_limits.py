@@ -53,7 +53,7 @@ class HtmlTooComplexError(InvalidAiArgumentError):
 
 class Element(NamedTuple):
     name: str
-    # The length of its tag, if a parser would copy it.
+    # The length of its two tags, if a parser would copy it.
     copy_size: int
 
 
@@ -72,7 +72,7 @@ def check(text: str) -> None:
             continue
         name = name.lower()
         if not slash:
-            _start(opened, name, len(tag[0]))
+            _start(opened, name, len(tag[0]) + len(f"</{name}>"))
         elif not in_comment:
             _end(opened, name)
         # A parser may end this tag sooner than we do, and find more of them inside it.

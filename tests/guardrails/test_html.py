@@ -93,6 +93,7 @@ def numbered(template, count=700):
         numbered("<p><b a=N><table></b></table>x"),
         numbered("<p><b a=N title='></b>'>x"),
         numbered("<div>"),
+        "<p>" + "<b><i><u>" * 3 + numbered("<p>x", 3000),
         numbered("<dd><li>"),
         f"<p{numbered(' aN')}>",
         f'<p><a title="{"x" * 5000}">{numbered("<p>x")}',
