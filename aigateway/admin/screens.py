@@ -84,7 +84,7 @@ class Screen:
             if response.status_code == 405 and request.method == "GET":
                 # After signing in, the browser asks for the address that the form was sent to.
                 messages.info(request, _("Nothing was done. Press the button again to go on."))
-                return redirect(back)
+                return redirect(self.url() if back == request.get_full_path() else back)
             return response
 
         # admin_view() checks the CSRF token. The middleware would refuse before we could explain.

@@ -6,7 +6,9 @@ The log is only read, and the totals are changed one at a time, so no call has t
 
 from datetime import timedelta
 
+from django.apps.registry import Apps
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from django.db.models import Max, Min, Q, Sum
 from django.utils import timezone
 
@@ -15,7 +17,7 @@ KEY = ("day", "usage_id", "on_behalf_of", "provider", "model", "currency", "stat
 RECENT = timedelta(days=63)
 
 
-def fill_in(apps, schema_editor):
+def fill_in(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     alias = schema_editor.connection.alias
     log = apps.get_model("aigateway", "AiUsageLog").objects.using(alias)
     totals = apps.get_model("aigateway", "AiDailyTotal").objects.using(alias)

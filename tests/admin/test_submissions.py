@@ -4,12 +4,17 @@ import json
 import threading
 
 import pytest
+from django.contrib import admin
+from django.contrib.messages.storage.cookie import CookieStorage
 
+from aigateway.admin.bulk import bulk_action
 from aigateway.admin.common import submissions
-from aigateway.models import AiConnection, AiFormSubmission, AiUsageLog
+from aigateway.models import AiBulkRun, AiConnection, AiFormSubmission, AiUsageLog
 from aigateway.services import writer
 from tests.admin import pages
 from tests.admin.pages import CONNECTIONS, MODELS, ROOT, TRY
+from tests.bulk.jobs import declare_job
+from tests.bulk.models import Tea
 from tests.calls import in_threads
 from tests.loopback import Reply, chat_answer
 
@@ -84,6 +89,19 @@ def test_an_action_of_a_list_acts_once(visit, admin_client, connection, server):
         pages.act(admin_client, CONNECTIONS, "test", connection, csrfmiddlewaretoken=token)
 
     assert len(server.requests) == 1
+
+
+def test_a_bulk_action_on_the_shops_own_list_draws_up_one_run(rf, admin_user, provider):
+    action = bulk_action(declare_job())
+    request = rf.post("/admin/shop/tea/", {"csrfmiddlewaretoken": "of one page"})
+    request.user = admin_user
+    request._messages = CookieStorage(request)
+    screen = admin.ModelAdmin(Tea, admin.site)
+
+    first = action(screen, request, Tea.objects.all())
+    second = action(screen, request, Tea.objects.all())
+
+    assert first.url == second.url == f"{ROOT}/bulk/{AiBulkRun.objects.get().pk}/"
 
 
 def test_signing_in_again_leads_back_to_the_buttons_page(client, admin_user, connection, server):

@@ -137,8 +137,8 @@ class ModelList(ResourceScreen):
         if price_doubt(row):
             amount = format_html("{} {}", amount, display.badge(_("Check the price"), "warning"))
         prices = _("%(input)s in, %(output)s out, per million tokens") % {
-            "input": display.number(row.input_price),
-            "output": display.number(row.output_price),
+            "input": display.price(row.input_price),
+            "output": display.price(row.output_price),
         }
         return display.stacked(amount, prices)
 
