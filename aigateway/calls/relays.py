@@ -70,21 +70,29 @@ class ThreadRelay(Relay):
 
     async def stop(self, error: BaseException) -> None:
         body = self.call.body
-        is_left = isinstance(error, LEAVING) and self.call.must_read_on()
-        if not (body and body.answer and is_left) or draining.drainers.is_full():
+        reply = body.attempt.reply if body else None
+        if not (body and body.answer and reply and isinstance(error, LEAVING)):
             await super().stop(error)
             return
         # A view's runtime refuses to read for a visitor who has left.
         body.attempt.runtime = SYNC
-        # Only this thread can settle a row of its own transaction, and a script needs no wait.
-        is_remote = body.attempt.reply and body.attempt.reply.from_network
-        in_background = is_remote and not database.must_join()
-        if not (in_background and draining.drainers.submit(lambda: finish(self.drain(body)))):
-            await self.drain(body)
+        if not reply.from_network:
+            await self.drain(body, self.call.must_read_on)
+        elif not self.call.must_read_on() or draining.drainers.is_full():
+            # What has arrived unread is billed too, however slow the reader was.
+            reply.stop_waiting()
+            await self.drain(body, lambda: not body.finished)
+        # Only this thread can settle a row of its own transaction.
+        elif database.must_join() or not self.drain_in_background(body):
+            await self.drain(body, self.call.must_read_on)
 
-    async def drain(self, body: AnswerBody) -> None:
+    def drain_in_background(self, body: AnswerBody) -> bool:
+        return draining.drainers.submit(lambda: finish(self.drain(body, self.call.must_read_on)))
+
+    async def drain(self, body: AnswerBody, goes_on: Callable[[], bool]) -> None:
+        """Read for as long as `goes_on()`, and settle the call."""
         try:
-            while self.call.must_read_on():
+            while goes_on():
                 await body.read()
         except AiProviderUnavailableError as failure:
             if not body.has_output:

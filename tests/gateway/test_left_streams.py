@@ -188,3 +188,18 @@ def test_a_stream_left_before_its_first_byte_is_neither_resent_nor_charged_its_h
 def test_without_counts_only_a_whole_answer_is_estimated(leave, server, ending, is_hold):
     row = leave("mistral", chat_deltas("Green "), ending)
     assert (row.cost == row.hold) == is_hold
+
+
+def test_what_had_arrived_unread_is_charged_too(provider, usage):
+    was_read = threading.Event()
+    has_arrived = threading.Event()
+    has_left = threading.Event()
+    rest = chat_deltas(*["tea"] * 20)
+    provider.sends(*chat_deltas("Tea"), was_read.wait, *rest, has_arrived.set, has_left.wait)
+    with gateway.stream(AiRequest(usage, "Hi")) as stream:
+        next(stream)
+        was_read.set()
+        has_arrived.wait(10)
+    has_left.set()
+
+    assert only_row(status="aborted", estimated=True).output_tokens == 21

@@ -81,8 +81,8 @@ def test_an_answer_blocked_after_it_was_paid_keeps_its_cost(provider, declare):
     assert only_row().cost == counted(usage)[0] == Decimal("0.00002")
 
 
-def test_an_output_check_can_only_annotate_a_stream(provider, declare):
-    usage = declare(guardrails={"no_green": "block"})
+def test_an_output_check_can_annotate_a_stream(provider, declare):
+    usage = declare(guardrails={"no_green": "annotate"})
     response = list(gateway.stream(AiRequest(usage, "Hi")))[-1].response
     assert (response.annotations()[0].reason, only_row().status) == ("green", "succeeded")
 

@@ -126,13 +126,12 @@ def test_so_does_one_who_leaves_before_the_first_word(visitor, provider, gate, s
 
 @both
 def test_and_one_who_leaves_before_the_provider_has_sent_its_status(
-    request, visitor, provider, gate, sockets
+    visitor, provider, gate, sockets
 ):
-    provider.sends(gate(), *chat_ending(), before=[status := gate()])
+    provider.sends(*chat_deltas("Green "), gate(), *chat_ending(), before=[status := gate()])
     with waiting(visitor):
         eventually(lambda: status.reached)
-    if request.node.callspec.params["_running"] == "gunicorn":
-        status.set()  # A blocking call has nothing to hang up until then.
+    status.set()  # Until then, a hang-up would cost the whole hold.
     assert hung_up(sockets)
     assert settled().status == "aborted"
 

@@ -28,6 +28,9 @@ T = TypeVar("T")
 
 # How long the end of a body may take to follow the end of its answer.
 RELEASE_SECONDS = 0.05
+# How long reading what has arrived may take, in all and for each read.
+CATCH_UP_SECONDS = 0.25
+CATCH_UP_READ_SECONDS = 0.001
 
 _handlers: list[Handler] = []
 
@@ -58,10 +61,14 @@ class AsyncReply:
         await self.close()
         raise failure
 
+    def stop_waiting(self) -> None:
+        """From now on, `read` returns what has already arrived, and then fails."""
+        self._trip.wait_at_most(CATCH_UP_SECONDS, each_read=CATCH_UP_READ_SECONDS)
+
     async def release(self) -> None:
         """The answer is whole. Keep the connection for another call, if its body ends at once."""
         if self.from_network:
-            self._trip.wait_at_most(RELEASE_SECONDS)
+            self._trip.wait_at_most(RELEASE_SECONDS, each_read=RELEASE_SECONDS)
             with suppress(AiProviderUnavailableError):
                 while await self.read():
                     pass
@@ -83,6 +90,9 @@ class Reply:
 
     def read(self) -> bytes:
         return finish(self._reply.read())
+
+    def stop_waiting(self) -> None:
+        self._reply.stop_waiting()
 
     def release(self) -> None:
         finish(self._reply.release())

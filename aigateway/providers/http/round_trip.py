@@ -87,10 +87,11 @@ class RoundTrip:
                 return decoded
         return b""
 
-    def wait_at_most(self, seconds: float) -> None:
+    def wait_at_most(self, seconds: float, *, each_read: float) -> None:
         # Once the body has ended, the connection may be serving another call.
         if connection := self.connection:
             connection.guard.deadline = min(connection.guard.deadline, monotonic() + seconds)
+            connection.guard.read_timeout = each_read
 
     def check_open(self) -> None:
         # A loop that ends closes httpx's generators, which would look like the end of the body.
