@@ -22,7 +22,8 @@ def document(*, every_model: bool = False) -> Json:
     """Every site has the shipped models, so only those in use are listed, unless `every_model`."""
     tiers = {row.tier: row for row in rows.stored(AiTierAssignment)}
     usages = {row.usage_id: row for row in rows.stored(AiUsageSetting)}
-    in_use = {row.model_id for row in (*tiers.values(), *usages.values())}
+    in_use = {row.model_id for row in usages.values()}
+    in_use |= {row.model_id for row in tiers.values()}
     in_use |= {row.fallback_model_id for row in tiers.values()}
     models = [
         row

@@ -136,7 +136,9 @@ def write_tier(tier: str, entry: object) -> None:
         return
     values = inputs.mapping(entry, "")
     inputs.refuse_unknown(values, ["connection", "model", *tiers.READERS])
-    writer.assign_tier(tier, **{"connection": None, "model": None, **with_rows(values)})
+    # The writer says which of the two is missing.
+    arguments: Json = {"connection": None, "model": None, **with_rows(values)}
+    writer.assign_tier(tier, **arguments)
 
 
 def write_usage(usage_id: str, entry: object) -> None:
