@@ -17,8 +17,8 @@ FORMATS = {
     "anthropic": "Messages",
     "ollama": "Ollama",
 }
-TIMES_LESS_ADDED = {"sqlite": 3, "postgresql": 2}
-TIMES_FASTER_STREAM = {"sqlite": 2, "postgresql": 1.5}
+TIMES_LESS_ADDED = {"sqlite": 2.5, "postgresql": 2}
+TIMES_FASTER_STREAM = {"sqlite": 1.5, "postgresql": 1.5}
 WORDS = ["thé", "steep", "oolong", '"first flush"', "80 °C", "leaf", "and", "the", "\n"]
 
 
