@@ -42,19 +42,40 @@ def read_plan(path: Path) -> Facts:
     return tomllib.loads(path.read_text("utf-8"), parse_float=Decimal)
 
 
-def read_genai_prices(day: date) -> dict[tuple[str, str], Facts]:
+def vendors_of(plan: Facts) -> dict[str, Facts]:
+    return {provider: vendor for provider, vendor in plan.items() if provider != "prices_on"}
+
+
+def read_genai_prices(plan: Facts) -> dict[tuple[str, str], Facts]:
     from genai_prices.data import providers
 
+    day = plan["prices_on"]
+    wanted = {
+        genai_key(provider, vendor, name)
+        for provider, vendor in vendors_of(plan).items()
+        for name in vendor["models"]
+    }
     return {
         (provider.id, model.id): {
-            "prices": genai_prices_of(model.get_prices(datetime.combine(day, time(), UTC))),
+            "prices": dearest_prices_of(model, day),
             "context_size": model.context_window,
             "deprecated": model.deprecated,
         }
         for provider in providers
-        if provider.id in ("anthropic", "mistral", "openai", "ovhcloud")
         for model in provider.models
+        if (provider.id, model.id) in wanted
     }
+
+
+def genai_key(provider: str, vendor: Facts, name: str) -> tuple[str, str]:
+    return vendor.get("genai_provider", provider), vendor["models"][name].get("genai", name)
+
+
+def dearest_prices_of(model: Any, day: date) -> Facts:
+    """DeepSeek's prices change with the hour. A budget holds only at the highest."""
+    moments = (datetime.combine(day, time(hour), UTC) for hour in range(24))
+    offers = [genai_prices_of(model.get_prices(moment)) for moment in moments]
+    return max(offers, key=lambda prices: prices.get("input_price", 0))
 
 
 def genai_prices_of(rates: Any) -> Facts:
@@ -79,11 +100,18 @@ def read_litellm() -> dict[str, Facts]:
     return entries
 
 
+def litellm_entry(vendor: Facts, name: str, litellm: dict[str, Facts]) -> Facts:
+    chosen = vendor["models"][name]
+    prefix = chosen.get("litellm_prefix", vendor.get("litellm_prefix", ""))
+    return litellm.get(prefix + chosen.get("litellm", name), {})
+
+
 def litellm_prices_of(entry: Facts) -> Facts:
     prices: Facts = {}
     for ours, (_, theirs) in PRICES.items():
         for key, rate in entry.items():
-            if key == theirs:
+            # A cache write listed at zero has no surcharge. It still costs what input does.
+            if key == theirs and (rate or ours != "cache_write_price"):
                 prices[ours] = Decimal(rate) * 10**6
             elif long := re.fullmatch(rf"{theirs}_above_([0-9]+)k_tokens", key):
                 prices[f"long_{ours}"] = Decimal(rate) * 10**6
@@ -111,7 +139,9 @@ def capabilities_of(vendor: Facts, chosen: Facts, entry: Facts) -> list[str]:
     added = chosen.get("capabilities", [])
     if entry.get("mode") == "embedding" or "embeddings" in added:
         return ["embeddings"]
-    flagged = (name for flag, name in FLAGS.items() if entry.get(flag))
+    flagged = [name for flag, name in FLAGS.items() if entry.get(flag)]
+    if vendor.get("reads_pdf") and entry.get("supports_pdf_input"):
+        flagged.append("documents")
     return sorted({"streaming", *flagged, *added, *vendor.get("capabilities", [])})
 
 
@@ -131,6 +161,8 @@ def describe(provider: str, vendor: Facts, chosen: Facts, genai: Facts, entry: F
     dollars = genai.get("prices", {})
     offers = {"genai-prices": dollars if currency == "USD" else {}}
     offers["litellm"] = litellm_prices_of(entry)
+    if trusted := chosen.get("prices_from"):
+        offers = {trusted: offers[trusted]}
     if own := {name: Decimal(price) for name, price in chosen.items() if name.endswith("_price")}:
         offers = {chosen.get("source") or vendor["source"]: own}
     if capabilities == ["embeddings"]:
@@ -165,12 +197,11 @@ def build(
     plan: Facts, genai: dict[tuple[str, str], Facts], litellm: dict[str, Facts]
 ) -> list[Facts]:
     rows, questions = [], []
-    vendors = {provider: vendor for provider, vendor in plan.items() if provider != "prices_on"}
-    for provider, vendor in vendors.items():
+    for provider, vendor in vendors_of(plan).items():
         for name, chosen in vendor["models"].items():
-            known = genai.get((provider, name), {})
-            entry = litellm.get(vendor.get("litellm_prefix", "") + chosen.get("litellm", name), {})
-            last_day = date.fromisoformat(entry.get("deprecation_date", date.max.isoformat()))
+            known = genai.get(genai_key(provider, vendor, name), {})
+            entry = litellm_entry(vendor, name, litellm)
+            last_day = retirement_of(chosen, entry) or date.max
             try:
                 if known.get("deprecated") or last_day <= plan["prices_on"]:
                     raise ReviewNeededError("it is retired")
@@ -186,16 +217,42 @@ def build(
     return rows
 
 
+def retirement_of(chosen: Facts, entry: Facts) -> date | None:
+    announced = entry.get("deprecation_date")
+    return chosen.get("retires_on") or (date.fromisoformat(announced) if announced else None)
+
+
+def retirements(provider: str, vendor: Facts, litellm: dict[str, Facts]) -> dict[str, str]:
+    """Every announced date: a shop may have imported a model, or kept one that shipped before."""
+    prefix = vendor.get("litellm_prefix", "")
+    days = {
+        key.removeprefix(prefix): retirement_of({}, entry)
+        for key, entry in litellm.items()
+        if entry.get("mode") in ("chat", "responses", "embedding")
+        # Some of Vertex AI's ids have no prefix, and only this field says whose they are.
+        and entry["litellm_provider"].startswith(prefix.partition("/")[0] or provider)
+        and (key.startswith(prefix) or "/" not in key)
+    }
+    for name, chosen in vendor["models"].items():
+        days[name] = retirement_of(chosen, litellm_entry(vendor, name, litellm))
+    return {name.lower(): day.isoformat() for name, day in sorted(days.items()) if day}
+
+
 def main() -> None:
     plan = read_plan(PLAN)
+    litellm = read_litellm()
     try:
-        rows = build(plan, read_genai_prices(plan["prices_on"]), read_litellm())
+        rows = build(plan, read_genai_prices(plan), litellm)
     except ReviewNeededError as questions:
         sys.exit(f"{questions}\nLook these up, and settle them in catalogue.toml.")
     catalogue = {
         "prices_on": plan["prices_on"].isoformat(),
         "versions": {name: version(name) for name in ("genai-prices", "litellm")},
         "models": rows,
+        "retirements": {
+            provider: retirements(provider, vendor, litellm)
+            for provider, vendor in vendors_of(plan).items()
+        },
     }
     text = json.dumps(catalogue, indent=2, default=lambda price: f"{price.normalize():f}")
     CATALOGUE.write_text(text + "\n", "utf-8")

@@ -3,7 +3,7 @@
 The writer, the admin and the API read this and nothing else, so none of them names a provider.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from aigateway.values import AiJurisdiction
+from aigateway.values.secret import Secret
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
@@ -37,7 +38,8 @@ class ConnectionField:
     """A text that the merchant enters on a connection, besides its address and its key.
 
     A `secret` one is encrypted and never shown. `pattern` is a regular expression for the whole
-    value: give one to any field that goes into an address.
+    value: give one to any field that goes into an address. `check` returns what is wrong with a
+    value, in words that do not quote it, or None.
     """
 
     name: str
@@ -49,6 +51,7 @@ class ConnectionField:
     multiline: bool = False
     choices: Sequence[tuple[str, "StrOrPromise"]] = ()
     pattern: str = ""
+    check: Callable[[Secret], str | None] | None = None
 
 
 class ProviderDescription:
@@ -82,6 +85,10 @@ class ProviderDescription:
     @property
     def needs_key(self) -> bool:
         return self.takes_key and not self.key_is_optional
+
+    def needs(self, field: ConnectionField, details: Mapping[str, str]) -> bool:
+        """Whether a secret `field` must be filled in, given the fields that are not secret."""
+        return field.required
 
     def usual_address(self, details: Mapping[str, str]) -> str:
         """The address when none is entered. `details` are the fields that are not secret."""

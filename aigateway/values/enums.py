@@ -48,10 +48,15 @@ class AiProvider(TextChoices):
     MISTRAL = "mistral", "Mistral"
     ANTHROPIC = "anthropic", "Anthropic"
     OPENAI = "openai", "OpenAI"
+    GEMINI = "gemini", "Google Gemini"
+    VERTEX = "vertex", "Google Vertex AI"
     OPENAI_COMPATIBLE = "openai_compatible", _("OpenAI-compatible server")
     SCALEWAY = "scaleway", "Scaleway"
     OVHCLOUD = "ovhcloud", "OVHcloud"
     ALBERT = "albert", "Albert"
+    GROQ = "groq", "Groq"
+    DEEPSEEK = "deepseek", "DeepSeek"
+    XAI = "xai", "xAI"
     OLLAMA = "ollama", "Ollama"
     THELIA_AI = "thelia_ai", "Thelia AI"
 

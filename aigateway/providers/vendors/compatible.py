@@ -34,7 +34,7 @@ CHAT_ONLY_OPTIONS = {
 class CompatibleAdapter(Preset):
     name = AiProvider.OPENAI_COMPATIBLE
     label = AiProvider.OPENAI_COMPATIBLE.label
-    hosts = {"openrouter.ai": OUTSIDE_EU, "generativelanguage.googleapis.com": OUTSIDE_EU}
+    hosts = {"openrouter.ai": OUTSIDE_EU}
     asks_jurisdiction = True
     key_is_optional = True
 

@@ -1,7 +1,9 @@
-"""Providers that speak plain Chat Completions, and so need little more than an address."""
+"""Providers that speak one of OpenAI's formats, and so need little more than an address."""
 
-from aigateway.providers.description import IN_EU
+from aigateway.providers.base import Endpoint, Json, ModelProfile, Prompt
+from aigateway.providers.description import IN_EU, OUTSIDE_EU
 from aigateway.providers.formats.chat import ChatAdapter
+from aigateway.providers.formats.responses import ResponsesAdapter
 from aigateway.values import AiProvider
 
 
@@ -30,6 +32,46 @@ class AlbertAdapter(Preset):
     base_url = "https://albert.api.etalab.gouv.fr/v1"
     hosts = {"albert.api.etalab.gouv.fr": IN_EU}
     output_cap_field = "max_completion_tokens"
+
+
+class GroqAdapter(Preset):
+    name = AiProvider.GROQ
+    label = AiProvider.GROQ.label
+    base_url = "https://api.groq.com/openai/v1"
+    hosts = {"api.groq.com": OUTSIDE_EU}
+    key_variable = "GROQ_API_KEY"
+    output_cap_field = "max_completion_tokens"
+
+
+class DeepSeekAdapter(Preset):
+    name = AiProvider.DEEPSEEK
+    label = AiProvider.DEEPSEEK.label
+    base_url = "https://api.deepseek.com/v1"
+    hosts = {"api.deepseek.com": OUTSIDE_EU}
+    key_variable = "DEEPSEEK_API_KEY"
+
+    def reasoning_fields(self, model: ModelProfile, prompt: Prompt) -> Json:
+        if "thinking" in prompt.options:
+            return {}
+        fields = super().reasoning_fields(model, prompt)
+        # DeepSeek has a switch where the others have the effort "none".
+        is_off = fields.get("reasoning_effort") == "none"
+        return {"thinking": {"type": "disabled"}} if is_off else fields
+
+
+class XaiAdapter(ResponsesAdapter):
+    """On xAI's Chat Completions, the cap leaves reasoning out, so a budget would not hold."""
+
+    name = AiProvider.XAI
+    label = AiProvider.XAI.label
+    telemetry_name = "x_ai"
+    base_url = "https://api.x.ai/v1"
+    hosts = {"api.x.ai": OUTSIDE_EU}
+    key_variable = "XAI_API_KEY"
+
+    def stops_when_left(self, endpoint: Endpoint) -> bool:
+        # xAI does not promise it.
+        return False
 
 
 class TheliaAdapter(Preset):

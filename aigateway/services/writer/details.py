@@ -66,7 +66,8 @@ def set_plain(row: AiConnection, given: Given, *, new_provider: bool) -> None:
 def set_secrets(row: AiConnection, given: Given, *, new_provider: bool, moved: bool) -> None:
     """A blank secret keeps the stored one unless the connection has `moved`. None forgets it."""
     stored = {} if new_provider else dict(row.encrypted_details)
-    for field in registry.describe(row.provider).connection_fields:
+    provider = registry.describe(row.provider)
+    for field in provider.connection_fields:
         if not field.secret:
             continue
         if secret := cleaned(field, given.get(field.name)):
@@ -78,7 +79,7 @@ def set_secrets(row: AiConnection, given: Given, *, new_provider: bool, moved: b
                 argument(field.name),
                 gettext_noop("Enter it again: a stored secret is never sent to a new server."),
             )
-        if field.required and field.name not in stored and (given or moved):
+        if provider.needs(field, row.details) and field.name not in stored and (given or moved):
             raise inputs.missing(argument(field.name))
     row.encrypted_details = stored
 
@@ -110,6 +111,8 @@ def cleaned(field: ConnectionField, typed: Secret | None) -> Secret:
         raise refusal(
             name, gettext_noop("This is not in the expected form. Copy it again from the provider.")
         )
+    if field.check and (problem := field.check(value)):
+        raise refusal(name, problem)
     return value
 
 
