@@ -5,16 +5,17 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.management.base import GatewayCommand
 from aigateway.management.reporting import one_line
 from aigateway.services.transfer import document, exporting, importing
 from aigateway.values.locales import speaking
 
 
-class Command(BaseCommand):
+class Command(GatewayCommand):
     help = "Prints the settings as JSON, without any secret, or applies such a file."
 
     def add_arguments(self, parser: CommandParser) -> None:
