@@ -133,7 +133,7 @@ def test_a_merchant_sees_only_the_chosen_providers_fields(installed, office, liv
     expect(office.get_by_label("API key")).to_be_hidden()
     expect(office.get_by_text("Mistral is reached")).to_be_hidden()
     expect(office.get_by_text("In Acme's console, under Apps.")).to_be_visible()
-    office.get_by_label("Region").select_option(label="Europe")
+    office.get_by_role("combobox", name="Region").select_option(label="Europe")
     office.get_by_label("Client id").fill("shop")
     office.get_by_label("Client secret").fill(SECRET)
     office.get_by_role("button", name="Save", exact=True).click()
