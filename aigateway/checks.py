@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils.module_loading import import_string
 
+from aigateway.calls import attachments
 from aigateway.conf import OPTION_NAMES, Options, options
 from aigateway.declarations import usages
 from aigateway.guardrails import personal_data
@@ -19,6 +20,7 @@ from aigateway.guardrails.personal_data.numbers import numbering_plan
 from aigateway.middleware import AiActorMiddleware
 from aigateway.models import database_alias
 from aigateway.providers import registry
+from aigateway.values import AiCapability
 
 Messages = list[checks.CheckMessage]
 MAY_BE_ZERO = ("TRUSTED_PROXIES", "MAX_RETRY_WAIT")
@@ -117,6 +119,15 @@ def check_usages(**kwargs: Any) -> Messages:
                 f"The usage {redacting[0]!r} hides personal data, which needs two more packages.",
                 hint="Install django-aigateway with its 'privacy' extra.",
                 id="aigateway.E006",
+            )
+        )
+    reading = [each.id for each in usages.values() if AiCapability.DOCUMENTS in each.capabilities]
+    if reading and not attachments.can_read_pdfs():
+        messages.append(
+            checks.Error(
+                f"The usage {reading[0]!r} sends PDFs, which needs one more package.",
+                hint="Install django-aigateway with its 'documents' extra.",
+                id="aigateway.E007",
             )
         )
     if public_usages() and not any(issubclass(m, AiActorMiddleware) for m in middleware_classes()):

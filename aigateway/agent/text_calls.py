@@ -78,8 +78,11 @@ def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:
         # Many chat templates want the two roles to take turns.
         if turns and turns[-1].role == message.role == AiRole.USER:
             last = turns.pop()
-            text, images = f"{last.text}\n\n{message.text}", last.images + message.images
-            message = AiMessage.user(text, images=images)
+            message = AiMessage.user(
+                f"{last.text}\n\n{message.text}",
+                images=last.images + message.images,
+                documents=last.documents + message.documents,
+            )
         turns.append(message)
     return turns
 

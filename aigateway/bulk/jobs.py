@@ -16,6 +16,7 @@ from aigateway.tools import Action, ToolContext, ToolError, require_unchanged
 from aigateway.tools.context import active_user
 from aigateway.tools.plain import plain
 from aigateway.values import (
+    AiDocument,
     AiImage,
     AiMessage,
     AiOutputSchema,
@@ -38,6 +39,7 @@ class Prompt:
     _: KW_ONLY
     untrusted_contents: Iterable[UntrustedContent] = ()
     images: "Iterable[AiImage | bytes | File[Any]]" = ()
+    documents: "Iterable[AiDocument | bytes | File[Any]]" = ()
 
 
 def shop_language() -> translation.override:
@@ -90,7 +92,7 @@ class BulkJob(Action):
             prompt = Prompt(prompt)
         return AiRequest(
             self.usage,
-            [AiMessage.user(prompt.text, images=prompt.images)],
+            [AiMessage.user(prompt.text, images=prompt.images, documents=prompt.documents)],
             system=self.system,
             untrusted_contents=prompt.untrusted_contents,
             output_schema=self.output_schema,

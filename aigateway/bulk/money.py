@@ -16,7 +16,7 @@ from aigateway.calls.routing import Route
 from aigateway.calls.runtime import SYNC, finish
 from aigateway.calls.status import statuses
 from aigateway.conf import options
-from aigateway.exceptions import AiGuardrailBlockedError
+from aigateway.exceptions import AiGuardrailBlockedError, InvalidAiArgumentError
 from aigateway.models import AiBulkRun, AiUsageLog, database_alias
 from aigateway.values import AiCallStatus, AiRequest, AiTokenUsage
 from aigateway.values.money import from_units, multiply, to_units
@@ -60,7 +60,7 @@ def plans_for(job: BulkJob, rows: Iterable[Model], route: Route) -> Iterator[Pla
             continue
         try:
             yield plan_for(request, route)
-        except AiGuardrailBlockedError:
+        except (AiGuardrailBlockedError, InvalidAiArgumentError):
             continue
 
 

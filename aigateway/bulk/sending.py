@@ -24,6 +24,7 @@ from aigateway.exceptions import (
     AiGuardrailBlockedError,
     AiProviderUnavailableError,
     AiRateLimitExceededError,
+    InvalidAiArgumentError,
     ProviderFailure,
 )
 from aigateway.ledger import database
@@ -166,6 +167,8 @@ class Sender:
             case AiProviderUnavailableError(retryable=True):
                 return self.back_off(turn, error.retry_after, Next.FAIL if billed else Next.RETRY)
             case AiProviderUnavailableError() | AiGuardrailBlockedError():
+                return Next.FAIL
+            case InvalidAiArgumentError(field="images" | "documents"):
                 return Next.FAIL
         return Next.FAIL if billed else Next.PAUSE
 

@@ -7,7 +7,16 @@ from functools import partial
 
 from django.http import HttpRequest
 
-from aigateway.calls import callers, fallback, json_mode, outcomes, plans, relays
+from aigateway.calls import (
+    attachments,
+    callers,
+    fallback,
+    json_mode,
+    outcomes,
+    plans,
+    relays,
+    tuning,
+)
 from aigateway.calls.admission import Admission, Quote
 from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.attempt import Attempt
@@ -97,11 +106,10 @@ class Call:
 
     async def prepare(self) -> None:
         request = self.request
-        usage = callers.check_request(
-            request, stream=self.stream, optional=self.optional_capabilities
-        )
+        usage = self.checked_usage()
         if request.output_schema:
             structured.check_schema(request.output_schema)
+        self.request = await attachments.prepared(request, self.runtime)
         self.admission = Admission(
             self.runtime,
             usage,
@@ -111,6 +119,10 @@ class Call:
             on_behalf_of=self.on_behalf_of,
             ceiling=self.ceiling,
         )
+
+    def checked_usage(self) -> AiUsage:
+        optional = self.optional_capabilities
+        return callers.check_request(self.request, stream=self.stream, optional=optional)
 
     def quote(self, route: Route, *, falling_back: bool = False) -> Quote:
         """Route the request and run the free checks. Admission calls this."""
@@ -171,16 +183,27 @@ class Call:
     async def send(self) -> AnswerBody:
         if json_mode.is_needed(self.admission.route, self.plan):
             self.plan = json_mode.replanned(self.plan)
-        try:
-            return await self.send_plan()
-        except AiProviderUnavailableError as failure:
-            is_free = self.attempt and not self.attempt.billable
-            if not (is_free and json_mode.can_help(self.plan, failure)):
-                raise
-        self.plan = json_mode.replanned(self.plan)
-        body = await self.send_plan()
-        json_mode.remember(self.admission.route, self.plan)
-        return body
+        # Each round leaves out something that the last one sent, so there are few.
+        while True:
+            try:
+                body = await self.send_plan()
+            except AiProviderUnavailableError as failure:
+                plan = self.plan_after(failure)
+                if plan is None:
+                    raise
+                self.plan = plan
+            else:
+                if self.plan.prompt.json_mode:
+                    json_mode.remember(self.admission.route, self.plan)
+                return body
+
+    def plan_after(self, failure: AiProviderUnavailableError) -> plans.Plan | None:
+        """A plainer request, if the provider has refused a part of this one for free."""
+        if self.attempt is None or self.attempt.billable:
+            return None
+        if json_mode.can_help(self.plan, failure):
+            return json_mode.replanned(self.plan)
+        return tuning.without_what_was_refused(self.plan, failure)
 
     async def send_plan(self) -> AnswerBody:
         self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline)

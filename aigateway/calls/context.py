@@ -9,6 +9,7 @@ import string
 from collections.abc import Iterable
 from dataclasses import replace
 
+from aigateway.calls import file_tokens
 from aigateway.providers.base import Prompt
 from aigateway.values import AiMessage, AiOutputSchema, AiRequest, AiRole, AiToolDefinition
 from aigateway.values.money import divide_up
@@ -21,7 +22,6 @@ NOT_ASCII_BYTES_PER_TOKEN = 2
 # What the model's template adds to the prompt, and to each message.
 TEMPLATE_TOKENS = 100
 MESSAGE_TOKENS = 10
-USUAL_IMAGE_TOKENS = 1500
 # What the gateway adds to a chat: its notices, and the delimiters around a message.
 NOTICE_TOKENS = 300
 DELIMITER_TOKENS = 30
@@ -43,8 +43,8 @@ def tokens_of_data(value: object) -> int:
 
 def tokens_of_message(message: AiMessage) -> int:
     calls = sum(tokens_of_data([call.name, call.arguments]) for call in message.tool_calls)
-    images = USUAL_IMAGE_TOKENS * len(message.images)
-    return MESSAGE_TOKENS + tokens_in(message.text) + calls + images
+    files = file_tokens.of_messages([message], model="").likely
+    return MESSAGE_TOKENS + tokens_in(message.text) + calls + files
 
 
 def tokens_of_preamble(

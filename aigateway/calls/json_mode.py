@@ -34,9 +34,7 @@ def can_help(plan: Plan, failure: AiProviderUnavailableError) -> bool:
 
 def replanned(plan: Plan) -> Plan:
     """The same call in JSON mode. Its hold stands, since the schema has only moved."""
-    prompt = replace(plan.prompt, json_mode=True)
-    wire = plan.adapter.build(plan.target.endpoint, plan.target.profile, prompt)
-    return replace(plan, prompt=prompt, wire=wire)
+    return plan.with_prompt(replace(plan.prompt, json_mode=True))
 
 
 def remember(route: Route, plan: Plan) -> None:

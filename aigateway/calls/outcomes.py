@@ -151,8 +151,9 @@ def transcript_of(
 ) -> Transcript:
     turns = [f"[system]\n{plan.prompt.system}"] if plan.prompt.system else []
     for message in plan.prompt.messages:
-        images = [f"({image.media_type}, {len(image.data)} bytes)" for image in message.images]
-        turns.append("\n".join([f"[{message.role}]", *images, words_of(message)]))
+        # A file is never stored: nothing could hide the personal data in it.
+        files = [f"({each.media_type}, {len(each.data)} bytes)" for each in message.files]
+        turns.append("\n".join([f"[{message.role}]", *files, words_of(message)]))
     expires_at = timezone.now() + timedelta(days=route.setting.prompt_retention_days)
     said = [words_of(answer)] if answer else []
     if isinstance(error, AiProviderUnavailableError) and error.provider_message:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from aigateway.calls import context, provider_state
+from aigateway.calls import context, file_tokens, provider_state
 from aigateway.calls.routing import Route, Target
 from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers import registry
@@ -16,9 +16,8 @@ from aigateway.values.prices import Prices
 # come on top: Anthropic, for one, adds over 300 tokens to explain tools.
 TEMPLATE_TOKENS = 100
 MESSAGE_TOKENS = 10
-FEATURE_TOKENS = 1000
-# OpenAI's small models count a large picture as up to 48,169 tokens; most stop near 5,000.
-IMAGE_TOKENS = 50_000
+TOOLS_TOKENS = 1000
+SCHEMA_TOKENS = 400
 # For estimates. Prose runs at about four, so this errs on the side of the budget.
 BYTES_PER_TOKEN = 3
 # No call costs this much. The bound keeps a garbled figure from overflowing the counters.
@@ -38,6 +37,11 @@ class Plan:
     @property
     def hold(self) -> int:
         return self.prices.ceiling(self.most_input_tokens, self.prompt.max_output_tokens)
+
+    def with_prompt(self, prompt: Prompt) -> "Plan":
+        """The same call, for a `prompt` that can cost no more."""
+        wire = self.adapter.build(self.target.endpoint, self.target.profile, prompt)
+        return replace(self, prompt=prompt, wire=wire)
 
     def tokens(self, answer: Answer) -> tuple[AiTokenUsage, bool]:
         """The counts that the provider reported, and whether some had to be estimated."""
@@ -92,15 +96,16 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
     )
     prompt.messages = provider_state.messages_to_send(prompt, target, adapter)
     wire = adapter.build(endpoint, target.profile, prompt)
-    images = request.images
-    size = len(wire.body or b"") - sum(divide_up(len(image.data), 3) * 4 for image in images)
-    features = bool(prompt.tools or "tools" in prompt.options) + bool(prompt.output_schema)
+    size = max(len(wire.body or b"") - base64_size(prompt), 0)
+    files = file_tokens.of_messages(prompt.messages, target.model.name)
+    has_tools = bool(prompt.tools or "tools" in prompt.options)
     most = (
         size
         + TEMPLATE_TOKENS
         + MESSAGE_TOKENS * len(prompt.messages)
-        + FEATURE_TOKENS * features
-        + IMAGE_TOKENS * len(images)
+        + TOOLS_TOKENS * has_tools
+        + SCHEMA_TOKENS * bool(prompt.output_schema)
+        + files.most
     )
     context_size = target.model.context_size
     if context_size and most + prompt.max_output_tokens > context_size:
@@ -109,7 +114,12 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
             prompt = replace(prompt, max_output_tokens=cap)
             wire = adapter.build(endpoint, target.profile, prompt)
     most = min(most, context_size or most)
-    likely = min(divide_up(size, BYTES_PER_TOKEN) + context.USUAL_IMAGE_TOKENS * len(images), most)
+    likely = min(divide_up(size, BYTES_PER_TOKEN) + files.likely, most)
     long_cache = adapter.keeps_cache_long(prompt.options)
     prices = target.prices.with_long_cache() if long_cache else target.prices
     return Plan(target, adapter, prompt, wire, prices, most, likely)
+
+
+def base64_size(prompt: Prompt) -> int:
+    """What the files weigh in a body. They are counted by their pixels and pages instead."""
+    return sum(divide_up(len(file.data), 3) * 4 for each in prompt.messages for file in each.files)

@@ -27,10 +27,10 @@ class Prefix:
 
     def add(self, message: AiMessage) -> None:
         calls = [(call.id, call.name, call.arguments) for call in message.tool_calls]
-        images = [hashlib.sha256(image.data).hexdigest() for image in message.images]
+        files = [hashlib.sha256(file.data).hexdigest() for file in message.files]
         # Reasoning that is sent back is itself a part of what later reasoning was signed with.
         signed = (message.provider_state or {}).get("prefix")
-        self.add_json([message.role, message.text, message.tool_call_id, calls, images, signed])
+        self.add_json([message.role, message.text, message.tool_call_id, calls, files, signed])
 
     def add_json(self, value: object) -> None:
         # Sorted, since a database may have reordered the keys of a stored conversation.

@@ -45,6 +45,10 @@ class Runtime(ABC):
         """Run the shop's own sync code, on the caller's connection."""
 
     @abstractmethod
+    async def compute(self, job: Callable[[], T]) -> T:
+        """Run work that takes long and uses no database."""
+
+    @abstractmethod
     async def sleep(self, seconds: float) -> None: ...
 
     @abstractmethod
@@ -70,6 +74,9 @@ class Sync(Runtime):
         database.run_aside(job)
 
     async def blocking(self, job: Callable[[], T]) -> T:
+        return job()
+
+    async def compute(self, job: Callable[[], T]) -> T:
         return job()
 
     async def sleep(self, seconds: float) -> None:
@@ -113,6 +120,9 @@ class Async(Runtime):
                 raise
         # The sync code that began this task has returned, and its thread takes no more work.
         return await database.arun(job)
+
+    async def compute(self, job: Callable[[], T]) -> T:
+        return await asyncio.to_thread(job)
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

@@ -7,6 +7,9 @@ from aigateway.exceptions import AiGuardrailBlockedError
 from aigateway.values import AiRequest, AiVerdict, CoreGuardrail
 
 MAX_IMAGES = 20
+MAX_DOCUMENTS = 10
+# In base64, this still fits in the 32 MB that Anthropic allows a request.
+MAX_FILE_BYTES = 22 * 1024 * 1024
 MAX_PARTS = 2000
 MAX_TEXTS = 5000
 PASSED = AiVerdict(CoreGuardrail.LIMITS)
@@ -19,9 +22,15 @@ def check_size(request: AiRequest, typed_limit: int | None, total_limit: int) ->
         raise too_long(f"The request has over {MAX_PARTS} messages and contents.")
     if characters_in(request) > total_limit:
         raise too_long(f"The whole request is over {total_limit} characters.")
-    if len(request.images) > MAX_IMAGES:
-        raise too_long(f"The request has over {MAX_IMAGES} images.")
+    if has_too_many_files(request):
+        raise too_long(f"The request has over {MAX_IMAGES} images or {MAX_DOCUMENTS} documents.")
+    if sum(len(file.data) for each in request.messages for file in each.files) > MAX_FILE_BYTES:
+        raise too_long(f"The request's files weigh over {MAX_FILE_BYTES >> 20} MiB together.")
     return PASSED
+
+
+def has_too_many_files(request: AiRequest) -> bool:
+    return len(request.images) > MAX_IMAGES or len(request.documents) > MAX_DOCUMENTS
 
 
 def check_texts(texts: Sequence[str], each_limit: int | None, total_limit: int) -> AiVerdict:

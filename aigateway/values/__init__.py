@@ -1,7 +1,7 @@
 """Frozen values and enums: no I/O and no models."""
 
 from aigateway.values.actor import AiActor
-from aigateway.values.content import AiImage, UntrustedContent
+from aigateway.values.content import UntrustedContent
 from aigateway.values.costs import AiExternalCost
 from aigateway.values.documents import AiDocument
 from aigateway.values.embeddings import AiEmbeddings
@@ -22,6 +22,7 @@ from aigateway.values.enums import (
     InactiveReason,
     UntrustedSource,
 )
+from aigateway.values.images import AiImage
 from aigateway.values.messages import AiMessage
 from aigateway.values.prices import AiTokenUsage
 from aigateway.values.provenance import AiProvenance

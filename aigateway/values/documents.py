@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import IO, Any, Self
 
 from django.core.files import File
+from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import files, validation
@@ -28,17 +29,11 @@ class AiDocument:
     most_text_bytes: int = field(default=0, init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        if len(validation.instance(bytes, self.data, "data")) > MAX_DOCUMENT_BYTES:
-            raise InvalidAiArgumentError(
-                f"A document may weigh {MAX_DOCUMENT_BYTES >> 20} MiB at most. "
-                "Compress it, or send it in parts.",
-                field="documents",
-            )
+        files.check_size(self.data, MAX_DOCUMENT_BYTES, "documents")
         start = self.data.find(b"%PDF-", 0, HEADER_BYTES)
         if start < 0:
             raise InvalidAiArgumentError(
-                "A document must be a PDF. Export it as one. A photo goes in images, and a text "
-                "in untrusted_contents.",
+                gettext_noop("The document is not a PDF. Export it as one."),
                 field="documents",
             )
         # Providers want the header first.

@@ -3,8 +3,10 @@
 from typing import IO, Any
 
 from django.core.files import File
+from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values import validation
 
 
 def read(file: "File[Any] | IO[bytes]", limit: int) -> bytes:
@@ -17,8 +19,19 @@ def read(file: "File[Any] | IO[bytes]", limit: int) -> bytes:
             raise InvalidAiArgumentError("The file field holds no file.", field="file")
         with file.open("rb"):
             return bytes(file.read(limit + 1))
+    if file.closed:
+        raise InvalidAiArgumentError("The file is closed. Pass it while it is open.", field="file")
     position = file.tell()
     file.seek(0)
     data: bytes = file.read(limit + 1)
     file.seek(position)
     return data
+
+
+def check_size(data: object, limit: int, field: str) -> None:
+    if len(validation.instance(bytes, data, f"Each of {field}")) > limit:
+        raise InvalidAiArgumentError(
+            gettext_noop("The file weighs more than %(limit)s MiB. Send a smaller copy."),
+            field=field,
+            params={"limit": limit >> 20},
+        )

@@ -11,9 +11,9 @@ from django.utils.functional import Promise
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
-from aigateway.values.content import AiImage
 from aigateway.values.documents import AiDocument
 from aigateway.values.enums import AiRole
+from aigateway.values.images import AiImage
 from aigateway.values.tools import AiToolCall
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class AiMessage:
             validation.instance(dict, self.provider_state, "provider_state")
         if self.role == AiRole.TOOL:
             validation.instance(str, self.tool_call_id, "tool_call_id")
-        if self.role == AiRole.USER and not (self.images or self.documents or self.text.strip()):
+        if self.role == AiRole.USER and not self.files and not self.text.strip():
             raise InvalidAiArgumentError("A user message cannot be empty.", field="text")
         if self.images and self.role != AiRole.USER:
             raise InvalidAiArgumentError("Only a user message has images.", field="images")
@@ -57,6 +57,10 @@ class AiMessage:
             raise InvalidAiArgumentError(
                 "Only an assistant message has tool calls.", field="tool_calls"
             )
+
+    @property
+    def files(self) -> tuple[AiDocument | AiImage, ...]:
+        return (*self.documents, *self.images)
 
     @classmethod
     def user(
@@ -105,6 +109,6 @@ def attachments(kind: type[Attachment], given: object, field: str) -> tuple[Atta
 def attachment(kind: type[Attachment], given: Any) -> Attachment:
     if isinstance(given, kind):
         return given
-    if hasattr(given, "read"):
+    if isinstance(given, File) or hasattr(given, "read"):
         return kind.from_file(given)
     return kind(bytes(given) if isinstance(given, bytearray | memoryview) else given)

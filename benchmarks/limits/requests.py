@@ -15,8 +15,9 @@ from aigateway import (
 from aigateway.services import gateway
 from benchmarks.limits.checks import HUGE, MB, Growth, Limit
 from benchmarks.limits.shop import usage, whole
+from tests.files import photo
 
-PNG = b"\x89PNG\r\n\x1a\n"
+PNG = photo()
 TOO_LONG = "input_too_long"
 
 review = partial(UntrustedContent, "document")
@@ -29,7 +30,8 @@ def cases(shop):
 
 def sizes(shop):
     ask, typed = shop.ask, usage("shop.typed", max_input_characters=2000)
-    question, photo = AiMessage.user("Which tea?"), io.BytesIO(PNG + bytes(50 * MB))
+    question = AiMessage.user("Which tea?")
+    heavy = io.BytesIO(PNG + bytes(100 * MB))
     album = AiMessage.user("", images=[AiImage(PNG)] * 1000)
     yield Limit("a typed message of 20 MB", TOO_LONG, ask(HUGE, typed))
     yield Limit("20 MB in an earlier message", TOO_LONG, ask([AiMessage.user(HUGE), question]))
@@ -37,7 +39,7 @@ def sizes(shop):
     yield Limit("100,000 messages", TOO_LONG, ask([question] * 100_000))
     yield Limit("100,000 documents", TOO_LONG, ask(untrusted_contents=[review("A")] * 100_000))
     yield Limit("1,000 images", TOO_LONG, ask([album]))
-    yield Limit("an image of 50 MB", "10 MiB", lambda: photo.seek(0) or AiImage.from_file(photo))
+    yield Limit("an image of 100 MB", "64 MiB", lambda: AiImage.from_file(heavy))
     yield Growth("characters of a prompt", 39_000, lambda size: ask("é" * size))
     yield Growth("messages", 199, lambda size: ask([question] * size))
     yield Growth(

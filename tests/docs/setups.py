@@ -21,6 +21,7 @@ from aigateway.services import maintenance
 from aigateway.services import writer as settings_writer
 from aigateway.testing import ScriptedAi, guard
 from tests.calls import ask, counted, only_row
+from tests.files import photo
 
 
 def ai_act(page, transactional_db):
@@ -89,7 +90,7 @@ def outside_costs(page):
 
 
 def requests(page, script, rf, capsys, caplog):
-    page.photo = SimpleUploadedFile("tin.gif", b"GIF89a")
+    page.photo = SimpleUploadedFile("tin.gif", photo(format="GIF"))
     page.count_tins = {"sencha": 3}.get
     script.answers("Grassy.")
     script.refuses("Not that.")

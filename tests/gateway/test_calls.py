@@ -19,6 +19,7 @@ from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, writer
 from tests.calls import ask, only_row
 from tests.conftest import API_KEY
+from tests.files import photo
 from tests.loopback import chat_ending
 from tests.providers import bodies
 
@@ -178,7 +179,7 @@ def test_an_unknown_usage_suggests_the_nearest_and_is_not_logged(provider, usage
     [
         ({"tools": [SEARCH]}, "TOOLS"),
         ({"output_schema": AiOutputSchema("a", {"type": "object"})}, "STRUCTURED_OUTPUT"),
-        ({"text": [AiMessage.user("", images=[b"GIF89a"])]}, "VISION"),
+        ({"text": [AiMessage.user("", images=[photo()])]}, "VISION"),
     ],
 )
 def test_a_request_keeps_to_its_declaration(provider, declare, fields, capability):

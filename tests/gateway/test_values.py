@@ -24,8 +24,9 @@ from aigateway import (
 from aigateway.services import registry
 from aigateway.values.money import from_units, parse_amount, to_units
 from aigateway.values.prices import Prices, Rates
+from tests.files import photo
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+PNG = photo()
 TOOL = AiToolDefinition("search", "Finds.", {"type": "object"})
 
 
@@ -117,7 +118,7 @@ def test_provider_options_cannot_go_behind_the_budget(options):
         lambda: UntrustedContent("web_page", "text", "é" * 1025),
         lambda: AiMessage.tool_result("id", object()),
         lambda: AiImage(b"<svg/>"),
-        lambda: AiImage(PNG + bytes(10 * 2**20)),
+        lambda: AiImage(PNG + bytes(64 * 2**20)),
         lambda: AiActor.customer(None),
         lambda: AiTokenUsage(-1, 0),
         lambda: AiResponse(text="", cost=0.1, log_id=uuid4()),

@@ -9,6 +9,7 @@ from aigateway import AiBudgetExceededError, AiMessage, AiRequest, AiToolDefinit
 from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, registry, writer
 from tests.calls import ask, attempt, counted, only_row
+from tests.files import photo
 from tests.loopback import chat_answer
 
 OVER = "AiBudgetExceededError"
@@ -64,10 +65,10 @@ def held_tokens(usage, *args, **kwargs):
 def test_the_hold_covers_every_byte_and_the_providers_templates(route, usage):
     route(output_price="0")
     tool = AiToolDefinition("search", "é" * 500, {"type": "object"})
-    picture = AiMessage.user("Look", images=[b"GIF89a" + bytes(500_000)])
+    picture = AiMessage.user("Look", images=[photo(3000, 3000)])
     assert 4000 < held_tokens(usage, "🍵" * 1000) < 4400
     assert held_tokens(usage, "Hi", tools=[tool]) > 1000 + 300
-    assert 5000 < held_tokens(usage, [picture]) < 60_000
+    assert 5000 < held_tokens(usage, [picture]) < 8000
 
 
 def test_the_hold_stops_at_the_context_size_and_takes_the_dearest_rate(route, usage):

@@ -9,12 +9,13 @@ import pytest
 from aigateway import AiMessage, AiOutputSchema, AiProvider, AiToolCall, InvalidAiArgumentError
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
 from aigateway.providers.registry import adapter_at, adapter_for
+from tests.files import photo
 from tests.providers import bodies
 from tests.providers.asking import STOCK
 from tests.providers.bodies import PROVIDERS
 from tests.providers.sdk_types import is_accepted
 
-PNG = b"\x89PNG\r\n\x1a\n"
+PNG = photo()
 TEA = AiOutputSchema(
     "tea", {"type": "object", "properties": {"tea": {"type": "string"}}, "required": ["tea"]}
 )
@@ -63,7 +64,7 @@ def test_a_request_fits_the_types_of_the_providers_sdk(
     assert is_accepted(provider, body)
     assert body["stream"] is stream
     assert request.headers["content-type"] == "application/json"
-    for part in (b"Sell tea.", b"This one?", b"iVBORw0KGgo=", b"Looking.", b"sencha", b"3 tins"):
+    for part in (b"Sell tea.", b"This one?", b"iVBORw0KGgo", b"Looking.", b"sencha", b"3 tins"):
         assert part in request.body
 
 

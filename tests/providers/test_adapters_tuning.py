@@ -6,8 +6,10 @@ from decimal import Decimal
 import pytest
 
 from aigateway import AiReasoning, AiRequest, InvalidAiArgumentError
+from aigateway.models import AiUsageLog
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
 from aigateway.providers.registry import adapter_at
+from aigateway.services import gateway
 from tests.providers.sdk_types import is_accepted
 
 CHAT = "openai_compatible"
@@ -106,3 +108,15 @@ def test_both_reach_the_provider_and_its_options_win(ask):
 def test_a_value_that_no_model_takes_is_refused(fields):
     with pytest.raises(InvalidAiArgumentError, match=next(iter(fields))):
         AiRequest("shop.writer", "Tea?", **fields)
+
+
+def test_what_an_unknown_model_refuses_is_left_out_of_a_second_request(route, server, usage):
+    route(least_thinking="low")
+    server.fails(400, {"message": "Unsupported parameter: 'temperature'."})
+    server.fails(400, {"message": "reasoning_effort does not support 'medium'."})
+
+    response = gateway.complete(AiRequest(usage, "Tea?", temperature=0, reasoning="medium"))
+
+    asked = [(r.json.get("temperature"), r.json["reasoning_effort"]) for r in server.requests]
+    assert asked == [(0, "medium"), (None, "medium"), (None, "low")]
+    assert AiUsageLog.objects.get().pk == response.log_id

@@ -97,6 +97,11 @@ class Redaction:
         return AiVerdict(NAME, details=tuple(f"{kind}: {counts[kind]}" for kind in kinds))
 
     def redact(self, request: AiRequest) -> AiRequest:
+        if request.documents:
+            raise blocked(
+                "document",
+                "Personal data cannot be hidden inside a PDF. Send its text as untrusted content.",
+            )
         # The notice is there from the first turn, or the first find would change the instructions.
         system = self.redact_text(request.system or "")
         contents = tuple(map(self.redact_content, request.untrusted_contents))

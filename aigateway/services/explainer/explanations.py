@@ -92,6 +92,7 @@ VERDICTS: Explanations = {
     "budget_global": _("The shop's monthly cap is used up."),
     "budget_person": _("This person has used up their daily spending limit."),
     "input_too_long": _("The request is longer than the usage allows."),
+    "document": _("Personal data cannot be hidden inside a PDF, so the file was not sent."),
     "truncated": _("The answer was cut at its length limit. Raise the usage's longest answer."),
     "invalid_json": _("The model did not answer in the required format. Try another model."),
     "schema_mismatch": _("The answer does not have the required structure. Try another model."),
