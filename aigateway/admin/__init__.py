@@ -20,6 +20,7 @@ from aigateway.admin.records.usage_register import Register
 from aigateway.admin.tools.tokens import Tokens
 from aigateway.admin.tools.tool_list import Tools
 from aigateway.admin.tools.tool_log import ToolCalls
+from aigateway.admin.usages.keys import Keys
 from aigateway.admin.usages.try_it import TryIt
 from aigateway.admin.usages.views import Usages
 
@@ -29,7 +30,7 @@ __all__ = ["SCREENS", "register"]
 GROUPS = [
     Group("overview", _("Overview"), [Overview, Alerts]),
     Group("providers", _("Providers"), [Connections, ModelList, Tiers]),
-    Group("usages", _("Usages"), [Usages, TryIt]),
+    Group("usages", _("Usages"), [Usages, TryIt, Keys]),
     Group("assistant", _("Assistant"), [Assistant]),
     Group("approvals", _("Approvals"), [Approvals, BulkRuns]),
     Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),

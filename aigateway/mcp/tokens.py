@@ -1,7 +1,5 @@
 """Bearer tokens. Their rights are their permissions, as far as their owner still has them."""
 
-import hashlib
-import secrets
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -15,7 +13,8 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 from django.views.decorators.debug import sensitive_variables
 
-from aigateway.models import AiToken, database_alias
+from aigateway import bearer_tokens
+from aigateway.models import AiToken
 from aigateway.services import register
 from aigateway.services.writer.inputs import refusal
 from aigateway.tools import Offer, ToolContext, ToolRisk, declared_tools, offer
@@ -24,22 +23,18 @@ from aigateway.tools.base import gather_all_risks
 from aigateway.tools.checks import model_permissions
 from aigateway.values import validation
 
-# So that secret scanners can be taught to find it.
-PREFIX = "aigw_"
 DEFAULT_DAYS = 90
 MAX_DAYS = 365
-MAX_NAME_CHARACTERS = 100
 
 
 def tokens() -> QuerySet[AiToken]:
-    return AiToken.objects.using(database_alias()).all()
+    return bearer_tokens.rows(AiToken)
 
 
 def valid_tokens() -> QuerySet[AiToken]:
-    return tokens().filter(revoked_at=None, expires_at__gt=timezone.now())
+    return bearer_tokens.valid_rows(AiToken)
 
 
-@sensitive_variables("secret")
 def create_token(
     user: Any, name: str, permissions: Iterable[str | Permission], *, days: int = DEFAULT_DAYS
 ) -> str:
@@ -47,22 +42,15 @@ def create_token(
     owner = ToolContext(user=user).refreshed()
     if not owner.is_staff:
         raise refusal("user", gettext_noop("Only an active staff member can own a token."))
-    name = " ".join(validation.string(name, "name").split())
-    if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable():
-        message = gettext_noop("Give the token a name of at most %(most)s characters.")
-        raise refusal("name", message, most=MAX_NAME_CHARACTERS)
+    name = bearer_tokens.checked_name(name)
     lifetime = timedelta(days=validation.whole_number(days, "days", most=MAX_DAYS))
-    granted = checked_permissions(permissions, owner)
-    secret = PREFIX + secrets.token_urlsafe(32)
-    tokens().create(
+    return bearer_tokens.create(
+        AiToken,
         user_id=owner.user.pk,
         name=name,
-        digest=digest(secret),
-        last_characters=secret[-4:],
-        permissions=granted,
+        permissions=checked_permissions(permissions, owner),
         expires_at=timezone.now() + lifetime,
     )
-    return secret
 
 
 def checked_permissions(permissions: object, owner: ToolContext) -> list[str]:
@@ -96,28 +84,15 @@ def grantable_permissions(user: Any) -> list[str]:
 
 
 @sensitive_variables()
-def digest(secret: str) -> str:
-    # Neither salted nor slow: 256 random bits cannot be guessed.
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
-
-
-@sensitive_variables()
 def find_token(secret: str) -> AiToken | None:
     """The token with this secret, valid or not."""
-    return tokens().filter(digest=digest(secret.strip())).first()
+    return bearer_tokens.find(AiToken, secret)
 
 
 def revoke_token(token: AiToken, by: Any = None) -> int:
     """End the token, and reject its waiting proposals in the name of `by`. Returns how many."""
-    tokens().filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now())
-    token.refresh_from_db(database_alias(), fields=["revoked_at"])
+    bearer_tokens.revoke(token)
     return reject_for_token(token.pk, by)
-
-
-def note_use(token: AiToken) -> None:
-    now = timezone.now()
-    if token.last_used_at is None or now - token.last_used_at > timedelta(minutes=1):
-        tokens().filter(pk=token.pk).update(last_used_at=now)
 
 
 def token_offer(token: AiToken) -> Offer:

@@ -10,6 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_variables
 
+from aigateway import bearer_tokens
 from aigateway.conf import options
 from aigateway.decorators import never_atomic
 from aigateway.ledger import database, transactions, upkeep
@@ -81,8 +82,8 @@ def is_allowed(origin: str) -> bool:
 
 @sensitive_variables("secret")
 def authenticate(request: HttpRequest) -> ToolContext:
-    scheme, _, secret = request.headers.get("Authorization", "").strip().partition(" ")
-    if scheme.lower() != "bearer":
+    secret = bearer_tokens.secret_in(request)
+    if secret is None:
         raise refusal("Send a bearer token.", 401, headers={"WWW-Authenticate": "Bearer"})
     if (token := tokens.find_token(secret)) and token.is_valid:
         context = ToolContext(token=token, user=active_user(token.user_id), request=request)
@@ -100,7 +101,7 @@ def count(token: AiToken) -> None:
         wait = seconds_until(over.limit.expires)
         message = f"This token has sent too many requests. Try again in {wait} s."
         raise refusal(message, 429, headers={"Retry-After": str(wait)}) from None
-    database.retried(tokens.note_use)(token)
+    database.retried(bearer_tokens.note_use)(token)
 
 
 def read_body(request: HttpRequest) -> bytes:

@@ -10,12 +10,14 @@ from aigateway.models.connection import AiConnection
 from aigateway.models.invoice import AiInvoiceCorrection as AiInvoiceCorrection
 from aigateway.models.model import AiModel
 from aigateway.models.proposal import AiProposal, ProposalStatus
+from aigateway.models.reasoning import AiSavedReasoning as AiSavedReasoning
 from aigateway.models.records import AiCounter as AiCounter
 from aigateway.models.records import AiDailyTotal, AiStoredPrompt, AiUsageLog
 from aigateway.models.shop import AiSettingsVersion as AiSettingsVersion
 from aigateway.models.shop import AiShopSetting
 from aigateway.models.shop import database_alias as database_alias
 from aigateway.models.submission import AiFormSubmission as AiFormSubmission
+from aigateway.models.token import AiKey as AiKey
 from aigateway.models.token import AiToken
 from aigateway.models.tool_calls import AiToolCallLog, ToolChannel, ToolStatus
 from aigateway.models.usage_setting import AiUsageSetting

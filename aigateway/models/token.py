@@ -1,3 +1,5 @@
+"""Bearer secrets: MCP tokens, and the keys of the OpenAI-compatible API. They share one table."""
+
 from uuid import uuid4
 
 from django.conf import settings
@@ -7,7 +9,10 @@ from django.utils.translation import gettext_lazy as _
 
 
 class AiToken(models.Model):
-    """Lets an outside assistant act for `user`. Make one with `aigateway.mcp.create_token()`."""
+    """Lets an outside assistant act for `user`. Make one with `aigateway.mcp.create_token()`.
+
+    A row that has a `usage_id` instead of a user is an `AiKey`.
+    """
 
     id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
     # No constraint, since users may live in another database. `aigateway.mcp` does the cascade.
@@ -15,15 +20,18 @@ class AiToken(models.Model):
         settings.AUTH_USER_MODEL,
         models.DO_NOTHING,
         db_constraint=False,
+        null=True,
+        blank=True,
         related_name="+",
         verbose_name=_("owner"),
     )
+    usage_id = models.CharField(_("usage"), max_length=128, blank=True, default="")
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     last_characters = models.CharField(_("ends with"), max_length=4, editable=False)
     permissions = models.JSONField(_("permissions"), default=list)
     created_at = models.DateTimeField(_("created at"), default=timezone.now, editable=False)
-    expires_at = models.DateTimeField(_("expires at"))
+    expires_at = models.DateTimeField(_("expires at"), null=True, blank=True)
     revoked_at = models.DateTimeField(_("revoked at"), null=True, blank=True)
     last_used_at = models.DateTimeField(_("last used at"), null=True, blank=True)
 
@@ -38,4 +46,18 @@ class AiToken(models.Model):
 
     @property
     def is_valid(self) -> bool:
-        return self.revoked_at is None and self.expires_at > timezone.now()
+        has_expired = self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.revoked_at is None and not has_expired
+
+
+class AiKey(AiToken):
+    """Lets a server call one usage. Make one with `aigateway.openai.create_key()`.
+
+    It has permissions of its own: whoever may make a token may not therefore spend a budget.
+    """
+
+    class Meta:
+        proxy = True
+        verbose_name = _("access key")
+        verbose_name_plural = _("access keys")
+        default_permissions = ("add", "change", "view")
