@@ -80,7 +80,7 @@ def test_the_assistant_reads_reviews_and_orders_and_proposes_a_price(shop, offic
 def test_the_sample_consumption_is_labelled_and_leaves_the_budgets_whole(shop, office):
     follow(office, "Overview")
     expect(office.get_by_role("main")).to_contain_text("include sample data")
-    follow(office, "Consumption")
+    follow(office, "Costs and records")
     expect(office.get_by_role("main")).to_contain_text("include sample data")
     expect(office.get_by_role("main")).to_contain_text("sample.chat")
     shop.change(

@@ -51,7 +51,7 @@ def test_a_test_lists_the_models_and_costs_nothing(provider, connection):
 def test_a_failure_is_stored_and_put_in_plain_words(
     provider, connection, status, failure, sentence
 ):
-    provider.sends(f"<html>{API_KEY}</html>", status=status)
+    provider.sends(f"Not for {API_KEY}", status=status)
 
     tested = probes.test_connection(connection)
 

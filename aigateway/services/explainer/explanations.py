@@ -20,7 +20,7 @@ REMEDIES: Explanations = {
     InactiveReason.NO_MODEL: _("Assign a model to the tier, or pin one to the usage."),
     InactiveReason.CONNECTION_OFF: _("Turn the connection on, or choose another model."),
     InactiveReason.UNKNOWN_PROVIDER: _(
-        "Ask the site's developer to install it again, or choose another model."
+        "Have it installed on the site again, or choose another model."
     ),
     InactiveReason.MISSING_CAPABILITY: _("Choose another model, or correct its capabilities."),
     InactiveReason.NO_PRICE: _("Enter its input and output prices, or 0 if it is free."),

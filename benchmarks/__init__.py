@@ -1,0 +1,1 @@
+"""Timings, the soak, the fuzzers and the checks of stated limits."""
