@@ -149,7 +149,7 @@ def least_thinking_of(provider: str, entry: Facts) -> str:
     levels = entry.get("reasoning_effort_levels", [])
     if entry.get("supports_none_reasoning_effort") or "none" in levels:
         return "none"
-    if "low" in levels or (provider == "openai" and entry.get("supports_reasoning")):
+    if "low" in levels or (provider in ("openai", "azure") and entry.get("supports_reasoning")):
         return "low"
     return ""
 

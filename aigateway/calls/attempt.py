@@ -69,7 +69,8 @@ class Attempt:
 
     def disclose(self, failure: AiProviderUnavailableError) -> None:
         endpoint = self.request.endpoint
-        provider_messages.disclose(failure, endpoint.api_key, *endpoint.secrets.values())
+        secrets = (*endpoint.secrets.values(), *endpoint.headers.values())
+        provider_messages.disclose(failure, endpoint.api_key, *secrets)
 
     async def send(self) -> Reply:
         self.delivery = http.Delivery()

@@ -74,7 +74,7 @@ class Embedding:
             redaction = personal_data.Redaction()
             self.texts = tuple(map(redaction.redact_text, self.texts))
             self.admission.verdicts.append(redaction.verdict)
-        self.adapter = registry.adapter_at(self.target.endpoint, self.target.model.name)
+        self.adapter = registry.adapter_at(self.target.endpoint, self.target.profile.family)
         batches = embeddings.batches(self.adapter, self.texts)
         hold = sum(self.target.prices.ceiling(most_tokens(batch), 0) for batch in batches)
         return Quote.of(self.target, hold)

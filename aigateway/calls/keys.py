@@ -8,9 +8,9 @@ from django.utils.translation import gettext_noop
 from aigateway import vault
 from aigateway.exceptions import AiKeyDecryptionError
 from aigateway.models import AiConnection
-from aigateway.providers import registry
+from aigateway.providers import headers, registry
 from aigateway.providers.base import Endpoint
-from aigateway.providers.description import host_of
+from aigateway.providers.description import Fault
 from aigateway.values.secret import Secret
 
 HEADER_VALUE = re.compile(r"[!-~]{1,4096}")
@@ -30,14 +30,28 @@ def endpoint_for(connection: AiConnection) -> Endpoint:
             provider=connection.provider,
         )
     check_details(connection)
+    if fault := fault_in(connection):
+        raise AiKeyDecryptionError(fault.message, connection=connection.title)
+    secrets = read_secrets(connection)
+    extra_headers = secrets.pop(headers.FIELD.name, None)
     return Endpoint(
         connection.provider,
         connection.base_url,
         read_key(connection),
         connection.allow_private_network,
         details=connection.details,
-        secrets=read_secrets(connection),
+        secrets=secrets,
+        headers=headers.parsed(extra_headers) if extra_headers else {},
     )
+
+
+def fault_in(connection: AiConnection) -> Fault | None:
+    """What the provider finds wrong with the connection's fields, taken together."""
+    credentials = set(connection.encrypted_details)
+    if connection.encrypted_key or connection.api_key_env:
+        credentials.add("api_key")
+    provider = registry.describe(connection.provider)
+    return provider.fault_in(connection.base_url, connection.details, credentials)
 
 
 def check_details(connection: AiConnection) -> None:
@@ -135,7 +149,7 @@ def variable_refusal(connection: AiConnection) -> str | None:
 
 def usual_variable(connection: AiConnection) -> str | None:
     provider = registry.describe(connection.provider)
-    if host_of(connection.base_url) in provider.hosts and connection.base_url.startswith("https:"):
+    if provider.place(connection.base_url, {}) and connection.base_url.startswith("https:"):
         return provider.key_variable
     return None
 

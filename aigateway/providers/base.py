@@ -42,6 +42,8 @@ class Endpoint:
     # The values of the provider's `connection_fields`. One that was left empty is absent.
     details: Mapping[str, str] = field(default_factory=dict, hash=False)
     secrets: Mapping[str, Secret] = field(default_factory=dict, hash=False)
+    # The connection's extra headers, which the transport adds to each of its requests.
+    headers: Mapping[str, Secret] = field(default_factory=dict, hash=False)
     # What `Adapter.auth()` returned, kept so that a token outlives the call that fetched it.
     auths: dict[type, "httpx.Auth"] = field(default_factory=dict, repr=False, compare=False)
 
@@ -68,6 +70,13 @@ class ModelProfile:
     name: str
     context_size: int | None = None
     least_thinking: str = ""
+    # The model that a deployment serves, when `name` is only the deployment's.
+    base_model: str = ""
+
+    @property
+    def family(self) -> str:
+        """The name from which to tell what the model takes. `name` is the one to send."""
+        return self.base_model or self.name
 
 
 @dataclass(repr=False)

@@ -3,7 +3,7 @@
 The writer, the admin and the API read this and nothing else, so none of them names a provider.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -54,6 +54,14 @@ class ConnectionField:
     check: Callable[[Secret], str | None] | None = None
 
 
+@dataclass(frozen=True)
+class Fault:
+    """What is wrong with a connection, and the writer's `field` in which to mend it."""
+
+    field: str
+    message: str
+
+
 class ProviderDescription:
     """The part of an `Adapter` that concerns connections rather than calls."""
 
@@ -65,6 +73,10 @@ class ProviderDescription:
 
     # The usual address. Without one, the merchant enters it.
     base_url = ""
+    # Where the merchant finds the address, if there is no usual one.
+    address_help: "StrOrPromise" = ""
+    # The optional field, such as a region, that must be filled in when the address is not.
+    address_field = ""
     # The provider's own hosts.
     hosts: Mapping[str, Place] = {}
     # Whether the merchant must say where an unknown host is. If not, it counts as outside the EU.
@@ -79,6 +91,9 @@ class ProviderDescription:
     key_variable = ""
     connection_fields: Sequence[ConnectionField] = ()
 
+    # Whether the shop names its models itself, and so says which `base_model` each one serves.
+    has_deployments = False
+
     # A cache write costs this many times the input price, unless the model has a price for it.
     cache_write_factor = Decimal(1)
 
@@ -89,6 +104,12 @@ class ProviderDescription:
     def needs(self, field: ConnectionField, details: Mapping[str, str]) -> bool:
         """Whether a secret `field` must be filled in, given the fields that are not secret."""
         return field.required
+
+    def fault_in(
+        self, base_url: str, details: Mapping[str, str], credentials: Collection[str]
+    ) -> Fault | None:
+        """Check rules that span fields. `credentials` names the secrets and any "api_key"."""
+        return None
 
     def usual_address(self, details: Mapping[str, str]) -> str:
         """The address when none is entered. `details` are the fields that are not secret."""

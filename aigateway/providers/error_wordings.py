@@ -46,6 +46,7 @@ REFUSALS = {
     ),
     ProviderFailure.MODEL_NOT_FOUND: re.compile(
         r"model[ _]not[ _](found|exist)|(invalid|unknown)[ _]model|not a valid model"
+        r"|model identifier is invalid"
         r"|model_(decommissioned|deprecated|retired)|deployment_?not_?found"
         r"|(^|the |this )model( \S+)? (does not exist|not found|is no longer (available|supported)"
         r"|(has been|was|is) (decommissioned|deprecated|retired|removed))"
@@ -53,7 +54,7 @@ REFUSALS = {
 }
 # The status that an error inside a 200 stands for, when it gives only a type or a code.
 STATUSES = {
-    429: re.compile(r"rate_?limit|too_many_requests|resource_exhausted"),
+    429: re.compile(r"rate_?limit|throttl|too_many_requests|resource_exhausted"),
     401: re.compile(r"authenticat|permission|api_key"),
     404: re.compile(r"^not_found|(model|deployment)_?not_?found|not_found_error"),
     413: re.compile(r"request_too_large"),

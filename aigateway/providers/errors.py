@@ -16,7 +16,14 @@ from aigateway.providers import error_wordings
 from aigateway.providers.wire import SHAPE_ERRORS, decode, dig, objects
 from aigateway.values.secret import Secret
 
-REQUEST_ID_HEADERS = ("request-id", "x-request-id", "mistral-correlation-id", "x-generation-id")
+REQUEST_ID_HEADERS = (
+    "request-id",
+    "x-request-id",
+    "mistral-correlation-id",
+    "x-generation-id",
+    "x-amzn-requestid",
+    "apim-request-id",
+)
 REQUEST_ID = re.compile(r"[ -~]{1,128}")
 MAX_MESSAGE_CHARACTERS = 2000
 WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<")
@@ -65,6 +72,8 @@ REASONS = {
     409: ProviderFailure.SERVER_ERROR,
     410: ProviderFailure.MODEL_NOT_FOUND,
     413: ProviderFailure.CONTEXT_TOO_LONG,
+    # Bedrock's word for a model that failed.
+    424: ProviderFailure.SERVER_ERROR,
     429: ProviderFailure.RATE_LIMITED,
 }
 # A proxy's own page means what the provider would by these. By any other 4xx it says nothing of
@@ -211,7 +220,7 @@ def message_of(error: Mapping[str, Any]) -> str:
     """What the provider wrote for people to read."""
     messages = []
     for level in (error, upstream_of(error)):
-        for name in ("error", "message", "detail"):
+        for name in ("error", "message", "Message", "detail"):
             value = level.get(name)
             message = value if isinstance(value, str) else complaints_in(value)
             if message:

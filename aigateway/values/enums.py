@@ -50,6 +50,9 @@ class AiProvider(TextChoices):
     OPENAI = "openai", "OpenAI"
     GEMINI = "gemini", "Google Gemini"
     VERTEX = "vertex", "Google Vertex AI"
+    AZURE = "azure", "Azure OpenAI"
+    BEDROCK = "bedrock", "Amazon Bedrock"
+    OPENROUTER = "openrouter", "OpenRouter"
     OPENAI_COMPATIBLE = "openai_compatible", _("OpenAI-compatible server")
     SCALEWAY = "scaleway", "Scaleway"
     OVHCLOUD = "ovhcloud", "OVHcloud"

@@ -120,7 +120,13 @@ def test_an_unreadable_key_is_reported_and_nothing_is_held(provider, usage, sett
 
 @pytest.mark.parametrize("name", AiProvider.values)
 def test_every_provider_is_called_in_its_wire_format(route, server, usage, name):
-    paths = {"openai": "/responses", "anthropic": "/messages", "ollama": "/api/chat"}
+    paths = {
+        "bedrock": "/converse",
+        "azure": "/responses",
+        "openai": "/responses",
+        "anthropic": "/messages",
+        "ollama": "/api/chat",
+    }
     route(name)
     server.fails(400)
     assert attempt(usage) == "AiProviderUnavailableError"

@@ -132,10 +132,12 @@ class ConnectionForm(WriterForm[AiConnection]):
     def add_provider_fields(self) -> None:
         self.inputs = provider_fields.detail_inputs(self.row)
         self.detail_names: list[str] = []
+        self.common_names: list[str] = []
         for each in self.inputs:
             added = each.form_fields()
             self.fields.update(added)
-            self.detail_names += added
+            is_common = each.provider == provider_fields.EVERY_PROVIDER
+            (self.common_names if is_common else self.detail_names).extend(added)
             # The history is stored in English, which a provider's own labels may not be.
             self.history_labels.update(dict.fromkeys(added, self.verbose_name("details")))
         secrets = [each.name for each in self.inputs if each.declared.secret]
@@ -147,6 +149,8 @@ class ConnectionForm(WriterForm[AiConnection]):
             self.fields[name].widget.attrs["data-providers"] = with_key
         key_helps = {name: str(adapter.key_help) for name, adapter in adapters.items()}
         self.fields["api_key"].widget.attrs["data-help"] = json.dumps(key_helps)
+        address_helps = {name: str(adapter.address_help) for name, adapter in adapters.items()}
+        self.fields["base_url"].widget.attrs["data-help"] = json.dumps(address_helps)
 
     def chosen_provider(self) -> str:
         return str(self.cleaned_data.get("provider") or self.row.provider)
@@ -156,7 +160,7 @@ class ConnectionForm(WriterForm[AiConnection]):
         shown_beside = {
             details.argument(each.declared.name): each.name
             for each in self.inputs
-            if each.provider == provider
+            if each.belongs_to(provider)
         }
         if "confirm_move" in self.fields:
             shown_beside["details"] = "confirm_move"
@@ -192,11 +196,10 @@ class ConnectionForm(WriterForm[AiConnection]):
 
     def layout(self) -> list[Section]:
         address = self["base_url"].value()
-        with_boxes = []
-        for name in (*self.detail_names, "api_key"):
-            with_boxes += [name, kept_secrets.box_name(name)]
         return [
-            section(None, "provider", *with_boxes, "title", "active"),
+            section(
+                None, "provider", *with_boxes(*self.detail_names, "api_key"), "title", "active"
+            ),
             section(
                 _("Your own server, or another address"),
                 *("base_url", "confirm_move", "jurisdiction", "allow_private_network"),
@@ -206,6 +209,7 @@ class ConnectionForm(WriterForm[AiConnection]):
             section(
                 pgettext_lazy("section of a form", "Advanced"),
                 *("api_key_env", "remove_key", "price_factor", "code"),
+                *with_boxes(*self.common_names),
                 folded=True,
             ),
         ]
@@ -223,6 +227,10 @@ class ConnectionForm(WriterForm[AiConnection]):
             values.setdefault("title", str(registry.describe(provider).label))
         values.setdefault("code", free_code(values.get("title", "")))
         return writer.save_connection(**values)
+
+
+def with_boxes(*names: str) -> list[str]:
+    return [each for name in names for each in (name, kept_secrets.box_name(name))]
 
 
 def free_code(title: str) -> str:

@@ -12,11 +12,13 @@ from django.utils.translation import gettext
 
 from aigateway.admin.common.forms import choices_with
 from aigateway.models import AiConnection
-from aigateway.providers import registry
+from aigateway.providers import headers, registry
 from aigateway.providers.description import ConnectionField
 from aigateway.values.secret import Secret
 
 SECRET_PREFIX = "secret-"
+# No provider can have this name.
+EVERY_PROVIDER = "every-provider"
 
 
 def text_input() -> forms.TextInput:
@@ -40,7 +42,7 @@ class SecretTextarea(forms.Textarea):
 
 @dataclass(frozen=True)
 class DetailInput:
-    """One field of one provider, as the form shows it for `row`."""
+    """One field as the form shows it for `row`. `provider` is `EVERY_PROVIDER` for a common one."""
 
     provider: str
     declared: ConnectionField
@@ -55,8 +57,11 @@ class DetailInput:
     def forget_name(self) -> str:
         return f"forget-{self.provider}-{self.declared.name}"
 
+    def belongs_to(self, provider: str) -> bool:
+        return self.provider in (provider, EVERY_PROVIDER)
+
     def stored_in(self, column: Mapping[str, str]) -> str:
-        return column.get(self.declared.name, "") if self.row.provider == self.provider else ""
+        return column.get(self.declared.name, "") if self.belongs_to(self.row.provider) else ""
 
     def form_fields(self) -> dict[str, forms.Field]:
         declared = self.declared
@@ -70,8 +75,9 @@ class DetailInput:
             if not declared.required:
                 label = gettext("Forget “%(name)s”") % {"name": declared.label}
                 fields[self.forget_name] = forms.BooleanField(label=label)
+        providers = " ".join(filter(self.belongs_to, registry.adapters()))
         for each in fields.values():
-            each.widget.attrs["data-providers"] = self.provider
+            each.widget.attrs["data-providers"] = providers
         return fields
 
     def main_field(self) -> forms.Field:
@@ -87,11 +93,12 @@ class DetailInput:
 
 
 def detail_inputs(row: AiConnection) -> list[DetailInput]:
-    return [
+    own = [
         DetailInput(name, declared, row)
         for name, adapter in registry.adapters().items()
         for declared in adapter.connection_fields
     ]
+    return [*own, DetailInput(EVERY_PROVIDER, headers.FIELD, row)]
 
 
 def take_details(inputs: list[DetailInput], provider: str, values: dict[str, Any]) -> None:
@@ -100,7 +107,7 @@ def take_details(inputs: list[DetailInput], provider: str, values: dict[str, Any
     for each in inputs:
         value = values.pop(each.name, None)
         forget = values.pop(each.forget_name, False)
-        if each.provider == provider and (value is not None or forget):
+        if each.belongs_to(provider) and (value is not None or forget):
             details[each.declared.name] = value
     values["details"] = details
 

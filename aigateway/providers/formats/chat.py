@@ -58,13 +58,13 @@ class ChatAdapter(OpenAiEndpoints):
     max_temperature = 2.0
 
     def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
-        mistral_rules = self.mistral_rules or bool(MISTRAL_MODEL.search(model.name))
+        mistral_rules = self.mistral_rules or bool(MISTRAL_MODEL.search(model.family))
         tools = [building.function_tool(tool) for tool in prompt.tools]
         if prompt.output_schema and (prompt.json_mode or not self.shows_schema):
             system = schemas.described_in(prompt.system, prompt.output_schema)
             prompt = replace(prompt, system=system)
         turns = conversation(prompt, self.document_part, mistral_rules=mistral_rules)
-        add_stand_ins(turns, host_of(endpoint.base_url), model.name)
+        add_stand_ins(turns, host_of(endpoint.base_url), model.family)
         body = {
             "model": model.name,
             "messages": turns,
@@ -91,7 +91,7 @@ class ChatAdapter(OpenAiEndpoints):
     def reasoning_fields(self, model: ModelProfile, prompt: Prompt) -> Json:
         """What asks `model` for `prompt.reasoning`."""
         effort = building.effort_for(model, prompt)
-        if effort and (self.mistral_rules or MISTRAL_MODEL.search(model.name)):
+        if effort and (self.mistral_rules or MISTRAL_MODEL.search(model.family)):
             # These have two efforts: their least, and "high".
             effort = "high" if effort in ("medium", "high") else building.least_effort(model)
         return {"reasoning_effort": effort} if effort else {}
@@ -109,9 +109,9 @@ class ChatAdapter(OpenAiEndpoints):
 
 
 def takes_temperature(model: ModelProfile, body: Json) -> bool:
-    if building.OPENAI_REASONING_MODEL.search(model.name):
+    if building.OPENAI_REASONING_MODEL.search(model.family):
         return (body.get("reasoning_effort") or wire.dig(body, "reasoning", "effort")) == "none"
-    return not CLAUDE_MODEL.search(model.name)
+    return not CLAUDE_MODEL.search(model.family)
 
 
 def conversation(prompt: Prompt, document_part: DocumentPart, *, mistral_rules: bool) -> list[Json]:

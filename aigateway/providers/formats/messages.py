@@ -117,7 +117,7 @@ def thinking_for(prompt: Prompt, model: ModelProfile) -> Json:
     is_forced = wire.dig(dict(prompt.options), "tool_choice", "type") in ("any", "tool")
     if prompt.reasoning == AiReasoning.LEAST or is_forced:
         return least
-    if not THINKS_BY_BUDGET.search(model.name):
+    if not THINKS_BY_BUDGET.search(model.family):
         return {"type": "adaptive"}
     # The budget comes out of the output cap, and half of that is kept for the answer.
     budget = min(THINKING_BUDGETS[prompt.reasoning], prompt.max_output_tokens // 2)

@@ -71,7 +71,7 @@ def takes_temperature(model: ModelProfile, options: Json) -> bool:
     """A model that can reason takes one only while its reasoning is off."""
     if effort := wire.dig(options, "reasoning", "effort"):
         return bool(effort == "none")
-    return not building.OPENAI_REASONING_MODEL.search(model.name)
+    return not building.OPENAI_REASONING_MODEL.search(model.family)
 
 
 def system_items(prompt: Prompt, model: ModelProfile) -> list[Json]:
@@ -81,7 +81,7 @@ def system_items(prompt: Prompt, model: ModelProfile) -> list[Json]:
     part: Json = {"type": "input_text", "text": prompt.system}
     # A caller turns the cache off by asking for the explicit mode.
     is_cached = wire.dig(dict(prompt.options), "prompt_cache_options", "mode") != "explicit"
-    if is_cached and TAKES_BREAKPOINTS.search(model.name):
+    if is_cached and TAKES_BREAKPOINTS.search(model.family):
         part["prompt_cache_breakpoint"] = {"mode": "explicit"}
     return [{"role": "system", "content": [part]}]
 

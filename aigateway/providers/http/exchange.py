@@ -135,9 +135,13 @@ def build(wire: WireRequest) -> httpx.Request:
         headers[name.lower()] = value
     method = "GET" if wire.body is None else "POST"
     try:
-        return httpx.Request(method, url, headers=headers, content=wire.body)
+        request = httpx.Request(method, url, headers=headers, content=wire.body)
     except UnicodeError:
         raise failures.UnsendableHeader from None
+    # Not through `headers`, which a debug page would print.
+    for name, secret in wire.endpoint.headers.items():
+        request.headers[name] = secret.reveal()
+    return request
 
 
 @lru_cache(maxsize=256)

@@ -9,6 +9,7 @@ from typing import Any, TypedDict, Unpack, cast
 
 from django.utils.translation import gettext_noop
 
+from aigateway.calls import keys
 from aigateway.exceptions import AiError
 from aigateway.models import AiConnection, AiModel
 from aigateway.providers import registry
@@ -135,6 +136,8 @@ def write(row: AiConnection, fields: Mapping[str, Any], *, imported: bool = Fals
     refusals.raise_any()
 
     if rows.changed(before, row, *TESTED):
+        if not imported and (fault := keys.fault_in(row)):
+            raise refusal(fault.field, fault.message)
         row.tested_at = None
         row.test_failure = ""
     return rows.save(row)
@@ -213,6 +216,8 @@ def address_of(row: AiConnection, before: AiConnection, values: Mapping[str, Any
     if left_behind and usual and registry.owner_of(address):
         return usual
     if not address and not usual:
+        if provider.address_field:
+            raise inputs.missing(details.argument(provider.address_field))
         raise refusal("base_url", gettext_noop("Enter the address of this provider's server."))
     return address or usual
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_noop
 
 from aigateway import vault
 from aigateway.models import AiConnection
-from aigateway.providers import registry
+from aigateway.providers import headers, registry
 from aigateway.providers.description import ConnectionField
 from aigateway.services.writer import fields, inputs
 from aigateway.services.writer.inputs import refusal
@@ -50,7 +50,8 @@ def argument(name: str) -> str:
 
 def set_plain(row: AiConnection, given: Given, *, new_provider: bool) -> None:
     declared = registry.describe(row.provider).connection_fields
-    refuse_unknown(given, [field.name for field in declared])
+    own = {name: value for name, value in given.items() if name != headers.FIELD.name}
+    refuse_unknown(own, [field.name for field in declared])
     details = {} if new_provider else dict(row.details)
     for field in declared:
         if field.secret:
@@ -67,7 +68,7 @@ def set_secrets(row: AiConnection, given: Given, *, new_provider: bool, moved: b
     """A blank secret keeps the stored one unless the connection has `moved`. None forgets it."""
     stored = {} if new_provider else dict(row.encrypted_details)
     provider = registry.describe(row.provider)
-    for field in provider.connection_fields:
+    for field in (*provider.connection_fields, headers.FIELD):
         if not field.secret:
             continue
         if secret := cleaned(field, given.get(field.name)):

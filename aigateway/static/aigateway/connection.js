@@ -2,9 +2,13 @@
 "use strict";
 {
   const select = document.querySelector("#ai-form [name=provider]");
-  const key = document.querySelector("#ai-form [name=api_key]");
-  const keyHelp = document.createElement("div");
-  document.getElementById(`${key.id}_helptext`)?.prepend(keyHelp);
+  const address = document.querySelector("#ai-form [name=base_url]");
+  // Each provider says where to find its key and its address, above the general help.
+  const helps = new Map();
+  for (const input of document.querySelectorAll("#ai-form [data-help]")) {
+    helps.set(input, document.createElement("div"));
+    document.getElementById(`${input.id}_helptext`)?.prepend(helps.get(input));
+  }
   // It speaks of the provider that the form proposes.
   const proposal = document.getElementById(`${select.id}_helptext`);
 
@@ -15,7 +19,13 @@
       // A disabled input is not sent, so a secret typed for another provider stays in the page.
       input.disabled = select.disabled || !applies;
     }
-    keyHelp.textContent = JSON.parse(key.dataset.help)[select.value] ?? "";
+    for (const [input, help] of helps) {
+      help.textContent = JSON.parse(input.dataset.help)[select.value] ?? "";
+    }
+    // A provider that says where to find its address has no usual one.
+    if (helps.get(address)?.textContent) {
+      address.closest("details")?.setAttribute("open", "");
+    }
     proposal?.classList.toggle("hidden", select.value !== select.dataset.proposed);
   };
 

@@ -12,6 +12,7 @@ from django.utils.encoding import force_str
 
 from aigateway import vault
 from aigateway.models import AiConnection, database_alias
+from aigateway.providers import headers
 from aigateway.tools.console.names import holds_secret
 from aigateway.tools.console.site_settings import all_settings
 
@@ -97,9 +98,11 @@ def known_secrets() -> Iterator[str]:
         key = vault.decrypt(encrypted)
         yield from (encrypted, key.reveal() if key else "", os.environ.get(variable, ""))
     for tokens in connections.values_list("encrypted_details", flat=True):
-        for encrypted in tokens.values():
+        for name, encrypted in tokens.items():
             secret = vault.decrypt(encrypted)
             yield from (encrypted, secret.reveal() if secret else "")
+            if secret and name == headers.FIELD.name:
+                yield from (value.reveal() for value in headers.parsed(secret).values())
 
 
 def secrets_in(value: object, is_secret: bool = False, depth: int = 0) -> Iterator[str]:

@@ -1,0 +1,45 @@
+"""Lets a connection that is sent Responses take options as Chat Completions spells them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from aigateway.providers import wire
+from aigateway.providers.base import Endpoint, Json, ModelProfile, Prompt, WireRequest
+from aigateway.providers.formats import building
+from aigateway.providers.vendors.openai import OpenAiAdapter
+
+# The options that Responses has no counterpart for.
+CHAT_ONLY_OPTIONS = {
+    *("audio", "frequency_penalty", "function_call", "functions", "logit_bias", "logprobs"),
+    *("modalities", "prediction", "presence_penalty", "response_format", "seed", "stop"),
+    *("web_search_options", "data_sources"),
+}
+
+
+class ChatOptionsResponsesAdapter(OpenAiAdapter):
+    """Responses, for a caller who writes options as Chat Completions spells them."""
+
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        prompt = replace(prompt, options=in_responses_terms(prompt.options))
+        return super().build(endpoint, model, prompt)
+
+
+def in_responses_terms(given: Mapping[str, Any]) -> Json:
+    options = dict(given)
+    if effort := options.pop("reasoning_effort", None):
+        options = building.merged({"reasoning": {"effort": effort}}, options)
+    if verbosity := options.pop("verbosity", None):
+        options = building.merged({"text": {"verbosity": verbosity}}, options)
+    if "tool_choice" in options:
+        options["tool_choice"] = flattened(options["tool_choice"])
+    if isinstance(options.get("tools"), list):
+        options["tools"] = [flattened(tool) for tool in options["tools"]]
+    return options
+
+
+def flattened(tool: object) -> object:
+    """Chat Completions nests a tool's fields under its type, and Responses does not."""
+    kind = wire.dig(tool, "type")
+    fields = wire.dig(tool, str(kind))
+    return {"type": kind, **fields} if isinstance(fields, dict) else tool
