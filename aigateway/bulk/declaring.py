@@ -1,5 +1,6 @@
 """Declares jobs. What is wrong with one is said at start-up, before anything is paid for."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 from django.db.models import Field, Model, QuerySet
+from django.utils.functional import Promise
 from django.utils.translation import gettext_noop
 
 from aigateway.bulk.jobs import BulkJob, Prompt, Reach, Values
@@ -73,7 +75,7 @@ def declare_bulk_job(
             reach=reach,
             concurrency=checked_concurrency(concurrency),
         )
-        for check in (check_usage, check_functions, check_fields, check_mark):
+        for check in (check_usage, check_functions, check_system, check_fields, check_mark):
             check(job)
         return registry.declare_action(job)
     except AiError as error:
@@ -136,6 +138,16 @@ def check_functions(job: BulkJob) -> None:
             "give read(row), which returns the values that save() would replace. Without it, an "
             "approval could overwrite what a person wrote meanwhile.",
         )
+
+
+def check_system(job: BulkJob) -> None:
+    if job.system is None or isinstance(job.system, str | Promise):
+        return
+    registry.require_sync(job.system)
+    try:
+        inspect.signature(job.system).bind("row")
+    except (TypeError, ValueError):
+        raise wrong("system", "system must be a string, or a function of the row.") from None
 
 
 def check_fields(job: BulkJob) -> None:

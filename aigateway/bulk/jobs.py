@@ -1,8 +1,8 @@
 """A job: what to ask about each row, and where an approved answer goes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.core.files import File
@@ -11,6 +11,7 @@ from django.db.models import Model, QuerySet
 from django.utils import translation
 
 from aigateway.bulk import answers
+from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiProposal
 from aigateway.tools import Action, ToolContext, ToolError, require_unchanged
 from aigateway.tools.context import active_user
@@ -42,6 +43,11 @@ class Prompt:
     documents: "Iterable[AiDocument | bytes | File[Any]]" = ()
 
 
+class ItemKey(NamedTuple):
+    object_id: str
+    language: str = ""
+
+
 def shop_language() -> translation.override:
     """A job's code gives the same result whoever runs or approves it, translated fields too."""
     return translation.override(settings.LANGUAGE_CODE)
@@ -67,6 +73,11 @@ class BulkJob(Action):
     reach: Reach | None
     concurrency: int
 
+    def about_usage(self, sentence: str) -> str:
+        """Name the usage, since that is where its budget, its model and its switch are."""
+        names = {"name": self.usage.title or self.usage.id, "sentence": sentence}
+        return translation.gettext("Usage “%(name)s”: %(sentence)s") % names
+
     def rows(self) -> QuerySet[Any]:
         # Not from a replica: what it has yet to learn would be proposed as the old value.
         return self.queryset().using(router.db_for_write(self.model))
@@ -78,6 +89,19 @@ class BulkJob(Action):
         """Those within the reach of `user`, if there is one."""
         rows, reach = self.rows(), None if user is None else self.targets(ToolContext(user=user))
         return rows if reach is None else rows.filter(pk__in=reach.using(rows.db).values("pk"))
+
+    def item_keys(self, rows: QuerySet[Any], *, overwrite: bool = False) -> Iterator[ItemKey]:
+        """What a run of `rows` has to do."""
+        keys = rows.prefetch_related(None).order_by("pk").values_list("pk", flat=True).distinct()
+        return (ItemKey(str(key)) for key in keys.iterator(BATCH))
+
+    def in_language(self, language: str, *, overwrite: bool = False) -> "BulkJob":
+        """The job that asks about the items in `language`. Only translations differ by it."""
+        return self
+
+    def needs(self, row: Model) -> bool:
+        """Whether a row that `load()` gave has anything to ask for."""
+        return True
 
     def load(self, object_ids: Iterable[str], user_id: str = "") -> dict[str, Model]:
         """Those that are still in the job's queryset, and in that user's reach."""
@@ -93,7 +117,7 @@ class BulkJob(Action):
         return AiRequest(
             self.usage,
             [AiMessage.user(prompt.text, images=prompt.images, documents=prompt.documents)],
-            system=self.system,
+            system=self.system(row) if callable(self.system) else self.system,
             untrusted_contents=prompt.untrusted_contents,
             output_schema=self.output_schema,
         )

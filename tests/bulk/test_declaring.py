@@ -2,7 +2,7 @@ import pytest
 from django.core import checks
 
 from aigateway import AiOutputSchema, InvalidAiArgumentError, bulk
-from tests.bulk.jobs import declare_job
+from tests.bulk.jobs import declare_job, run_job, stock
 from tests.bulk.models import Tea, TeaTranslation
 
 
@@ -68,3 +68,15 @@ def test_a_job_is_found_as_people_type_its_name(job):
     assert bulk.get_job(" Shop.Descriptions ") is job
     with pytest.raises(InvalidAiArgumentError, match=r"Did you mean 'shop\.descriptions'"):
         bulk.get_job("shop.description")
+
+
+@pytest.mark.parametrize("system", [lambda: "Be brief.", 5, ["Be brief."]])
+def test_instructions_that_would_fail_every_item_are_refused(system):
+    with pytest.raises(InvalidAiArgumentError, match="system must be a string, or a function"):
+        declare_job(system=system)
+
+
+def test_instructions_can_depend_on_the_row(model, penny_provider):
+    stock(1)
+    assert run_job(declare_job(system=lambda tea: f"You sell {tea}.")).done == 1
+    assert penny_provider.requests[0].json["messages"][0]["content"].startswith("You sell Tea 0.")
