@@ -1,6 +1,7 @@
 """The usages that the installed apps declare in their `ai` modules."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -20,6 +21,14 @@ usages: dict[str, AiUsage] = {}
 
 class ExternalUsage(AiUsage):
     """Pays for an outside service. It has no model, whatever its tier has."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PinnedUsage(AiUsage):
+    """The gateway's own trial of one model. It is not declared, so the merchant sets nothing."""
+
+    # The connection's code and the model's name.
+    target_identity: tuple[str, str]
 
 
 def declare_usage(
@@ -70,6 +79,8 @@ def register(usage: AiUsage) -> AiUsage:
 
 
 def any_usage(usage: AiUsage | str) -> AiUsage:
+    if isinstance(usage, PinnedUsage):
+        return usage
     usage_id = usage_id_of(usage)
     if usage_id in usages:
         return usages[usage_id]

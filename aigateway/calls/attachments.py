@@ -23,6 +23,13 @@ def can_read_pdfs() -> bool:
     return find_spec("pypdf") is not None
 
 
+def require_pypdf() -> None:
+    if not can_read_pdfs():
+        raise AiUsageViolationError(
+            "Sending a PDF needs pypdf. Install django-aigateway with its 'documents' extra."
+        )
+
+
 async def prepared(request: AiRequest, runtime: Runtime) -> AiRequest:
     if not any(message.files for message in request.messages):
         return request
@@ -59,10 +66,7 @@ def prepare_image(image: AiImage) -> AiImage:
 
 
 def prepare_document(document: AiDocument) -> AiDocument:
-    if not can_read_pdfs():
-        raise AiUsageViolationError(
-            "Sending a PDF needs pypdf. Install django-aigateway with its 'documents' extra."
-        )
+    require_pypdf()
     from aigateway.calls import pdfs
 
     return pdfs.prepare(document)

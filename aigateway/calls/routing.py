@@ -11,7 +11,7 @@ from django.utils import translation
 from aigateway.calls import keys
 from aigateway.calls.snapshots import Snapshot
 from aigateway.conf import options
-from aigateway.declarations import ExternalUsage
+from aigateway.declarations import ExternalUsage, PinnedUsage, usages
 from aigateway.exceptions import (
     AiJurisdictionRefusedError,
     AiKeyDecryptionError,
@@ -116,6 +116,8 @@ class Route:
     def find_targets(self) -> tuple[Target | None, Target | None]:
         if isinstance(self.usage, ExternalUsage):
             return None, None
+        if isinstance(self.usage, PinnedUsage):
+            return targets_in_use(self.snapshot).get(self.usage.target_identity), None
         if self.setting.connection and self.setting.model:
             return Target(self.setting.connection, self.setting.model), None
         row = self.snapshot.tiers.get(self.tier)
@@ -258,6 +260,19 @@ def route_for(snapshot: Snapshot, usage: AiUsage) -> Route:
     if route is None or route.usage is not usage:
         route = snapshot.routes[usage.id] = Route(snapshot, usage)
     return route
+
+
+def targets_in_use(snapshot: Snapshot) -> dict[tuple[str, str], Target]:
+    """The tiers' models, their fallbacks and the pinned ones, by their `identity`."""
+    pairs: list[tuple[AiConnection | None, AiModel | None]] = []
+    for tier in snapshot.tiers.values():
+        pairs.append((tier.connection, tier.model))
+        pairs.append((tier.fallback_connection, tier.fallback_model))
+    for usage_id, setting in snapshot.usages.items():
+        if usage_id in usages:
+            pairs.append((setting.connection, setting.model))
+    targets = [Target(connection, model) for connection, model in pairs if connection and model]
+    return {target.identity: target for target in sorted(targets, key=lambda each: each.identity)}
 
 
 def outside_eu(name: str) -> AiJurisdictionRefusedError:

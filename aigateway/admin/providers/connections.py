@@ -22,6 +22,7 @@ from aigateway.admin.providers.connection_notices import (
     tested_when,
     trial_notice,
 )
+from aigateway.admin.providers.doctor import doctor_page
 from aigateway.admin.providers.provider_fields import SECRET_PREFIX
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
@@ -44,10 +45,14 @@ class Connections(ResourceScreen):
 
     def get_urls(self) -> list[URLPattern]:
         buttons = [self.button("test", self.test), self.button("import", self.import_models)]
-        patterns = [*buttons, *super().get_urls()]
+        doctor = self.route("<object_id>/doctor/", self.doctor, self.url_name("doctor"))
+        patterns = [*buttons, doctor, *super().get_urls()]
         for pattern in patterns:
             pattern.callback = concealing(pattern.callback)
         return patterns
+
+    def doctor(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        return doctor_page(self, request, object_id)
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # The list has no filter, and Django would accept one on the encrypted key.
@@ -75,6 +80,9 @@ class Connections(ResourceScreen):
                 (_("Its models"), links.to(AiModel, offered_by=row.pk)),
                 (_("Add a model"), links.to(AiModel, view="add", connection=row.pk)),
             ]
+            if context["may_test"]:
+                doctor = links.to(AiConnection, row.pk, "doctor")
+                context["tools"].insert(0, (_("Check its models"), doctor))
         return context
 
     def answer_unsaved_form(self, request: HttpRequest, row: Any, name: str) -> HttpResponse | None:
