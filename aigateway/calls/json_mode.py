@@ -12,7 +12,9 @@ from aigateway.calls.routing import Route
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 
 NAMES_THE_FORMAT = re.compile(
-    r"response.?format|json_schema|json_object|text\.format|structured output", re.IGNORECASE
+    r"response.?format|json_schema|json_object|text\.format|structured output"
+    r"|output_config\.format|outputConfig|textFormat",
+    re.IGNORECASE,
 )
 # Such a server takes schemas, only not this one.
 BLAMES_THE_SCHEMA = re.compile(r"invalid[ _](json[ _])?schema", re.IGNORECASE)
