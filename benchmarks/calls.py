@@ -15,6 +15,7 @@ FORMATS = {
     "openai_compatible": "Chat Completions",
     "openai": "Responses",
     "anthropic": "Messages",
+    "gemini": "Gemini",
     "ollama": "Ollama",
 }
 TIMES_LESS_ADDED = {"sqlite": 2.5, "postgresql": 2}

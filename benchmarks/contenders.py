@@ -60,6 +60,7 @@ class LiteLlm:
     MODELS = {
         "openai_compatible": "openai/gpt-4o-mini",
         "anthropic": "anthropic/claude-sonnet-4-6",
+        "gemini": "gemini/gemini-3.5-flash",
         "ollama": "ollama_chat/llama3.1",
     }
 
@@ -130,6 +131,12 @@ class PydanticAi:
         if name == "anthropic":
             host = AnthropicProvider(base_url=server.root, api_key="unused")
             model = anthropic.AnthropicModel("claude-sonnet-4-6", provider=host)
+        elif name == "gemini":
+            from pydantic_ai.models.google import GoogleModel
+            from pydantic_ai.providers.google import GoogleProvider
+
+            host = GoogleProvider(base_url=server.root, api_key="unused")
+            model = GoogleModel("gemini-3.5-flash", provider=host)
         else:
             kind = openai.OpenAIResponsesModel if name == "openai" else openai.OpenAIChatModel
             model = kind("gpt-4o-mini", provider=OpenAIProvider(server.url, api_key="unused"))

@@ -1,4 +1,4 @@
-"""A fast provider on 127.0.0.1 that speaks the four wire formats, in a process of its own.
+"""A fast provider on 127.0.0.1 that speaks the wire formats, in a process of its own.
 
 A word in the prompt picks the answer: STRUCTURED gets JSON, and LOOP gets tool calls until four
 results have come back. A stream sends each event as an HTTP chunk, as real servers do.
@@ -83,7 +83,24 @@ def ollama(text, call):
     return {"model": "m", "message": message, "done": True, "done_reason": "stop", **counts}
 
 
-FORMATS = {"completions": chat, "responses": responses, "messages": messages, "chat": ollama}
+def gemini(text, call):
+    part = {"text": text}
+    if call:
+        function = {"id": call, "name": "stock", "args": ARGUMENTS}
+        part = {"functionCall": function, "thoughtSignature": "c2lnbmVk"}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP", "index": 0}
+    counts = {"promptTokenCount": 300, "candidatesTokenCount": 90, "totalTokenCount": 390}
+    envelope = {"responseId": "resp_1", "modelVersion": "gemini-3.5-flash"}
+    return {**envelope, "candidates": [candidate], "usageMetadata": counts}
+
+
+FORMATS = {
+    "completions": chat,
+    "responses": responses,
+    "messages": messages,
+    "chat": ollama,
+    "generateContent": gemini,
+}
 
 
 @cache
@@ -126,7 +143,7 @@ def serve(listener, calls, gate, latency, deltas):
                 if latency:
                     await asyncio.sleep(latency)
                 if not re.search(rb'"stream": ?true', body):
-                    endpoint = re.match(rb"\S+ \S*/(\w+)", head)[1].decode()
+                    endpoint = re.match(rb"\S+ \S*[/:](\w+)", head)[1].decode()
                     writer.write(reply_to(endpoint, body))
                     continue
                 pieces = streamed(deltas)

@@ -73,7 +73,22 @@ def ollama():
     yield bodies.ollama_end(thinking="Hm.", tool_calls=[bodies.chat_call({"tea": 1}, id="a")])
 
 
+def gemini():
+    parts = [{"text": "Hm.", "thought": True}, {"text": "Tea.", "thoughtSignature": "c2ln"}]
+    parts += [bodies.gemini_call("sencha", "c2ln", id="a"), bodies.gemini_call("matcha")]
+    counts = {"thoughtsTokenCount": 3, "cachedContentTokenCount": 4, "toolUsePromptTokenCount": 1}
+    yield bodies.candidate(*parts, **counts)
+    yield sse(bodies.candidate(*parts, finish=None), bodies.candidate(finish="MAX_TOKENS"))
+    yield bodies.candidate(finish="SAFETY")
+    yield {"promptFeedback": {"blockReason": "OTHER", "blockReasonMessage": "No."}}
+
+
 def others():
+    yield {"embeddings": [{"values": [0.5]}] * 2, "usageMetadata": {"promptTokenCount": 4}}
+    yield {"predictions": [{"embeddings": {"values": [1], "statistics": {"token_count": 2}}}] * 2}
+    methods = {"supportedGenerationMethods": ["generateContent"], "inputTokenLimit": 8192}
+    yield {"models": [{"name": "models/gemini-3", **methods}], "nextPageToken": "a"}
+    yield {"publisherModels": [{"name": "publishers/google/models/gemini-3"}]}
     vectors = [{"index": index, "embedding": [0.5, 1]} for index in (1, 0)]
     yield {"data": vectors, "usage": {"prompt_tokens": 4}}
     yield {"embeddings": [[0.5], [1]], "prompt_eval_count": 4}
@@ -111,7 +126,7 @@ def seeds_for(target):
         "framing": ["\ufeff: hi\r\nevent: a\r\ndata: 1\r\ndata: 2\r\n\r\n", "{}\n\n[]\r"],
         **{
             each.__name__: answers(each.__name__, each)
-            for each in (chat, messages, responses, ollama)
+            for each in (chat, messages, responses, ollama, gemini)
         },
         "errors": [f"{wait}\n{json.dumps(ERROR)}" for wait in waits],
         "others": others(),

@@ -96,7 +96,7 @@ def reader(provider, data):
 
 def other_answer(data):
     """Vectors, a list of models or a moderation: our error, or values that can be stored."""
-    for provider in map(AiProvider, ("mistral", "anthropic", "ollama")):
+    for provider in map(AiProvider, ("mistral", "anthropic", "ollama", "gemini", "vertex")):
         with suppress(AiProviderUnavailableError):
             vectors, tokens = embeddings.read(adapter_for(provider), data, 2)
             first, second = vectors
@@ -172,7 +172,13 @@ def provenance(data):
             assert again.to_dict() == mark.to_dict()
 
 
-READERS = {"chat": "mistral", "messages": "anthropic", "responses": "openai", "ollama": "ollama"}
+READERS = {
+    "chat": "mistral",
+    "messages": "anthropic",
+    "responses": "openai",
+    "ollama": "ollama",
+    "gemini": "gemini",
+}
 TARGETS = {
     "framing": framing,
     **{name: partial(reader, provider) for name, provider in READERS.items()},

@@ -4,7 +4,7 @@ import json
 
 from tests.loopback import chat_answer, chat_deltas, chat_ending, sse
 
-PROVIDERS = ["openai", "anthropic", "mistral", "openai_compatible", "ollama"]
+PROVIDERS = ["openai", "anthropic", "mistral", "openai_compatible", "ollama", "gemini"]
 
 
 def whole(provider, text="Green tea."):
@@ -13,6 +13,8 @@ def whole(provider, text="Green tea."):
         return response(output_message(text))
     if provider == "anthropic":
         return message({"type": "text", "text": text})
+    if provider == "gemini":
+        return candidate({"text": text})
     return ollama_end(content=text) if provider == "ollama" else chat_answer(text)
 
 
@@ -25,6 +27,8 @@ def deltas(provider, *texts):
         return sse(message_start(), *block(0, {"type": "text", "text": ""}, *pieces)[:-1])
     if provider == "ollama":
         return ndjson(*({"message": {"content": text}, "done": False} for text in texts))
+    if provider == "gemini":
+        return sse(*({"candidates": [{"content": {"parts": [{"text": t}]}}]} for t in texts))
     return chat_deltas(*texts)
 
 
@@ -33,6 +37,8 @@ def ending(provider):
         return sse(closing())
     if provider == "anthropic":
         return sse({"type": "content_block_stop", "index": 0}, *message_end())
+    if provider == "gemini":
+        return sse(candidate({"text": ""}))
     return ndjson(ollama_end()) if provider == "ollama" else chat_ending()
 
 
@@ -99,6 +105,17 @@ def chat_delta(**delta):
 
 def chat_call(arguments, name="stock", **fields):
     return {**fields, "function": {"name": name, "arguments": arguments}}
+
+
+def candidate(*parts, finish="STOP", **counts):
+    answer = {"content": {"role": "model", "parts": list(parts)}, "finishReason": finish}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 5, **counts}
+    return {"candidates": [answer], "usageMetadata": usage, "responseId": "resp_1"}
+
+
+def gemini_call(tea, signature=None, **fields):
+    part = {"functionCall": {"name": "stock", "args": {"tea": tea}, **fields}}
+    return {**part, "thoughtSignature": signature} if signature else part
 
 
 def ndjson(*lines):

@@ -2,8 +2,10 @@
 
 import collections.abc
 import functools
+import json
 import types
 import typing
+import warnings
 
 import typing_extensions
 from anthropic.types import message_create_params
@@ -23,6 +25,8 @@ OLLAMA_SERVER_FIELDS = ("truncate", "shift")
 
 
 def is_accepted(provider, body):
+    if provider in ("gemini", "vertex"):
+        return is_accepted_by_google(body)
     if provider != "ollama":
         return conforms(body, REQUEST_TYPES[provider])
     body = {name: value for name, value in body.items() if name not in OLLAMA_SERVER_FIELDS}
@@ -34,6 +38,34 @@ def is_accepted(provider, body):
             ollama_types.Message.model_validate({**turn, "images": images}, extra="forbid")
     except ValueError:
         return False
+    return True
+
+
+@functools.cache
+def google_request_type():
+    """The SDK has a type for each field of the body, which refuses unknown keys."""
+    import pydantic
+    from google.genai import types as google
+
+    class Request(pydantic.BaseModel, extra="forbid"):
+        contents: list[google.Content]
+        generationConfig: google.GenerationConfig
+        systemInstruction: google.Content | None = None
+        tools: list[google.Tool] = []
+        toolConfig: google.ToolConfig | None = None
+        safetySettings: list[google.SafetySetting] = []
+
+    return Request
+
+
+def is_accepted_by_google(body):
+    with warnings.catch_warnings():
+        # The SDK only warns of a word that is not in one of its enums.
+        warnings.simplefilter("error", UserWarning)
+        try:
+            google_request_type().model_validate_json(json.dumps(body))
+        except (ValueError, UserWarning):
+            return False
     return True
 
 
