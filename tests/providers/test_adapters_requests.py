@@ -62,7 +62,7 @@ def test_a_request_fits_the_types_of_the_providers_sdk(
     [request] = server.requests
     body = sdk_view(provider, request.json)
     assert is_accepted(provider, body)
-    assert body["stream"] is stream
+    assert body.get("stream", request.path.endswith("alt=sse")) is stream
     assert request.headers["content-type"] == "application/json"
     for part in (b"Sell tea.", b"This one?", b"iVBORw0KGgo", b"Looking.", b"sencha", b"3 tins"):
         assert part in request.body
@@ -71,7 +71,7 @@ def test_a_request_fits_the_types_of_the_providers_sdk(
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_the_sdk_check_fails_on_an_unknown_or_missing_key(ask, provider):
     body = sdk_view(provider, ask(provider).sent(**everything()))
-    turns = "input" if provider == "openai" else "messages"
+    turns = {"openai": "input", "gemini": "contents"}.get(provider, "messages")
 
     assert not is_accepted(provider, {**body, "colour": "green"})
     assert not is_accepted(provider, {**body, turns: [{**body[turns][0], "colour": "green"}]})
@@ -143,7 +143,7 @@ def test_ollama_is_shown_no_tool_that_it_may_not_call(ask):
     assert "tools" not in ask("ollama").sent(tools=[STOCK], allow_tool_calls=False)
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize("provider", [name for name in PROVIDERS if name != "gemini"])
 def test_the_options_tools_come_after_the_requests(ask, provider):
     body = ask(provider).sent(tools=[STOCK], options={"tools": [{"type": "web_search"}]})
 

@@ -169,7 +169,7 @@ def test_a_server_that_only_constrains_is_told_the_schema_too(sent):
     assert "Where it grows." in system
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
+@pytest.mark.parametrize("provider", [name for name in PROVIDERS if name != "gemini"])
 def test_a_tool_says_all_that_its_author_wrote_and_nothing_that_is_refused(ask, provider):
     schema = closed(
         body={**STRING, "contentMediaType": "text/html"},

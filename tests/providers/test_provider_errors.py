@@ -172,7 +172,8 @@ def test_a_filter_that_stops_a_stream_is_a_paid_refusal(ask):
     assert only_row().cost == response.cost > 0
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
+# Gemini's streams have no end marker.
+@pytest.mark.parametrize("provider", [name for name in PROVIDERS if name != "gemini"])
 def test_a_stream_is_complete_at_its_end_marker_whatever_follows(ask, provider):
     asker = ask(provider)
     stream = "".join([*bodies.deltas(provider, "Sencha."), *bodies.ending(provider)])

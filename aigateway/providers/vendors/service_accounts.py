@@ -56,8 +56,10 @@ def read(file: Secret) -> ServiceAccount | None:
     from google.auth import crypt
 
     try:
+        # A file that was copied from a web page is indented with no-break spaces.
+        text = Secret(file.reveal().removeprefix("\ufeff").replace("\N{NO-BREAK SPACE}", " "))
         # Not strict, since some editors and `.env` files turn the key's "\n" into line breaks.
-        fields = json.loads(file.reveal().removeprefix("\ufeff"), strict=False)
+        fields = json.loads(text.reveal(), strict=False)
         if fields["type"] != "service_account":
             return None
         signer = crypt.RSASigner.from_string(fields["private_key"], fields.get("private_key_id"))
