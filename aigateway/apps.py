@@ -13,6 +13,7 @@ REGISTERING = (
     "guardrails.personal_data",
     "guardrails.topic",
     "mcp.tokens",
+    "openai.reasoning",
     "providers.registry",
     "tools.console",
     "tools.checks",

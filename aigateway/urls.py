@@ -1,8 +1,9 @@
 """Include these outside `i18n_patterns`: clients do not follow a redirect to a language."""
 
-from django.urls import include, path
+from django.urls import include, path, re_path
 
 from aigateway.mcp.views import endpoint
+from aigateway.openai import views as openai_views
 
 app_name = "aigateway"
 urlpatterns = [
@@ -10,4 +11,5 @@ urlpatterns = [
     path("mcp/", endpoint, name="mcp"),
     # APPEND_SLASH would answer with a redirect, which loses the body of a POST.
     path("mcp", endpoint),
+    re_path(r"^v1/(?P<path>.*)$", openai_views.endpoint, name="openai"),
 ]

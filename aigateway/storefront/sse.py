@@ -136,22 +136,29 @@ async def server_events(
 def respond(
     request: HttpRequest, produce: Callable[[Runtime], Events], explain: Explain
 ) -> HttpResponseBase:
-    """Waits for the first event, since the status cannot change once it has left."""
-    body: Stream[str] | AsyncBody
     try:
-        # Django reads to its end, before sending any of it, an iterator of the wrong kind.
-        if isinstance(request, ASGIRequest):
-            body = AsyncBody(chunks(produce, Asgi(), explain))
-            body.begin()
-        else:
-            body = Stream(chunks(produce, Wsgi(request), explain))
-            next(body)
-    except VisitorLeft:
-        return HttpResponse(status=204)
+        return start(request, partial(chunks, produce, explain=explain))
     except BUGS:
         raise
     except (AiError, Refusal) as error:
         return refusal_for(error, explain).response(request)
+
+
+def start(
+    request: HttpRequest, chunks_with: Callable[[Asgi | Wsgi], AsyncGenerator[Sequence[str]]]
+) -> HttpResponseBase:
+    """Waits for a first, empty chunk, since the status cannot change once it has left."""
+    body: Stream[str] | AsyncBody
+    try:
+        # Django reads to its end, before sending any of it, an iterator of the wrong kind.
+        if isinstance(request, ASGIRequest):
+            body = AsyncBody(chunks_with(Asgi()))
+            body.begin()
+        else:
+            body = Stream(chunks_with(Wsgi(request)))
+            next(body)
+    except VisitorLeft:
+        return HttpResponse(status=204)
     return StreamingHttpResponse(body, headers=HEADERS)
 
 

@@ -1,0 +1,90 @@
+"""httpx transports that hand a request to the gateway in this process, with no socket."""
+
+from collections.abc import AsyncIterator, Iterator
+
+import httpx
+
+from aigateway.actors import current_request
+from aigateway.calls.runtime import ASYNC, SYNC, finish
+from aigateway.calls.streams import AsyncStream, Stream
+from aigateway.declarations import get_usage
+from aigateway.openai import operations
+from aigateway.openai.operations import Caller, Completion, Operation, Reply
+
+# No resolver knows this domain, so nothing leaves even if the transport were replaced.
+BASE_URL = "http://aigateway.invalid/v1"
+
+
+def operation_of(usage_id: str, request: httpx.Request) -> Operation:
+    # Read for each request, so that one client can serve every visitor.
+    caller = Caller(get_usage(usage_id), http_request=current_request.get())
+    path = request.url.path.removeprefix("/v1")
+    return operations.read(caller, request.method, path, lambda: request.content)
+
+
+def whole_response(reply: Reply) -> httpx.Response:
+    headers = {**reply.headers, "Content-Type": "application/json"}
+    return httpx.Response(reply.status, headers=headers, content=reply.body)
+
+
+def streamed_response(operation: Completion, body: "Body | AsyncBody") -> httpx.Response:
+    headers = {**operation.headers, "Content-Type": "text/event-stream; charset=utf-8"}
+    return httpx.Response(200, headers=headers, stream=body)
+
+
+class Body(httpx.SyncByteStream):
+    def __init__(self, chunks: Stream[str]) -> None:
+        self.chunks = chunks
+
+    def __iter__(self) -> Iterator[bytes]:
+        return map(str.encode, self.chunks)
+
+    def close(self) -> None:
+        self.chunks.close()
+
+
+class AsyncBody(httpx.AsyncByteStream):
+    def __init__(self, chunks: AsyncStream[str]) -> None:
+        self.chunks = chunks
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for chunk in self.chunks:
+            yield chunk.encode()
+
+    async def aclose(self) -> None:
+        await self.chunks.aclose()
+
+
+class Transport(httpx.BaseTransport):
+    def __init__(self, usage_id: str) -> None:
+        self.usage_id = usage_id
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        request.read()
+        try:
+            operation = operation_of(self.usage_id, request)
+            if isinstance(operation, Completion) and operation.question.stream:
+                chunks = Stream(operation.chunks(SYNC))
+                next(chunks)
+                return streamed_response(operation, Body(chunks))
+            return whole_response(finish(operation.whole(SYNC)))
+        except Exception as error:
+            # The SDK would take an exception for a lost connection, and send the request again.
+            return whole_response(Reply.failed(error))
+
+
+class AsyncTransport(httpx.AsyncBaseTransport):
+    def __init__(self, usage_id: str) -> None:
+        self.usage_id = usage_id
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        await request.aread()
+        try:
+            operation = operation_of(self.usage_id, request)
+            if isinstance(operation, Completion) and operation.question.stream:
+                chunks = AsyncStream(operation.chunks(ASYNC))
+                await anext(chunks)
+                return streamed_response(operation, AsyncBody(chunks))
+            return whole_response(await operation.whole(ASYNC))
+        except Exception as error:
+            return whole_response(Reply.failed(error))

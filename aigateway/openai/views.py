@@ -1,0 +1,108 @@
+"""The API over HTTP. A key is the only way in: no cookie is read, and browsers are refused."""
+
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing, suppress
+from functools import partial
+from typing import TypeVar
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils.log import log_response
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.debug import sensitive_variables
+
+from aigateway import bearer_tokens
+from aigateway.calls.runtime import Sync, finish
+from aigateway.declarations import get_usage
+from aigateway.decorators import never_atomic
+from aigateway.ledger import database
+from aigateway.models import AiKey
+from aigateway.openai import fields, operations
+from aigateway.openai.errors import ApiError
+from aigateway.openai.operations import Caller, Completion, Reply
+from aigateway.storefront import sse
+from aigateway.storefront.runtimes import Asgi, VisitorLeft, Wsgi
+from aigateway.values import AiActor
+
+T = TypeVar("T")
+
+
+class OnWorkers(Sync):
+    """Uses the ledger's open connections, where Django would open one for each request."""
+
+    async def ledger(self, job: Callable[[], T]) -> T:
+        return job() if database.must_join() else database.workers.submit(job).result()
+
+
+ON_WORKERS = OnWorkers()
+
+
+@never_atomic
+@login_not_required
+@csrf_exempt
+def endpoint(request: HttpRequest, path: str) -> HttpResponseBase:
+    try:
+        caller = authenticate(request)
+        operation = operations.read(caller, request.method or "", path, partial(body_of, request))
+        if isinstance(operation, Completion) and operation.question.stream:
+            response = sse.start(request, partial(chunks, operation))
+            for name, value in operation.headers.items():
+                response[name] = value
+            return response
+        reply = finish(operation.whole(ON_WORKERS))
+    except Exception as error:
+        reply = Reply.failed(error)
+    return response_of(request, reply)
+
+
+def response_of(request: HttpRequest, reply: Reply) -> HttpResponse:
+    headers = {**reply.headers, "Content-Type": "application/json", "Cache-Control": "no-store"}
+    response = HttpResponse(reply.body, status=reply.status, headers=headers)
+    if reply.status >= 500:
+        # Left to Django, each failure of a provider would be mailed to the administrators.
+        line = (response.reason_phrase, request.path)
+        log_response("%s: %s", *line, response=response, request=request, level="warning")
+    return response
+
+
+@sensitive_variables()
+def authenticate(request: HttpRequest) -> Caller:
+    # Whatever CORS headers the site adds, a key that was put in a web page must not work.
+    if "HTTP_ORIGIN" in request.META:
+        raise ApiError("Keys are for servers. A browser cannot use one.", 403, "browser_refused")
+    key = None
+    if secret := bearer_tokens.secret_in(request):
+        with database.outage_as_ai_error():
+            key = finish(ON_WORKERS.ledger(lambda: valid_key(secret)))
+    if key is None:
+        message = "The key is missing, unknown, expired or revoked. Send it as a bearer token."
+        raise ApiError(message, 401, "invalid_api_key")
+    return Caller(get_usage(key.usage_id), AiActor.system(f"key:{key.pk}"))
+
+
+@sensitive_variables()
+@database.retried
+def valid_key(secret: str) -> AiKey | None:
+    key = bearer_tokens.find(AiKey, secret)
+    if key is None or not key.is_valid:
+        return None
+    bearer_tokens.note_use(key)
+    return key
+
+
+def body_of(request: HttpRequest) -> bytes:
+    # Read as a stream, since Django's own limit of 2.5 MB leaves no room for a photo.
+    body = request.read(fields.MAX_BODY_BYTES + 1)
+    # Under WSGI, Django reads nothing of a body that does not state its length.
+    if not body and "HTTP_TRANSFER_ENCODING" in request.META:
+        raise ApiError("Send the body with a Content-Length.", 411)
+    return body
+
+
+async def chunks(operation: Completion, runtime: Asgi | Wsgi) -> AsyncGenerator[Sequence[str]]:
+    with runtime.watching():
+        async with aclosing(operation.chunks(runtime)) as answer:
+            yield await anext(answer)
+            with suppress(VisitorLeft):
+                async for batch in answer:
+                    yield batch
