@@ -22,7 +22,10 @@ MAX_PAGES = 600
 MAX_DRAWING_BYTES = 64 * 1024 * 1024
 MAX_DRAWINGS = 50_000
 # A page's text is in the strings among those instructions: "(Tea)" or "<546561>".
-STRING = re.compile(rb"\((?:[^\\()]++|\\[0-9()\\nrt]){1,4096}+\)|<[0-9A-Fa-f]++>")
+CHARACTERS = rb"[^\\()]++|\\."
+STRING = re.compile(
+    rb"(?<!\\)\((?:%b|\((?:%b)*+\))*+\)|<[0-9A-Fa-f\s]++>" % (CHARACTERS, CHARACTERS), re.DOTALL
+)
 
 ENCRYPTED = gettext_noop("The PDF is encrypted. Save a copy without a password or restrictions.")
 DAMAGED = gettext_noop("The PDF is damaged or incomplete. Download or export it again.")
@@ -94,7 +97,7 @@ class TextMeter:
             self.bytes_read += len(data)
             if self.bytes_read > MAX_DRAWING_BYTES:
                 raise refusal(TOO_COMPLEX)
-            self.measured[id(stream)] = len(data) - len(STRING.sub(b"", data))
+            self.measured[id(stream)] = sum(len(found[0]) for found in STRING.finditer(data))
         return self.measured[id(stream)]
 
 

@@ -21,7 +21,7 @@ from aigateway.services import maintenance
 from aigateway.services import writer as settings_writer
 from aigateway.testing import ScriptedAi, guard
 from tests.calls import ask, counted, only_row
-from tests.files import photo
+from tests.files import pdf, photo
 
 
 def ai_act(page, transactional_db):
@@ -91,6 +91,7 @@ def outside_costs(page):
 
 def requests(page, script, rf, capsys, caplog):
     page.photo = SimpleUploadedFile("tin.gif", photo(format="GIF"))
+    page.price_list = SimpleUploadedFile("prices.pdf", pdf())
     page.count_tins = {"sencha": 3}.get
     script.answers("Grassy.")
     script.refuses("Not that.")

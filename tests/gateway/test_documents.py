@@ -125,7 +125,8 @@ def test_the_hold_counts_pages_and_small_print(route, usage):
     one = held(usage, about(pdf()))
 
     assert 9 * 4784 < held(usage, about(pdf(10))) - one < 9 * 7000
-    assert held(usage, about(pdf(text="7" * 30_000))) > one + 29_000
+    for text in ("7" * 30_000, "7 (a) " * 5000, r"\( \b " * 5000):
+        assert held(usage, about(pdf(text=text))) > one + 29_000
 
 
 @pytest.mark.parametrize(
