@@ -1,6 +1,8 @@
 """A model field for a shop's own models."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ValidationError
@@ -10,13 +12,14 @@ from django.db.models.query_utils import DeferredAttribute
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.values import AiProvenance
+from aigateway.values.fingerprints import fingerprint, survives
 
 if TYPE_CHECKING:
     JSONField = models.JSONField[Any, Any]
 else:
     JSONField = models.JSONField
 
-__all__ = ["AiProvenanceField"]
+__all__ = ["AiProvenanceField", "tie_mark"]
 
 
 class MarkEncoder(json.JSONEncoder):
@@ -24,7 +27,39 @@ class MarkEncoder(json.JSONEncoder):
         return value.to_dict() if isinstance(value, AiProvenance) else super().default(value)
 
 
+def tie_mark(
+    mark: AiProvenance | None, model: type[models.Model], values: Mapping[str, object]
+) -> AiProvenance | None:
+    """A mark that lasts only while some of these texts remain in their fields of `model`."""
+    if mark is None:
+        return None
+    fingerprints = dict(mark.fingerprints)
+    for name, value in values.items():
+        if isinstance(value, str) and (sample := fingerprint(value)):
+            fingerprints[label_of(model._meta.get_field(name))] = sample
+    return replace(mark, fingerprints=fingerprints)
+
+
+def label_of(field: Any) -> str:
+    return f"{field.model._meta.label_lower}.{field.name}"
+
+
+def is_rewritten(row: models.Model, mark: AiProvenance) -> bool:
+    """False if that cannot be told, as when a marked text is deferred or is on another model."""
+    fields = {label_of(field): field for field in row._meta.concrete_fields}
+    for label, sample in mark.fingerprints.items():
+        text = vars(row).get(fields[label].attname, ...) if label in fields else ...
+        if not isinstance(text, str | None) or survives(sample, text or ""):
+            return False
+    return bool(mark.fingerprints)
+
+
 class MarkAttribute(DeferredAttribute):
+    def __get__(self, instance: Any, cls: Any = None) -> Any:
+        # Checked on reading, which also covers a text that `update()` replaced. Saving reads it.
+        mark = super().__get__(instance, cls)
+        return None if isinstance(mark, AiProvenance) and is_rewritten(instance, mark) else mark
+
     def __set__(self, instance: models.Model, value: object) -> None:
         # What is not a mark is kept, for validation or saving to refuse.
         empty = value in self.field.empty_values

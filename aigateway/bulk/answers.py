@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -12,6 +12,8 @@ from django.db.models import CharField, DecimalField, Field, IntegerField, Model
 from django.utils.translation import gettext, gettext_noop
 
 from aigateway.exceptions import AiError
+from aigateway.guardrails import structured
+from aigateway.tools.arguments import with_text_read
 from aigateway.values import AiFinishReason, AiOutputSchema, AiResponse
 
 Fields = Mapping[str, "Field[Any, Any]"]
@@ -32,6 +34,26 @@ def values_in(response: AiResponse, schema: AiOutputSchema, fields: Fields) -> d
     kept = {name: value for name, value in answer.items() if name in (fields or answer)}
     if all(is_blank(value) for value in kept.values()):
         raise ItemError(gettext_noop("The answer is empty."))
+    require_no_markup(answer, schema, kept)
+    return kept
+
+
+def edited_values(values: Mapping[str, Any], schema: AiOutputSchema) -> dict[str, Any]:
+    """What a reviewer typed for some of an answer's properties, held to the answer's rules."""
+    partial_schema = {key: rule for key, rule in schema.schema.items() if key != "required"}
+    part = AiOutputSchema(schema.name, partial_schema).keeping(schema.own_html)
+    typed = with_text_read(dict(values), part.schema)
+    if problems := structured.explanations(part.schema, typed):
+        raise misfit(ValidationError({NON_FIELD_ERRORS: problems}))
+    read = structured.read_answer(json.dumps(typed), part, AiFinishReason.COMPLETED)
+    if read.data is None:
+        problem = gettext("Its HTML could not be made safe.")
+        raise misfit(ValidationError({NON_FIELD_ERRORS: problem}))
+    require_no_markup(read.data, part, read.data)
+    return dict(read.data)
+
+
+def require_no_markup(answer: dict[str, Any], schema: AiOutputSchema, kept: Container[str]) -> None:
     for name, value in without_html(answer, schema).items():
         if name in kept and any(map(MARKUP.search, strings_in({name: value}))):
             raise ItemError(
@@ -40,7 +62,6 @@ def values_in(response: AiResponse, schema: AiOutputSchema, fields: Fields) -> d
                 ),
                 params={"field": name[:80]},
             )
-    return kept
 
 
 def is_blank(value: object) -> bool:

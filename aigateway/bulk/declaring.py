@@ -42,6 +42,7 @@ def declare_bulk_job(
     provenance_field: str | None = None,
     read: Callable[[Any], Mapping[str, Any]] | None = None,
     save: Callable[[Any, Values, AiProvenance | None], object] | None = None,
+    source: Callable[[Any], object] | None = None,
     title: Any = None,
     system: Any = None,
     concurrency: int = 8,
@@ -51,6 +52,7 @@ def declare_bulk_job(
     An approved answer fills `fields`, and its mark goes to `provenance_field`. To store them
     elsewhere give `save(row, values, mark)`, and `read(row)` for the values that it would replace.
     `reach(context)` gives the rows that a person with the permission is kept to, or None for all.
+    An answer goes stale when its prompt changes or, if given, when `source(row)` does.
     """
     try:
         rows = queryset() if callable(queryset) else queryset
@@ -70,6 +72,7 @@ def declare_bulk_job(
             },
             read=read,
             save=save,
+            source=source,
             provenance_field=provenance_field,
             permission=permission,
             reach=reach,
@@ -122,7 +125,7 @@ def check_usage(job: BulkJob) -> None:
 
 
 def check_functions(job: BulkJob) -> None:
-    for name in ("prompt", "reach", "read", "save"):
+    for name in ("prompt", "reach", "read", "save", "source"):
         function = getattr(job, name)
         if not callable(function) and (function is not None or name == "prompt"):
             raise wrong(name, f"{name} must be a function.")

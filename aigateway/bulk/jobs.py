@@ -1,21 +1,30 @@
 """A job: what to ask about each row, and where an approved answer goes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.core.files import File
 from django.db import router
 from django.db.models import Model, QuerySet
 from django.utils import translation
+from django.utils.translation import gettext
 
-from aigateway.bulk import answers
+from aigateway.bulk import answers, reviewing
+from aigateway.fields import tie_mark
+from aigateway.guardrails.own_markup import html_in
 from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiProposal
-from aigateway.tools import Action, ToolContext, ToolError, require_unchanged
+from aigateway.tools import Action, Change, ToolContext, require_unchanged
+from aigateway.tools.approvals import proposals as queue
+from aigateway.tools.approvals.actions import remove_fields
+from aigateway.tools.approvals.replacing import translated_name
+from aigateway.tools.approvals.sources import Source
 from aigateway.tools.context import active_user
-from aigateway.tools.plain import plain
+from aigateway.tools.plain import as_json, plain
 from aigateway.values import (
     AiDocument,
     AiImage,
@@ -41,6 +50,8 @@ class Prompt:
     untrusted_contents: Iterable[UntrustedContent] = ()
     images: "Iterable[AiImage | bytes | File[Any]]" = ()
     documents: "Iterable[AiDocument | bytes | File[Any]]" = ()
+    # The shop's own HTML, besides the row's fields, whose markup the answer may keep.
+    own_html: str = ""
 
 
 class ItemKey(NamedTuple):
@@ -72,11 +83,14 @@ class BulkJob(Action):
     permission: str
     reach: Reach | None
     concurrency: int
+    source: Callable[[Any], object] | None = None
+
+    sanitizes = True
 
     def about_usage(self, sentence: str) -> str:
         """Name the usage, since that is where its budget, its model and its switch are."""
         names = {"name": self.usage.title or self.usage.id, "sentence": sentence}
-        return translation.gettext("Usage “%(name)s”: %(sentence)s") % names
+        return gettext("Usage “%(name)s”: %(sentence)s") % names
 
     def rows(self) -> QuerySet[Any]:
         # Not from a replica: what it has yet to learn would be proposed as the old value.
@@ -114,13 +128,26 @@ class BulkJob(Action):
         prompt = self.prompt(row)
         if not isinstance(prompt, Prompt):
             prompt = Prompt(prompt)
+        elsewhere = self.read(row).values() if self.read else ()
+        own_html = html_in(row, prompt.own_html, *elsewhere)
         return AiRequest(
             self.usage,
             [AiMessage.user(prompt.text, images=prompt.images, documents=prompt.documents)],
             system=self.system(row) if callable(self.system) else self.system,
             untrusted_contents=prompt.untrusted_contents,
-            output_schema=self.output_schema,
+            output_schema=self.output_schema.keeping(own_html),
         )
+
+    def source_of(self, row: Model, request: AiRequest | None = None) -> Source:
+        """What an answer about `row` is written from. Give its `request` if that is at hand."""
+        source = Source.of(request or self.request_for(row))
+        return replace(source, digest=self.digest_of(row)) if self.source else source
+
+    def digest_of(self, row: Model) -> str:
+        if self.source is None:
+            return Source.of(self.request_for(row)).digest
+        text = as_json(plain(self.source(row), "What source() returns"))
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def current(self, row: Model) -> Values:
         """What an approval would overwrite."""
@@ -145,25 +172,94 @@ class BulkJob(Action):
             answers.require_valid(row, values)
         return values
 
+    def draft(
+        self,
+        row: Model,
+        before: Values,
+        source: Source,
+        response: AiResponse,
+        context: ToolContext,
+        key: str | None = None,
+    ) -> AiProposal | None:
+        """The proposal that `response` makes, not yet stored. None if it changes nothing."""
+        after = self.proposed(row, response)
+        if all(before.get(name, ...) == value for name, value in after.items()):
+            return None
+        summary = gettext("%(job)s: %(item)s") % {"job": self.title, "item": str(row)[:255]}
+        proposal = queue.draft(
+            self,
+            Change(row, summary, self.replaced(before, after), after),
+            context,
+            None,
+            key=key,
+            provenance=response.provenance,
+            source=source,
+            log_id=response.log_id,
+        )
+        if self.read:
+            # Its values are kept elsewhere, even where the row has a field that looks the same.
+            proposal.columns = {}
+        return proposal
+
+    def tied(self, mark: AiProvenance | None, written: Values) -> AiProvenance | None:
+        """`mark`, made to go once a person has rewritten all the texts that the model wrote."""
+        language = translation.get_language() or ""
+        for name in self.fields.keys() & written.keys():
+            model = self.fields[name].model
+            if self.read and issubclass(self.model, model):
+                continue  # The field only checks the answer, which save() puts elsewhere.
+            column = translated_name(name, language, {each.name for each in model._meta.fields})
+            mark = tie_mark(mark, model, {column: written[name]})
+        return mark
+
+    def present_values(self, proposal: AiProposal, target: Model) -> Values:
+        with reviewing.working_on(self, proposal) as job:
+            return job.replaced(job.current(target), proposal.after)
+
     def check(self, proposal: AiProposal, context: ToolContext) -> None:
-        with shop_language():
-            now = self.current(proposal.get_target())
-        require_unchanged(proposal.before, self.replaced(now, proposal.after))
+        require_unchanged(proposal.before, self.present_values(proposal, proposal.get_target()))
 
     def apply(self, proposal: AiProposal, context: ToolContext) -> None:
-        row, mark = proposal.get_target(), AiProvenance.from_stored(proposal.provenance)
-        with shop_language():
-            try:
-                # Again: since then another row may have taken a value that must be unique.
-                values = self.fitted(row, proposal.after)
-            except answers.ItemError as error:
-                raise ToolError(error.template, params=error.params) from None
-            if self.save:
-                self.save(row, values, mark)
-                return
-            if self.provenance_field:
-                values[self.provenance_field] = mark and mark.to_dict()
-            for name, value in values.items():
-                setattr(row, name, value)
-            # Every field, for what `save()` derives. The row is locked, so no other edit is lost.
-            row.save()
+        with reviewing.working_on(self, proposal) as job:
+            row = proposal.get_target()
+            mark = AiProvenance.from_stored(proposal.provenance)
+            mark = job.tied(mark, proposal.original or proposal.after)
+            # Again: since then another row may have taken a value that must be unique.
+            job.store(row, job.fitted(row, proposal.after), mark)
+
+    def store(self, row: Model, values: Values, mark: AiProvenance | None) -> None:
+        if self.save:
+            self.save(row, values, mark)
+            return
+        for name, value in values.items():
+            setattr(row, name, value)
+        if self.provenance_field:
+            setattr(row, self.provenance_field, mark and mark.to_dict())
+        # Every field, for what `save()` derives. The row is locked, so no other edit is lost.
+        row.save()
+
+    def outdated(self, proposals: Sequence[AiProposal]) -> Collection[UUID]:
+        rows = reviewing.rows_of(self, proposals)
+        return [p.pk for p in proposals if reviewing.is_outdated(self, p, rows.get(p.target_id))]
+
+    def pictures(self, proposal: AiProposal) -> Sequence[AiImage]:
+        with reviewing.working_on(self, proposal) as job:
+            return job.request_for(reviewing.row_of(job, proposal)).images
+
+    def editable(self, proposal: AiProposal) -> Collection[str]:
+        return list(proposal.after)
+
+    def edit(self, proposal: AiProposal, values: Mapping[str, Any], context: ToolContext) -> None:
+        with reviewing.working_on(self, proposal) as job:
+            reviewing.edit(job, proposal, values)
+
+    def ask_again(self, proposal: AiProposal, note: str, context: ToolContext) -> AiProposal:
+        with reviewing.working_on(self, proposal) as job:
+            return reviewing.ask_again(job, proposal, note, context.user)
+
+    def narrow(self, proposal: AiProposal, names: Collection[str]) -> bool:
+        # A save() function may count on every field.
+        if self.save:
+            return False
+        remove_fields(proposal, names)
+        return True

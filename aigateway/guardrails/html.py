@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from html import unescape
 from typing import Any
 
@@ -22,6 +23,8 @@ TAGS = frozenset(
 )
 # Any other element loses its tags and keeps its text.
 DROPPED_WITH_CONTENT = frozenset({"script", "style"})
+# These leave a line break, or their last word would run into the next.
+SEPARATORS = frozenset({"summary", "legend"})
 ATTRIBUTES = {
     "a": {"href", "title"},
     "abbr": {"title"},
@@ -54,14 +57,18 @@ def _is_safe_link(address: str) -> bool:
     return protocol is None or protocol[1].lower() in PROTOCOLS
 
 
-def sanitize(text: str) -> str:
+def sanitize(text: str, *, own: str = "") -> str:
     """Clean `text` with the function that the HTML_SANITIZER setting names.
+
+    `own` is HTML that the shop wrote. The default sanitizer lets `text` keep its markup and its
+    addresses, unless they can run a script.
 
     Raises:
         InvalidAiArgumentError: It has so many unclosed or nested tags that cleaning would stall.
     """
     html_limits.check(text)
-    return sanitizer()(text)
+    function = sanitizer()
+    return sanitize_with_bleach(text, own) if function is sanitize_with_bleach else function(text)
 
 
 def sanitizer() -> Callable[[str], str]:
@@ -74,33 +81,64 @@ def sanitizer() -> Callable[[str], str]:
     return function
 
 
-def sanitize_with_bleach(text: str) -> str:
+def sanitize_with_bleach(text: str, own: str = "") -> str:
     import bleach
+
+    from aigateway.guardrails.own_markup import OwnMarkup
+
+    markup = OwnMarkup(own)
+
+    def may_stay(tag: str, attribute: str, value: str) -> bool:
+        return allows(tag, attribute, value) or markup.allows(tag, attribute, value)
 
     # A Cleaner has state, so threads cannot share one. It would keep the text of a script that it
     # strips, so scripts and styles are let through to `_Pruned`.
-    filters: list[Any] = [_Pruned]
+    filters: list[Any] = [partial(_Pruned, separators=SEPARATORS - markup.tags)]
+    styles: Any = _UnchangedStyles()
     return bleach.Cleaner(
-        tags=TAGS | DROPPED_WITH_CONTENT,
-        attributes=allows,
-        protocols=PROTOCOLS,
+        tags=TAGS | DROPPED_WITH_CONTENT | SEPARATORS | markup.tags,
+        attributes=may_stay,
+        protocols=PROTOCOLS | markup.protocols,
         strip=True,
         filters=filters,
+        css_sanitizer=styles,
     ).clean(text)
+
+
+class _UnchangedStyles:
+    """A style attribute only gets this far if the shop's own text has the very same."""
+
+    def sanitize_css(self, style: str) -> str:
+        return style
 
 
 class _Pruned:
     """An html5lib filter that drops scripts, styles and images that lost their address."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, separators: frozenset[str]) -> None:
         self.source = source
+        self.separators = separators
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        dropping = False
+        # The element whose content is being dropped.
+        inside = None
         for token in self.source:
             kind = token["type"]
             tag = token["name"] if kind.endswith("Tag") else None
-            if tag in DROPPED_WITH_CONTENT:
-                dropping = kind == "StartTag"
-            elif not dropping and (tag != "img" or (None, "src") in token["data"]):
+            if inside:
+                if kind != "EndTag" or tag != inside:
+                    continue
+                inside = None
+            # No browser shows what is inside a frame's tags, and it is not parsed as HTML.
+            elif kind == "StartTag" and (tag in DROPPED_WITH_CONTENT or tag == "iframe"):
+                inside = tag
+            if tag in self.separators:
+                if kind == "EndTag":
+                    yield {"type": "SpaceCharacters", "data": "\n"}
+            elif tag not in DROPPED_WITH_CONTENT and (tag != "img" or _has_address(token)):
                 yield token
+
+
+def _has_address(image: dict[str, Any]) -> bool:
+    # A page that loads its pictures late has them in data-src.
+    return any("src" in name for _namespace, name in image["data"])

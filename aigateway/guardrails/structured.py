@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from aigateway.exceptions import InvalidAiArgumentError
@@ -89,7 +90,7 @@ def read_answer(
             text = json.dumps(data, ensure_ascii=False)
         changed = False
         if schema.has_html:
-            changed = _sanitize(schema, data)
+            changed = _sanitize(schema, data, output_schema.own_html)
             # Even if nothing changed: the text may repeat a key, and hide markup in the first copy.
             text = json.dumps(data, ensure_ascii=False)
         if output_schema.model:
@@ -150,11 +151,11 @@ def _fits(value: Any, depth: int) -> bool:
     return depth > 0 and all(_fits(child, depth - 1) for child in children)
 
 
-def _sanitize(schema: CheckedSchema, data: Any) -> bool:
+def _sanitize(schema: CheckedSchema, data: Any, own_html: str) -> bool:
     from aigateway.guardrails import html_fields
 
     try:
-        changed = html_fields.clean(schema, data, html.sanitize)
+        changed = html_fields.clean(schema, data, partial(html.sanitize, own=own_html))
     except HtmlTooComplexError:
         raise Refused(CoreGuardrail.HTML_SANITIZER, "too_complex") from None
     except Exception as error:

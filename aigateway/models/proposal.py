@@ -1,9 +1,11 @@
 """The approval queue. It copies ids and names, so that it outlives users, tokens and targets."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from django.apps import apps
 from django.db import models, router
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.tool_calls import ToolChannel
@@ -18,6 +20,10 @@ class ProposalStatus(models.TextChoices):
     EXPIRED = "expired", _("Expired")
     INTERRUPTED = "interrupted", _("Interrupted")
     CLOSED = "closed", _("Closed after an interruption")
+    REPLACED = "replaced", _("Replaced by a newer one")
+    WITHDRAWN = "withdrawn", _("Withdrawn")
+    STALE = "stale", _("Out of date")
+    RETURNED = "returned", _("Asked again")
 
 
 class AiProposal(models.Model):
@@ -41,6 +47,15 @@ class AiProposal(models.Model):
     arguments_purged = models.BooleanField(_("arguments were purged"), default=False)
     before = models.JSONField(_("before"), default=dict, blank=True)
     after = models.JSONField(_("after"), default=dict, blank=True)
+    # What `after` was before the approver edited it.
+    original = models.JSONField(_("before editing"), null=True, blank=True)
+    # For each key of `before` that is a field of the target: that field, in this language.
+    columns = models.JSONField(default=dict, blank=True)
+    language = models.CharField(_("language"), max_length=35, blank=True)
+    # What it was written from, as `Source.to_dict()` gives it.
+    source = models.JSONField(_("source"), null=True, blank=True)
+    # The call that wrote it.
+    log_id = models.UUIDField(_("log entry"), null=True, blank=True)
     provenance = models.JSONField(_("provenance"), null=True, blank=True)
     extra = models.JSONField(default=dict, blank=True)
 
@@ -71,10 +86,19 @@ class AiProposal(models.Model):
             models.Index(fields=["status", "expires_at"], name="aigateway_proposal_expiry"),
             models.Index(fields=["action", "status"], name="aigateway_proposal_action"),
             models.Index(fields=["correlation_id"], name="aigateway_proposal_correlation"),
+            models.Index(fields=["target_id", "status"], name="aigateway_proposal_target"),
         ]
 
     def __str__(self) -> str:
         return self.summary
+
+    @property
+    def changed_fields(self) -> list[str]:
+        return [name for name, value in self.after.items() if self.before.get(name, ...) != value]
+
+    def in_its_language(self) -> AbstractContextManager[Any]:
+        """With translated models, the active language decides which text `name` is."""
+        return translation.override(self.language) if self.language else nullcontext()
 
     def target_model(self) -> type[models.Model] | None:
         try:

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from aigateway.guardrails.structured import MAX_DEPTH
-from aigateway.values.numbers import read_number, read_whole_number
+from aigateway.values.numbers import looks_relative, read_number, read_whole_number
 
 Schema = dict[str, Any]
 
@@ -89,7 +89,7 @@ def item_of(schema: Schema, position: int) -> Any:
 
 
 def from_text(text: str, types: set[str]) -> object:
-    if not types or types & {"string", "any"}:
+    if not types or types & {"string", "any"} or looks_relative(text):
         return text
     word = text.strip().lower()
     if word in WORDS and (WORDS[word] is None or "boolean" in types):

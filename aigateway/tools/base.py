@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,12 @@ from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import gettext_noop
 
+from aigateway.guardrails import structured
 from aigateway.models import AiProposal
 from aigateway.tools.approvals.actions import Action, Change, require_unchanged
+from aigateway.tools.arguments import with_text_read
 from aigateway.tools.context import ToolContext, ToolError
+from aigateway.tools.plain import plain
 from aigateway.values import AiAudience, AiToolDefinition, shapes
 
 DEFAULT_RESULT_BYTES = 16 * 1024
@@ -105,3 +108,15 @@ class WriteTool(Tool, Action):
             raise ToolError(gettext_noop("Its arguments now point to another record."))
         require_unchanged(proposal.before, change.before)
         require_unchanged(proposal.after, change.after)
+
+    def edit(self, proposal: AiProposal, values: Mapping[str, Any], context: ToolContext) -> None:
+        """Proposes again with `values` among the arguments. List those in `editable()`."""
+        schema = self.definition.input_schema
+        arguments: Any = with_text_read({**proposal.arguments, **values}, schema)
+        if found := structured.explanations(schema, arguments):
+            raise InvalidToolArguments(" ".join(found))
+        change = self.propose(self.build(arguments), context)
+        proposal.arguments = arguments
+        proposal.summary = plain(change.summary)
+        proposal.before = plain(change.before)
+        proposal.after = plain(change.after)

@@ -95,7 +95,9 @@ class ToolContext:
             return False
         if permission in (ANY_STAFF, SUPERUSER):
             return bool(getattr(self.user, f"is_{permission}", False))
-        return bool(self.user.has_perm(permission))
+        # As in the admin, whoever may change a model may read it.
+        implying = permission.replace(".view_", ".change_", 1)
+        return any(map(self.user.has_perm, dict.fromkeys([permission, implying])))
 
     def ask(self, question: str) -> str:
         if self.operator is None:

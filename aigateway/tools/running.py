@@ -19,7 +19,9 @@ from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiProposal, ToolChannel, ToolStatus
 from aigateway.telemetry import mark_failed, tool_span
 from aigateway.tools import log
+from aigateway.tools.approvals.actions import Change
 from aigateway.tools.approvals.proposals import draft, store
+from aigateway.tools.approvals.replacing import withdraw
 from aigateway.tools.arguments import with_text_read
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
@@ -27,7 +29,7 @@ from aigateway.tools.offers import Only, names_in, sort_out
 from aigateway.tools.plain import plain, size_of
 from aigateway.tools.registry import get_tool
 from aigateway.tools.results import ToolResult, conventional
-from aigateway.tools.transactions import contained, tool_code
+from aigateway.tools.transactions import contained, lasting, tool_code
 from aigateway.values import AiToolCall
 from aigateway.values.tools import INVALID_JSON
 
@@ -125,7 +127,7 @@ class ToolInvocation:
     def run(self, tool: Tool) -> ToolResult:
         arguments, built = checked(tool, self.arguments)
         if isinstance(tool, WriteTool):
-            return self.pending(self.propose(tool, arguments, built))
+            return self.propose(tool, arguments, built)
         assert isinstance(tool, ReadTool)
         with tool_code(), contained(roll_back=tool.rolled_back):
             # Still inside, since a queryset or a generator does its work when it is read.
@@ -141,19 +143,35 @@ class ToolInvocation:
     def read(self, tool: ReadTool, built: Any) -> dict[str, Any]:
         return conventional(tool.run(built, self.context))
 
-    def propose(self, tool: WriteTool, arguments: dict[str, Any], built: Any) -> AiProposal:
+    def propose(self, tool: WriteTool, arguments: dict[str, Any], built: Any) -> ToolResult:
         lifetime = timedelta(hours=options().PROPOSAL_LIFETIME_HOURS)
         with tool_code(), contained(roll_back=tool.rolled_back):
-            proposal = draft(tool, tool.propose(built, self.context), self.context, lifetime)
+            change = tool.propose(built, self.context)
+            proposal = draft(tool, change, self.context, lifetime)
+        if change.kept is not None:
+            unchanged = Change(change.target, change.summary, change.kept, change.kept)
+            withdrawn = lasting(partial(withdraw, draft(tool, unchanged, self.context, None)))
+            if not proposal.changed_fields:
+                return self.unchanged(withdrawn)
         proposal.arguments = arguments
-        return store(proposal)
+        return self.pending(store(proposal), change.preview)
 
-    def pending(self, proposal: AiProposal) -> ToolResult:
+    def unchanged(self, withdrawn: int) -> ToolResult:
+        if not withdrawn:
+            raise ToolError("Nothing would change: the record has these values.")
+        data = {
+            "success": True,
+            "withdrawn": withdrawn,
+            "output": "The record has these values. The proposal to change them is withdrawn.",
+        }
+        return ToolResult(self.id, self.name, ToolStatus.SUCCEEDED, data)
+
+    def pending(self, proposal: AiProposal, preview: str) -> ToolResult:
         data = {
             "success": True,
             "status": ToolStatus.PENDING_APPROVAL.value,
             "proposal": str(proposal.pk),
-            "preview": proposal.summary[:500],
+            "preview": plain(preview or proposal.summary)[:500],
             "output": "Nothing has changed yet: an administrator must approve this first.",
         }
         return ToolResult(self.id, self.name, ToolStatus.PENDING_APPROVAL, data, proposal)

@@ -60,6 +60,11 @@ def read_number(value: object, marks: Marks = ENGLISH) -> Decimal:
     return Decimal(sign + digits.replace(",", "."))
 
 
+def looks_relative(value: object) -> bool:
+    """Whether it is text such as "+5", which may mean five more and not five."""
+    return isinstance(value, str) and value.strip().startswith("+")
+
+
 def read_whole_number(value: object, marks: Marks | None = None) -> int:
     """Like `read_number()`, for what fits an integer column.
 

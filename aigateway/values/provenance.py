@@ -1,6 +1,6 @@
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
@@ -18,6 +18,10 @@ class AiProvenance:
     model: str
     generated_at: datetime
     log_id: UUID
+    # Whether a person changed the content before approving it.
+    edited: bool = False
+    # Of each text that it marks, by "app.model.field". See `AiProvenanceField`.
+    fingerprints: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         validation.matching(USAGE_ID, self.usage, "usage", "reads <app>.<purpose>")
@@ -26,15 +30,22 @@ class AiProvenance:
             raise InvalidAiArgumentError("model must be printable.", field="model")
         validation.instance(datetime, self.generated_at, "generated_at")
         validation.instance(UUID, self.log_id, "log_id")
+        validation.instance(bool, self.edited, "edited")
+        validation.instances(str, list(self.fingerprints.values()), "fingerprints")
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        mark: dict[str, Any] = {
             "ai_generated": True,
             "usage": self.usage,
             "model": self.model,
             "generated_at": self.generated_at.isoformat(timespec="seconds"),
             "log_id": str(self.log_id),
         }
+        if self.edited:
+            mark["edited"] = True
+        if self.fingerprints:
+            mark["fingerprints"] = dict(self.fingerprints)
+        return mark
 
     @classmethod
     def from_stored(cls, stored: object) -> Self | None:
@@ -50,6 +61,13 @@ class AiProvenance:
             ):
                 return None
             generated_at = datetime.fromisoformat(mark["generated_at"])
-            return cls(mark["usage"], mark["model"], generated_at, UUID(str(mark["log_id"])))
+            return cls(
+                mark["usage"],
+                mark["model"],
+                generated_at,
+                UUID(str(mark["log_id"])),
+                edited=mark.get("edited") is True,
+                fingerprints=dict(mark.get("fingerprints", {})),
+            )
         except (KeyError, TypeError, ValueError, RecursionError):
             return None

@@ -1,7 +1,8 @@
 import re
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from django.utils.translation import get_language
 
@@ -21,6 +22,7 @@ class AiOutputSchema:
     name: str
     schema: dict[str, Any]
     model: type | None
+    own_html: str = field(default="", repr=False)
 
     def __init__(self, name: str, schema: dict[str, Any] | type) -> None:
         rule = "starts with a letter and holds at most 64 letters, digits, _ and -"
@@ -31,6 +33,12 @@ class AiOutputSchema:
             schema=validation.object_schema(shapes.schema_of(model) if model else schema, "schema"),
             model=model,
         )
+
+    def keeping(self, html: str) -> Self:
+        """A copy whose answers may keep the markup and addresses in the shop's own `html`."""
+        schema = copy(self)
+        validation.assign(schema, own_html=validation.instance(str, html, "html"))
+        return schema
 
 
 def as_output_schema(value: object) -> AiOutputSchema:

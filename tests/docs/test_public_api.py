@@ -31,7 +31,7 @@ PUBLIC = {
         BulkJob ItemError Progress Prompt create_run declare_bulk_job launch progress proposals_of
         start stop work
     """,
-    "aigateway.fields": "AiProvenanceField",
+    "aigateway.fields": "AiProvenanceField tie_mark",
     "aigateway.guardrails": "Guardrail Moderation Subject register_guardrail",
     "aigateway.guardrails.html": "ATTRIBUTES DROPPED_WITH_CONTENT PROTOCOLS TAGS allows sanitize",
     "aigateway.mcp": """
@@ -49,9 +49,9 @@ PUBLIC = {
     "aigateway.tools": """
         ANY_STAFF Action Change Decision FieldDiff InvalidToolArguments Offer Operator
         ProposalStatus ReadTool SUPERUSER Segment Tool ToolChannel ToolContext ToolError ToolResult
-        ToolRisk ToolStatus WriteTool answer approve approve_many call close declare_action
-        declare_model_tools declare_tool declared_tools diff find maintain obstacle offer queue
-        read_number reject reject_many require_unchanged risky_usages shown submit
+        ToolRisk ToolStatus WriteTool answer approve approve_many ask_again call close
+        declare_action declare_model_tools declare_tool declared_tools diff find maintain obstacle
+        offer queue read_number reject reject_many require_unchanged risky_usages shown submit
     """,
     "aigateway.providers": """
         Adapter Answer ChatAdapter ConnectionField Endpoint FormatReader JsonLines ListedModel

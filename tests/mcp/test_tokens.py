@@ -84,7 +84,7 @@ def test_revoking_rejects_the_tokens_waiting_proposals(stateless, manager, admin
     applied = stateless.call(UPDATE, id=sencha.pk, stock=1)["structuredContent"]["proposal"]
     tools.approve(applied, signed_in(manager))
     stateless.call(UPDATE, id=sencha.pk, price=13)
-    propose(manager, sencha, price=14)
+    propose(manager, sencha, stock=14)
     token = mcp.find_token(stateless.secret)
     under_way = tools.ToolContext(token=token)
 

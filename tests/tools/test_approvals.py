@@ -112,7 +112,7 @@ def test_what_was_not_shown_is_not_applied(context, browser, sencha):
 def test_a_tools_proposal_expires(manager, browser, sencha, configure):
     day = propose(manager, sencha, price=13)
     configure(PROPOSAL_LIFETIME_HOURS=48)
-    two_days = propose(manager, sencha, price=14)
+    two_days = propose(manager, sencha, stock=4)
     with time_machine.travel(timezone.now() + timedelta(hours=24, seconds=1)):
         late = tools.approve(day, browser)
         assert (late.done, late.proposal.status) == (False, "expired")
@@ -121,12 +121,14 @@ def test_a_tools_proposal_expires(manager, browser, sencha, configure):
 
 
 def test_of_many_each_is_decided_on_its_own(manager, browser, sencha):
-    first, stale = propose(manager, sencha, price=13), propose(manager, sencha, price=14)
+    first = propose(manager, sencha, price=13)
+    stale = propose(manager, sencha, description="Grassy.")
+    Product.objects.update(description="Sweet.")
     last = propose(manager, sencha, stock=3)
     decisions = tools.approve_many([first, stale, uuid4(), "nonsense", last, first], browser)
     assert [each.done for each in decisions] == [True, False, False, False, True, False]
     assert Product.objects.values_list("price", "stock").get() == (13, 3)
-    waiting = [propose(manager, sencha, stock=stock) for stock in (4, 5)]
+    waiting = [propose(manager, sencha, stock=4), propose(manager, sencha, price=5)]
     assert [each.done for each in tools.reject_many([*waiting, first], browser)] == [1, 1, 0]
 
 

@@ -160,9 +160,9 @@ def test_a_wrong_value_is_never_proposed(tea_tools, context, sencha, teas, value
 def test_only_what_would_change_is_proposed(manager, context, sencha):
     proposal = propose(manager, sencha, name="Sencha", price=13)
     assert (proposal.before, proposal.after) == ({"price": "12.00"}, {"price": "13.00"})
-    assert proposal.summary == f"Change selling price of product {sencha.pk}"
+    assert proposal.summary == "Change selling price of “Sencha”"
     assert (proposal.target, proposal.get_target()) == ("Sencha", sencha)
-    same = tools.call(UPDATE, {"id": sencha.pk, "price": 12}, context)
+    same = tools.call(UPDATE, {"id": sencha.pk, "stock": 0}, context)
     assert same.error.startswith("Nothing would change")
 
 

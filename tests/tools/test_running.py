@@ -202,10 +202,10 @@ def test_arguments_are_purged_after_thirty_days_without_cron(context, manager, s
     assert proposal.after == {"price": "13.00"}
 
 
-def test_maintenance_does_all_that_is_due(context, manager, sencha, configure, monkeypatch):
+def test_maintenance_does_all_that_is_due(context, manager, configure, monkeypatch):
     monkeypatch.setattr("aigateway.ledger.upkeep.BATCH", 2)
     for price in range(13, 18):
-        propose(manager, sencha, price=price)
+        propose(manager, Product.objects.create(name=f"Tea {price}", price=1), price=price)
     configure(LOG_RETENTION_DAYS=60)
     with time_machine.travel(timezone.now() + timedelta(days=31)):
         done = {name: count for name, count in tools.maintain().items() if count}

@@ -11,6 +11,7 @@ from django.core.signals import request_finished
 from django.db import OperationalError, connection, connections, transaction
 from django.db.models import F
 from django.utils import timezone, translation
+from django.utils.translation import gettext
 
 from aigateway import tools
 from aigateway.models import AiProposal, AiToolCallLog, AiUsageLog
@@ -150,6 +151,8 @@ def test_of_two_racing_prices_the_second_is_stale(sencha, manager, caller, monke
     monkeypatch.setattr(Product, "clean", lambda product: time.sleep(0.05))
     browser = signed_in(manager)
     proposals = [propose(manager, sencha, price=price) for price in (13, 14, 15)]
+    # As when they were proposed at the same moment, and so none replaced another.
+    AiProposal.objects.update(status="pending")
     decisions = race(caller, *(lambda p=p: tools.approve(p, browser) for p in proposals))
     (won,) = [decision.proposal for decision in decisions if decision.done]
     assert str(price_of(sencha)) == won.after["price"]
@@ -161,10 +164,11 @@ def test_of_two_racing_prices_the_second_is_stale(sencha, manager, caller, monke
 def test_a_callers_rollback_never_lets_a_proposal_be_applied_again(sencha, manager):
     (action, proposal), browser = restock(sencha), signed_in(manager)
     with transaction.atomic(), translation.override("fr"):
-        assert tools.approve(proposal, browser).done
+        decision = tools.approve(proposal, browser)
+        assert (decision.done, decision.message) == (True, gettext("Applied"))
         transaction.set_rollback(True)
     again = tools.approve(proposal, browser)
-    assert (again.done, action.runs) == (False, ["fr"])
+    assert (again.done, action.runs) == (False, [proposal.language])
     outcome = ("interrupted", 0) if connection.vendor == "sqlite" else ("applied", 1)
     assert (again.proposal.status, Product.objects.get().stock) == outcome
 

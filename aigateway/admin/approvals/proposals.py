@@ -23,6 +23,10 @@ TONES: dict[str, Tone] = {
     ProposalStatus.EXPIRED: "quiet",
     ProposalStatus.INTERRUPTED: "bad",
     ProposalStatus.CLOSED: "quiet",
+    ProposalStatus.REPLACED: "quiet",
+    ProposalStatus.WITHDRAWN: "quiet",
+    ProposalStatus.STALE: "quiet",
+    ProposalStatus.RETURNED: "quiet",
 }
 # What the list has room for.
 FIELDS = 5

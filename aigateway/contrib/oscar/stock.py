@@ -11,6 +11,7 @@ from oscar.core.loading import get_model
 from aigateway import tools
 from aigateway.contrib.oscar.partners import DASHBOARD_ACCESS, of_own_partners, within_reach
 from aigateway.models import AiProposal
+from aigateway.values.numbers import looks_relative
 
 StockRecord = get_model("partner", "StockRecord")
 
@@ -77,12 +78,14 @@ class ProposePrice(tools.WriteTool):
         if record is None:
             raise tools.ToolError("There is no stock record with this id.")
         price = read_price(arguments["price"], record)
-        if price == record.price:
-            raise tools.ToolError("Nothing would change: the stock record has this price.")
         # With the currency, so that a change of it makes the proposal stale.
         before = {"price": record.price, "price_currency": record.price_currency}
-        summary = gettext("Change the price of stock record %(id)s") % {"id": record.pk}
-        return tools.Change(record, summary, before, {**before, "price": price})
+        summary = gettext("Change the price of “%(name)s”") % {"name": record.product.get_title()}
+        kept = {"price": price} if price == record.price else None
+        return tools.Change(record, summary, before, {**before, "price": price}, kept=kept)
+
+    def editable(self, proposal: AiProposal) -> list[str]:
+        return ["price"]
 
     def apply(self, proposal: AiProposal, context: tools.ToolContext) -> None:
         record: Any = proposal.get_target()
@@ -91,6 +94,8 @@ class ProposePrice(tools.WriteTool):
 
 
 def read_price(value: object, record: Any) -> Decimal:
+    if looks_relative(value):
+        raise tools.InvalidToolArguments("price takes the new price, not an amount to add.")
     field = StockRecord._meta.get_field("price")
     try:
         price: Decimal = field.clean(tools.read_number(value), record)

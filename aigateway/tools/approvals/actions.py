@@ -1,9 +1,10 @@
 """What the approval queue knows of a change, and of whatever applies it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Model, QuerySet
 from django.utils.translation import gettext_noop
@@ -11,6 +12,7 @@ from django.utils.translation import gettext_noop
 from aigateway.models import AiProposal
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.plain import plain
+from aigateway.values import AiImage
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Change:
     summary: str
     before: Mapping[str, Any]
     after: Mapping[str, Any]
+    _: KW_ONLY
+    # Present values that were asked for. Waiting proposals to change them are withdrawn.
+    kept: Mapping[str, Any] | None = None
+    # What the model is told, where `summary` names something that it may not read.
+    preview: str = ""
 
     @property
     def row(self) -> tuple[str, str]:
@@ -42,6 +49,8 @@ class Action(ABC):
 
     name: str
     permission: str
+    # Whether `after` has been through the sanitizer, so that a preview may load its pictures.
+    sanitizes = False
 
     def targets(self, context: ToolContext) -> QuerySet[Any] | None:
         """The rows whose proposals this person may see and decide. None stands for all."""
@@ -59,6 +68,47 @@ class Action(ABC):
     @abstractmethod
     def apply(self, proposal: AiProposal, context: ToolContext) -> None:
         """Make `proposal.after` true. An exception undoes what was written to the database."""
+
+    def present_values(self, proposal: AiProposal, target: Model) -> Mapping[str, Any]:
+        """What the keys of `before` hold today, for those where that is quick to tell."""
+        return {name: target.serializable_value(name) for name in proposal.columns}
+
+    def outdated(self, proposals: Sequence[AiProposal]) -> Collection[UUID]:
+        """The ids of those whose `source` is no longer what they would be written from."""
+        return ()
+
+    def pictures(self, proposal: AiProposal) -> Sequence[AiImage]:
+        """The pictures that its `source` counts."""
+        return ()
+
+    def editable(self, proposal: AiProposal) -> Collection[str]:
+        """The keys of `after` that `edit()` takes."""
+        return ()
+
+    def edit(self, proposal: AiProposal, values: Mapping[str, Any], context: ToolContext) -> None:
+        """Check what the approver typed, and put it in `proposal.after`. Nothing is saved.
+
+        Raise `ToolError` for a value that would not have been accepted from a model.
+        """
+        raise NotImplementedError
+
+    def narrow(self, proposal: AiProposal, names: Collection[str]) -> bool:
+        """Take these fields out of `proposal`. Returns False if the rest cannot stand alone."""
+        return False
+
+    def can_ask_again(self) -> bool:
+        return type(self).ask_again is not Action.ask_again
+
+    def ask_again(self, proposal: AiProposal, note: str, context: ToolContext) -> AiProposal:
+        """Ask the model once more, and return the draft of the proposal to take its place."""
+        raise NotImplementedError
+
+
+def remove_fields(proposal: AiProposal, names: Collection[str]) -> None:
+    """For `Action.narrow()`."""
+    for part in ("before", "after", "columns", "arguments"):
+        values = getattr(proposal, part)
+        setattr(proposal, part, {name: values[name] for name in values if name not in names})
 
 
 def require_unchanged(shown: Mapping[str, Any], now: Mapping[str, Any]) -> None:

@@ -16,12 +16,14 @@ from aigateway.ledger.entries import storable
 from aigateway.models import AiProposal, ProposalStatus, database_alias
 from aigateway.tools.approvals.actions import Action
 from aigateway.tools.approvals.proposals import all_proposals, identity_of
+from aigateway.tools.approvals.sources import SOURCE_CHANGED
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.transactions import tool_code
 
 logger = logging.getLogger("aigateway")
 
 ROLLED_BACK = gettext_noop("The change was rolled back by the code that applies it.")
+EDITED_COLUMNS = ("summary", "arguments", "before", "after", "original", "columns", "provenance")
 
 
 def signature(user: Any) -> dict[str, Any]:
@@ -45,7 +47,8 @@ def carry_out(proposal: AiProposal, action: Action, context: ToolContext) -> boo
     try:
         with begin(proposal), tool_code():
             require_current(proposal, action, context, lock=True)
-            action.apply(proposal, context)
+            with proposal.in_its_language():
+                action.apply(proposal, context)
             if any(db.needs_rollback for db in connections.all(initialized_only=True)):
                 raise ToolError(ROLLED_BACK)
     except Exception as error:
@@ -61,7 +64,10 @@ def require_current(
 ) -> None:
     if proposal.target_type and proposal.get_target(lock=lock) is None:
         raise ToolError(gettext_noop("Its target no longer exists."))
-    action.check(proposal, context)
+    with proposal.in_its_language():
+        action.check(proposal, context)
+        if proposal.source and action.outdated([proposal]):
+            raise ToolError(SOURCE_CHANGED)
 
 
 def reason_for(error: Exception, proposal: AiProposal) -> str:
@@ -79,6 +85,8 @@ def claim(proposal: AiProposal, user: Any) -> bool:
     """Committed before anything is applied: after a crash, the proposal is not waiting again."""
     db = database.connection()
     signed = signature(user)
+    if proposal.original is not None:
+        signed |= {name: getattr(proposal, name) for name in EDITED_COLUMNS}
     journal.catch_up(db)
     if not move(proposal, ProposalStatus.PENDING, ProposalStatus.APPLYING, **signed):
         return False

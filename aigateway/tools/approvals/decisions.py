@@ -1,23 +1,26 @@
 """What an administrator may see of the queue, and decide."""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 from typing import Any
 from uuid import UUID
 
 from django.core.exceptions import PermissionDenied, ValidationError
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_noop
 
+from aigateway.exceptions import AiError
 from aigateway.ledger import database, recovery
 from aigateway.ledger.entries import storable
 from aigateway.ledger.upkeep import tick
 from aigateway.models import AiProposal, AiToken, ProposalStatus, database_alias
+from aigateway.services import explainer
 from aigateway.tools import upkeep
 from aigateway.tools.approvals.applying import (
     carry_out,
@@ -27,8 +30,9 @@ from aigateway.tools.approvals.applying import (
     signature,
 )
 from aigateway.tools.approvals.approvers import approver, decidable
-from aigateway.tools.approvals.proposals import all_proposals, identity_of
-from aigateway.tools.context import ToolContext
+from aigateway.tools.approvals.editing import edit
+from aigateway.tools.approvals.proposals import all_proposals, identity_of, insert
+from aigateway.tools.context import ToolContext, ToolError
 from aigateway.tools.registry import get_action
 from aigateway.tools.transactions import contained, lasting, outside_transaction, tool_code
 
@@ -50,6 +54,8 @@ class Decision:
     message: str
     # Whether this decision changed its status. It did if the approval was tried and failed.
     acted: bool = False
+    # The new proposal, after `ask_again()`.
+    successor: AiProposal | None = None
 
 
 def queue(request: HttpRequest) -> QuerySet[AiProposal]:
@@ -61,8 +67,16 @@ def queue(request: HttpRequest) -> QuerySet[AiProposal]:
     return decidable(all_proposals(), context)
 
 
-def approve(proposal: Reference, request: HttpRequest) -> Decision:
-    return only(approve_many([proposal], request))
+def approve(
+    proposal: Reference, request: HttpRequest, edits: Mapping[str, Any] | None = None
+) -> Decision:
+    """`edits` replace values of `after`. If one is refused, the proposal goes on waiting."""
+    return only(decide([proposal], request, partial(approve_one, edits=edits)))
+
+
+def ask_again(proposal: Reference, request: HttpRequest, note: str = "") -> Decision:
+    """Have the model answer anew, and wait for it. If it fails, the proposal goes on waiting."""
+    return only(decide([proposal], request, partial(ask_one_again, note=note)))
 
 
 def reject(proposal: Reference, request: HttpRequest, reason: str = "") -> Decision:
@@ -143,7 +157,9 @@ def only(decisions: list[Decision]) -> Decision:
     return decision
 
 
-def approve_one(proposal: AiProposal, context: ToolContext) -> Decision:
+def approve_one(
+    proposal: AiProposal, context: ToolContext, edits: Mapping[str, Any] | None = None
+) -> Decision:
     action = get_action(proposal.action)
     if action is None:
         return Decision(proposal, False, gettext(UNDECLARED))
@@ -151,7 +167,39 @@ def approve_one(proposal: AiProposal, context: ToolContext) -> Decision:
     unrevoked = AiToken.objects.using(database_alias()).filter(revoked_at=None)
     if proposal.token_id and not unrevoked.filter(pk=proposal.token_id).exists():
         reject_for_token(proposal.token_id)
+    if edits and proposal.status == ProposalStatus.PENDING:
+        try:
+            edit(proposal, action, edits, context)
+        except Exception as error:
+            return Decision(all_proposals().get(pk=proposal.pk), False, reason_for(error, proposal))
     return outcome(proposal, carry_out(proposal, action, context), ProposalStatus.APPLIED)
+
+
+def ask_one_again(proposal: AiProposal, context: ToolContext, note: str) -> Decision:
+    action = get_action(proposal.action)
+    if action is None or not action.can_ask_again():
+        return Decision(proposal, False, gettext("This proposal cannot be asked for again here."))
+    if proposal.status != ProposalStatus.PENDING:
+        return outcome(proposal, False, ProposalStatus.RETURNED)
+    try:
+        with tool_code(), proposal.in_its_language():
+            successor = action.ask_again(proposal, note, context)
+    except Exception as error:
+        is_the_gateways = isinstance(error, AiError) and not isinstance(error, ToolError)
+        why = explainer.explain(error) if is_the_gateways else reason_for(error, proposal)
+        return Decision(proposal, False, why)
+    values = {**signature(context.user), "reason": storable(note)}
+
+    def exchange() -> bool:
+        with transaction.atomic(database_alias()):
+            # Someone else may have decided while the model wrote.
+            moved = move(proposal, ProposalStatus.PENDING, ProposalStatus.RETURNED, **values)
+            if moved:
+                insert(successor)
+            return moved
+
+    decision = outcome(proposal, lasting(exchange), ProposalStatus.RETURNED)
+    return replace(decision, successor=successor) if decision.done else decision
 
 
 def reject_one(proposal: AiProposal, context: ToolContext, reason: str) -> Decision:

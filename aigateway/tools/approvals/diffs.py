@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, Literal, NamedTuple
 
+from django.core.exceptions import ValidationError
+
 from aigateway.models import AiProposal
 
 PIECES = re.compile(r"\s+|\d+(?:[.,]\d+)*|\w+|.")
@@ -53,20 +55,40 @@ class FieldDiff:
 def diff(proposal: AiProposal) -> list[FieldDiff]:
     """One row per field, those that change first."""
     model = proposal.target_model()
-    labels = {each.name: str(each.verbose_name) for each in model._meta.fields} if model else {}
+    fields = {each.name: each for each in model._meta.fields} if model else {}
+    labels = {name: str(field.verbose_name) for name, field in fields.items()}
     before, after = proposal.before, proposal.after
     rows = [
         FieldDiff(
             name,
             labels.get(name) or shown(name),
-            shown(before[name]) if name in before else None,
-            shown(after[name]) if name in after else None,
+            displayed(before[name], fields.get(name)) if name in before else None,
+            displayed(after[name], fields.get(name)) if name in after else None,
             changed=json.dumps(before.get(name, ...), sort_keys=True, default=repr)
             != json.dumps(after.get(name, ...), sort_keys=True, default=repr),
         )
         for name in sorted({*before, *after})
     ]
     return sorted(rows, key=lambda row: not row.changed)
+
+
+def displayed(value: Any, field: Any) -> str:
+    """A choice by its label, and a foreign key by today's name of the row that it points to."""
+    if field is None or not isinstance(value, str | int):
+        return shown(value)
+    if field.is_relation:
+        row = related_row(field, value)
+        # With its key, since two rows may have one name.
+        return shown(value if row is None else f"{row} (#{value})")
+    labels = {str(choice): str(label) for choice, label in field.flatchoices}
+    return shown(labels.get(str(value), value))
+
+
+def related_row(field: Any, key: object) -> Any:
+    try:
+        return field.related_model._base_manager.filter(**{field.target_field.name: key}).first()
+    except (ValueError, ValidationError):
+        return None  # An action of the shop's own may have put a name there already.
 
 
 def shown(value: Any) -> str:

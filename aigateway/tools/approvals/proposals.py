@@ -8,12 +8,14 @@ from uuid import NAMESPACE_OID, UUID, uuid5
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.ledger.entries import new_id, storable
 from aigateway.models import AiProposal, database_alias
 from aigateway.tools.approvals.actions import Action, Change
+from aigateway.tools.approvals.replacing import columns_of, replace_older
+from aigateway.tools.approvals.sources import Source
 from aigateway.tools.context import ToolContext
 from aigateway.tools.plain import plain
 from aigateway.tools.registry import get_action
@@ -69,7 +71,10 @@ def draft(
     *,
     key: str | None = None,
     provenance: AiProvenance | None = None,
+    source: Source | None = None,
+    log_id: UUID | None = None,
 ) -> AiProposal:
+    """Not yet stored. It is made in the active language, and will be applied in it."""
     now = timezone.now()
     target_type, target_id = validation.instance(Change, change, "The change").row
     proposal = AiProposal(
@@ -84,7 +89,11 @@ def draft(
         target_id=target_id,
         before=validation.instance(dict, plain(change.before, "before"), "before"),
         after=validation.instance(dict, plain(change.after, "after"), "after"),
+        language=translation.get_language() or "",
+        source=source.to_dict() if source else None,
+        log_id=log_id or (provenance.log_id if provenance else None),
     )
+    proposal.columns = columns_of(change.target, proposal.before, proposal.language)
     if context:
         proposal.channel = str(context.channel)
         proposal.usage_id = context.usage_id
@@ -119,4 +128,5 @@ def insert(proposal: AiProposal) -> AiProposal:
     except IntegrityError:
         same = {"key_digest": proposal.key_digest} if proposal.key else {"pk": proposal.pk}
         return all_proposals().get(**same)
+    replace_older([proposal])
     return proposal

@@ -35,6 +35,8 @@ PRIVATE_FIELDS = {
         "arguments",
         "before",
         "after",
+        "original",
+        "source",
         "summary",
         "target",
         "extra",

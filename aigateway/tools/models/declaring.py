@@ -50,7 +50,8 @@ def declare_model_tools(
         )
     table = Table(model, noun.replace("_", " "), paths, queryset)
     texts = [name for name, path in paths.items() if path.is_text]
-    searched = among(texts, texts if search is None else search, "search", "read")
+    worded = [name for name, path in paths.items() if path.is_worded]
+    searched = among(worded, worded if search is None else search, "search", "read")
     written = validation.instances(str, write, "write")
     cleaned = among([name for name in texts if name in written], html, "html", "write")
 

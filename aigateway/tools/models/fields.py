@@ -10,15 +10,16 @@ from typing import Any
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.core.exceptions import FieldDoesNotExist, ValidationError
 from django.db import models
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools.base import InvalidToolArguments
 from aigateway.values import shapes
 from aigateway.values.money import EXACT
-from aigateway.values.numbers import read_number, read_whole_number
+from aigateway.values.numbers import looks_relative, read_number, read_whole_number
 
 TEXT = (models.CharField, models.TextField)
+NUMBERS = (models.IntegerField, models.DecimalField, models.FloatField)
 YES_OR_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -55,6 +56,11 @@ class Path:
         return isinstance(self.field, TEXT)
 
     @property
+    def is_worded(self) -> bool:
+        """Whether words can be looked for in it, or in the labels of its choices."""
+        return self.is_text or bool(self.field.choices)
+
+    @property
     def kind(self) -> "Kind | None":
         """None for a field that can be read, but not given as an argument."""
         return next((kind for kind in KINDS if isinstance(self.field, kind.fields)), None)
@@ -76,14 +82,37 @@ class Path:
             return None
         typed = str(value).strip().casefold()
         # Every stored value comes before any label, which might spell another choice's value.
-        for position in (0, 1):
-            for choice in self.field.flatchoices:
-                if str(choice[position]).casefold() == typed:
-                    return choice[0]
+        stored = [(each, str(each).casefold()) for each, _ in self.field.flatchoices]
+        for choice, spelling in stored + self.labels():
+            if spelling == typed:
+                return choice
         with suppress(ValueError, ArithmeticError, ValidationError):
             if not self.field.choices or not typed:
                 return self.kind.read(value, self.field)
         raise InvalidToolArguments(f"{where} must be {self.wanted}.")
+
+    def read_new(self, value: Any, where: str, present: Any) -> Any:
+        """A value to write in the place of `present`. "+5" and "-5" might be meant as changes."""
+        if isinstance(self.field, NUMBERS) and not self.field.choices:
+            turns_negative = str(value).strip().startswith("-") and (present or 0) > 0
+            if looks_relative(value) or (isinstance(value, str) and turns_negative):
+                raise InvalidToolArguments(
+                    f"{where} takes the new value, not an amount to add or take away. Work it out "
+                    "from the present one. Give a negative value as a number, not as text."
+                )
+        return self.read(value, where)
+
+    def labels(self) -> list[tuple[Any, str]]:
+        """Each choice with its label in lower case: as the person reads it, and untranslated."""
+        choices = self.field.flatchoices
+        if not choices:
+            return []
+        shown = [(value, str(label).casefold()) for value, label in choices]
+        with translation.override(None):
+            return shown + [(value, str(label).casefold()) for value, label in choices]
+
+    def choices_labelled(self, words: str) -> list[Any]:
+        return [value for value, label in self.labels() if words.casefold() in label]
 
 
 def read_decimal(value: Any, field: Any) -> Decimal:

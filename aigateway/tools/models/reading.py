@@ -123,7 +123,7 @@ class SearchTool(ReadTool):
     def run(self, arguments: dict[str, Any], context: ToolContext) -> dict[str, Any]:
         rows = self.table.rows(context)
         for word in words_in(arguments.get("query", "")):
-            anywhere = (self.where(name, "icontains", word) for name in self.searched)
+            anywhere = (self.containing(name, word) for name in self.searched)
             rows = rows.filter(reduce(or_, anywhere))
         for position, condition in enumerate(arguments.get("filters", ())):
             rows = rows.filter(self.condition(f"filters[{position}]", **condition))
@@ -142,14 +142,20 @@ class SearchTool(ReadTool):
         if value is None and operator not in ("=", "!="):
             raise InvalidToolArguments(f"{where}.value can be null only with = or !=.")
         if operator == "contains":
-            if not path.is_text:
+            if not path.is_worded:
                 raise InvalidToolArguments(f"{where}.operator can be contains only for text.")
-            return self.where(field, "icontains", str(value).strip())
+            return self.containing(field, str(value).strip())
         lookup = LOOKUPS[operator]
         if path.is_text and lookup == "exact":
             lookup = "iexact"
         matches = self.where(field, lookup, path.read(value, f"{where}.value"))
         return ~matches if operator == "!=" else matches
+
+    def containing(self, name: str, words: str) -> Q:
+        """People know a choice by its label, which the table does not hold."""
+        path = self.table.paths[name]
+        labelled = self.where(name, "in", path.choices_labelled(words))
+        return labelled | self.where(name, "icontains", words) if path.is_text else labelled
 
     def where(self, name: str, lookup: str, value: object) -> Q:
         path = self.table.paths[name]

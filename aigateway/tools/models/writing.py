@@ -1,6 +1,6 @@
 """The tool that proposes new values for a row."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
@@ -10,10 +10,11 @@ from django.utils.translation import gettext
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails.html import sanitize
+from aigateway.guardrails.own_markup import html_in
 from aigateway.models import AiProposal
-from aigateway.tools.approvals.actions import Action, Change
+from aigateway.tools.approvals.actions import Action, Change, remove_fields
 from aigateway.tools.base import InvalidToolArguments, WriteTool
-from aigateway.tools.context import ToolContext, ToolError
+from aigateway.tools.context import ToolContext
 from aigateway.tools.models.reading import Table, closed
 
 
@@ -34,23 +35,33 @@ class UpdateTool(WriteTool):
         return self.table.visible(context) if self.table.queryset else None
 
     def propose(self, arguments: dict[str, Any], context: ToolContext) -> Change:
-        row, edited = self.load(arguments["id"], context), self.edited(arguments, context)
-        before, after = self.values(row), self.values(edited)
+        row = self.load(arguments["id"], context)
+        before = self.values(row)
+        after = self.values(self.edited(arguments, context))
         changed = [name for name in self.fields if before[name] != after[name]]
-        if not changed:
-            raise ToolError(f"Nothing would change: the {self.table.noun} has these values.")
-        # Without the row's own name, which may be made of fields that the model may not read.
-        summary = gettext("Change %(fields)s of %(kind)s %(id)s") % {
-            "fields": ", ".join(str(self.fields[name].verbose_name) for name in changed),
-            "kind": row._meta.verbose_name,
-            "id": row.pk,
-        }
+        kept = (self.fields.keys() & arguments.keys()).difference(changed)
+        # The row's own name may be made of fields that the model may not read.
+        is_readable = str(row) in [getattr(row, name, None) for name in self.table.paths]
         return Change(
             row,
-            summary,
+            self.summary(changed, row),
             before={name: before[name] for name in changed},
             after={name: after[name] for name in changed},
+            kept={name: before[name] for name in kept},
+            preview=self.summary(changed, row if is_readable else f"{self.table.noun} {row.pk}"),
         )
+
+    def summary(self, names: Iterable[str], row: object) -> str:
+        fields = ", ".join(str(self.fields[name].verbose_name) for name in names)
+        return gettext("Change %(fields)s of “%(name)s”") % {"fields": fields, "name": row}
+
+    def editable(self, proposal: AiProposal) -> Collection[str]:
+        return list(proposal.after)
+
+    def narrow(self, proposal: AiProposal, names: Collection[str]) -> bool:
+        remove_fields(proposal, names)
+        proposal.summary = self.summary(proposal.after, proposal.target)
+        return True
 
     def check(self, proposal: AiProposal, context: ToolContext) -> None:
         # First, because it names the field that someone changed meanwhile.
@@ -76,10 +87,12 @@ class UpdateTool(WriteTool):
         row = self.load(arguments["id"], context)
         # A value that was already wrong, such as an imported one, must not block another field.
         excluded = invalid_fields(row) - arguments.keys()
+        own_html = html_in(row)
         for name in self.fields.keys() & arguments.keys():
-            value = self.table.paths[name].read(arguments[name], name)
-            if value and name in self.html:
-                value = sanitize(value)
+            present = self.fields[name].value_from_object(row)
+            value = self.table.paths[name].read_new(arguments[name], name, present)
+            if value and value != present and name in self.html:
+                value = sanitize(value, own=own_html)
             setattr(row, self.fields[name].attname, value)
         try:
             row.full_clean(exclude=excluded)

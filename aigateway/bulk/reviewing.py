@@ -1,0 +1,96 @@
+"""What a job does for the reviewer of its answers: notice a stale one, take an edit, ask again."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from django.conf import settings
+from django.db import router
+from django.db.models import Model
+from django.utils import translation
+from django.utils.translation import gettext_noop
+
+from aigateway.bulk import answers
+from aigateway.guardrails.own_markup import html_in
+from aigateway.models import AiProposal
+from aigateway.services import gateway
+from aigateway.tools import ToolContext, ToolError
+from aigateway.tools.plain import as_json, plain
+from aigateway.values import AiActor, AiMessage
+
+if TYPE_CHECKING:
+    from aigateway.bulk.jobs import BulkJob
+
+logger = logging.getLogger("aigateway")
+
+ANSWER_AGAIN = "A reviewer sent this answer back. Answer again, in the same format."
+
+
+@contextmanager
+def working_on(job: BulkJob, proposal: AiProposal) -> Iterator[BulkJob]:
+    """Yields the job as it was when it made `proposal`. Its refusals go to the reviewer."""
+    language = proposal.language or settings.LANGUAGE_CODE
+    try:
+        with translation.override(language):
+            yield job.in_language(language)
+    except answers.ItemError as error:
+        raise ToolError(error.template, params=error.params) from None
+
+
+def rows_of(job: BulkJob, proposals: Sequence[AiProposal]) -> dict[str, Model]:
+    """From the job's queryset where they still are in it, for its annotations and joins."""
+    ids = {proposal.target_id for proposal in proposals}
+    rows = job.load(ids)
+    others = job.model._base_manager.using(router.db_for_write(job.model))
+    return rows | {str(row.pk): row for row in others.filter(pk__in=ids - rows.keys())}
+
+
+def row_of(job: BulkJob, proposal: AiProposal) -> Model:
+    row = rows_of(job, [proposal]).get(proposal.target_id)
+    if row is None:
+        raise ToolError(gettext_noop("Its target no longer exists."))
+    return row
+
+
+def is_outdated(job: BulkJob, proposal: AiProposal, row: Model | None) -> bool:
+    if not proposal.source:
+        return False
+    try:
+        with working_on(job, proposal) as its_job:
+            return row is None or its_job.digest_of(row) != proposal.source["digest"]
+    except ToolError:
+        return True
+    except Exception:
+        logger.exception("The job %r could not read its source again.", job.name)
+        return True
+
+
+def edit(job: BulkJob, proposal: AiProposal, values: Mapping[str, Any]) -> None:
+    row = row_of(job, proposal)
+    # The answer's own markup has passed already.
+    own_html = html_in(row, *proposal.before.values(), *proposal.after.values())
+    edited = answers.edited_values(values, job.output_schema.keeping(own_html))
+    proposal.after = plain(job.fitted(row, {**proposal.after, **edited}))
+
+
+def ask_again(job: BulkJob, proposal: AiProposal, note: str, user: Any) -> AiProposal:
+    row = row_of(job, proposal)
+    before = job.current(row)
+    request = job.request_for(row)
+    source = replace(job.source_of(row, request), note=note)
+    request = request.with_messages(
+        AiMessage.assistant(as_json(proposal.after)),
+        AiMessage.user(f"{ANSWER_AGAIN}\n\n{note}".strip()),
+    )
+    # With the same correlation id, the new answer is still among its run's.
+    task = ToolContext(user=user, usage=job.usage, correlation_id=proposal.correlation_id or None)
+    actor = AiActor.admin(str(user.pk))
+    response = gateway.complete(replace(request, actor=actor, correlation_id=task.correlation_id))
+    successor = job.draft(row, before, source, response, task)
+    if successor is None:
+        raise ToolError(gettext_noop("The answer changes nothing."))
+    return successor

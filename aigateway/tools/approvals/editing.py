@@ -1,0 +1,60 @@
+"""Puts what an approver typed in the place of what the model wrote."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from django.utils.translation import gettext_noop
+
+from aigateway.models import AiProposal
+from aigateway.tools.approvals.actions import Action
+from aigateway.tools.approvals.applying import require_current
+from aigateway.tools.context import ToolContext, ToolError
+from aigateway.tools.plain import plain
+from aigateway.tools.transactions import contained, tool_code
+from aigateway.values import AiProvenance
+from aigateway.values.fingerprints import fingerprint, survives
+
+
+def edit(
+    proposal: AiProposal, action: Action, values: Mapping[str, Any], context: ToolContext
+) -> None:
+    """Changes the instance only. The edit is stored with the approval, or not at all."""
+    original = proposal.after
+    values = {
+        name: value for name, value in plain(values).items() if value != original.get(name, ...)
+    }
+    if not values:
+        return
+    if strays := values.keys() - set(action.editable(proposal)):
+        raise ToolError(
+            gettext_noop("“%(field)s” cannot be edited here."), params={"field": min(strays)[:80]}
+        )
+    with tool_code(), contained(roll_back=True):
+        # Now, while a refusal still leaves the typed text on the page.
+        require_current(proposal, action, context, lock=False)
+        with proposal.in_its_language():
+            action.edit(proposal, values, context)
+    if not proposal.changed_fields:
+        raise ToolError(gettext_noop("With this edit nothing would change. Reject it instead."))
+    if proposal.after != original:
+        proposal.original = original
+        proposal.provenance = mark_after_editing(proposal)
+
+
+def mark_after_editing(proposal: AiProposal) -> dict[str, Any] | None:
+    mark = AiProvenance.from_stored(proposal.provenance)
+    if mark is None or is_rewritten(proposal.original, proposal.after):
+        return None
+    return replace(mark, edited=True).to_dict()
+
+
+def is_rewritten(original: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    """Whether the model wrote some text, and none of it is left."""
+    samples = {name: fingerprint(str(value)) for name, value in original.items() if is_text(value)}
+    left = (survives(sample, str(after.get(name, ""))) for name, sample in samples.items())
+    return bool(samples) and not any(left)
+
+
+def is_text(value: object) -> bool:
+    return isinstance(value, str | list | dict) and bool(fingerprint(str(value)))
