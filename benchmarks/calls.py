@@ -16,6 +16,7 @@ FORMATS = {
     "openai": "Responses",
     "anthropic": "Messages",
     "gemini": "Gemini",
+    "bedrock": "Converse",
     "ollama": "Ollama",
 }
 TIMES_LESS_ADDED = {"sqlite": 2.5, "postgresql": 2}

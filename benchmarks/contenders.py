@@ -11,6 +11,11 @@ from benchmarks.harness import USAGE
 # Otherwise LiteLLM fetches these from the network, on import or at its first call.
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+# Made up, so that botocore looks for none on the machine.
+os.environ["AWS_ACCESS_KEY_ID"] = "unused"
+os.environ["AWS_SECRET_ACCESS_KEY"] = "unused"
+os.environ["AWS_REGION"] = "eu-west-3"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 CAP = 200
 STOCK_SCHEMA = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
@@ -61,6 +66,7 @@ class LiteLlm:
         "openai_compatible": "openai/gpt-4o-mini",
         "anthropic": "anthropic/claude-sonnet-4-6",
         "gemini": "gemini/gemini-3.5-flash",
+        "bedrock": "bedrock/converse/eu.anthropic.claude-sonnet-4-6",
         "ollama": "ollama_chat/llama3.1",
     }
 
@@ -131,6 +137,12 @@ class PydanticAi:
         if name == "anthropic":
             host = AnthropicProvider(base_url=server.root, api_key="unused")
             model = anthropic.AnthropicModel("claude-sonnet-4-6", provider=host)
+        elif name == "bedrock":
+            from pydantic_ai.models.bedrock import BedrockConverseModel
+            from pydantic_ai.providers.bedrock import BedrockProvider
+
+            host = BedrockProvider(base_url=server.root, api_key="unused", region_name="eu-west-3")
+            model = BedrockConverseModel("eu.anthropic.claude-sonnet-4-6", provider=host)
         elif name == "gemini":
             from pydantic_ai.models.google import GoogleModel
             from pydantic_ai.providers.google import GoogleProvider

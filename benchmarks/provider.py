@@ -94,7 +94,20 @@ def gemini(text, call):
     return {**envelope, "candidates": [candidate], "usageMetadata": counts}
 
 
+def converse(text, call):
+    block = {"text": text}
+    if call:
+        block = {"toolUse": {"toolUseId": call, "name": "stock", "input": ARGUMENTS}}
+    return {
+        "output": {"message": {"role": "assistant", "content": [block]}},
+        "stopReason": "tool_use" if call else "end_turn",
+        "usage": {"inputTokens": 300, "outputTokens": 90, "totalTokens": 390},
+        "metrics": {"latencyMs": 1},
+    }
+
+
 FORMATS = {
+    "converse": converse,
     "completions": chat,
     "responses": responses,
     "messages": messages,

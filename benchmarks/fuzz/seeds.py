@@ -5,7 +5,7 @@ import json
 from aigateway.mcp.messages import META, STATELESS_VERSIONS
 from benchmarks.fuzz.targets import READERS
 from tests.loopback import chat_answer, chat_ending, sse
-from tests.providers import bodies
+from tests.providers import bodies, converse_bodies
 
 THINKING = {"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}
 REASONING = {
@@ -83,7 +83,43 @@ def gemini():
     yield {"promptFeedback": {"blockReason": "OTHER", "blockReasonMessage": "No."}}
 
 
+def converse_streams():
+    delta = converse_bodies.delta
+    trace = {"guardrail": {"words": [{"action": "ANONYMIZED"}]}}
+    yield [
+        delta(reasoningContent={"text": "Hm.", "signature": "c2ln", "redactedContent": "eA=="}),
+        delta(1, text="Thé "),
+        *converse_bodies.call(2, "a", '{"tea":', "1}"),
+        *converse_bodies.call(3, "b", "{}", type="server_tool_use"),
+        *converse_bodies.ending("tool_use"),
+    ]
+    yield [delta(text="Tea."), *converse_bodies.ending("guardrail_intervened", trace=trace)]
+    yield [delta(text="Tea."), ("throttlingException", {"message": "Slow down."})]
+
+
+def converse():
+    thought = {"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": "c2ln"}}}
+    cited = {"citationsContent": {"content": [{"text": "Tea."}]}}
+    use = {"toolUse": {"toolUseId": "a", "name": "stock", "input": {"tea": 1}}}
+    yield converse_bodies.whole(thought, cited, use, stop="tool_use")
+    yield converse_bodies.whole(use, stop="max_tokens")
+    yield from (converse_bodies.frames(*events) for events in converse_streams())
+
+
+def converse_events():
+    for events in converse_streams():
+        yield "\n".join(f"{name} {json.dumps(payload)}" for name, payload in events)
+
+
+def openrouter():
+    cost = {"cost": 0.5, "is_byok": True, "cost_details": {"upstream_inference_cost": 1}}
+    yield {**chat_answer(), "usage": {"prompt_tokens": 1, "completion_tokens": 2, **cost}}
+
+
 def others():
+    yield {"inferenceProfileSummaries": [{"inferenceProfileId": "eu.a.b"}], "nextToken": "a"}
+    yield {"modelSummaries": [{"modelId": "a.b", "outputModalities": ["TEXT"]}]}
+    yield {"data": [{"id": "a/b", "pricing": {"prompt": "0.000001", "completion": "-1"}}]}
     yield {"embeddings": [{"values": [0.5]}] * 2, "usageMetadata": {"promptTokenCount": 4}}
     yield {"predictions": [{"embeddings": {"values": [1], "statistics": {"token_count": 2}}}] * 2}
     methods = {"supportedGenerationMethods": ["generateContent"], "inputTokenLimit": 8192}
@@ -128,10 +164,19 @@ def seeds_for(target):
             each.__name__: answers(each.__name__, each)
             for each in (chat, messages, responses, ollama, gemini)
         },
+        "converse": converse(),
+        "converse_events": converse_events(),
+        "openrouter": openrouter(),
         "errors": [f"{wait}\n{json.dumps(ERROR)}" for wait in waits],
         "others": others(),
         "text_calls": text_calls(),
         "mcp": mcp(),
         "provenance": [MARK],
     }[target]
-    return [(json.dumps(s) if isinstance(s, dict) else "".join(s)).encode() for s in found]
+    return [as_bytes(seed) for seed in found]
+
+
+def as_bytes(seed):
+    if isinstance(seed, bytes):
+        return seed
+    return (json.dumps(seed) if isinstance(seed, dict) else "".join(seed)).encode()

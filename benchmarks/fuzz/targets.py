@@ -14,6 +14,7 @@ from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
 from aigateway.providers.registry import adapter_for
 from aigateway.templatetags import markup
 from aigateway.values import AiMessage, AiProvenance, AiProvider, AiRole, AiTokenUsage
+from tests.providers import converse_bodies
 
 
 def in_pieces(data, size):
@@ -94,9 +95,21 @@ def reader(provider, data):
     assert (failure, content_of(answer)) == (same_failure, content_of(same))
 
 
+def converse_events(data):
+    """Each line becomes a frame with right checksums, which mutated frames would never have."""
+    stream = b""
+    for line in data.split(b"\n"):
+        name, _, payload = line.partition(b" ")
+        kind = "exception" if name.endswith(b"Exception") else "event"
+        stream += converse_bodies.frame(name[:100].decode("ascii", "ignore"), payload, kind)
+    reader("bedrock", stream)
+
+
 def other_answer(data):
     """Vectors, a list of models or a moderation: our error, or values that can be stored."""
-    for provider in map(AiProvider, ("mistral", "anthropic", "ollama", "gemini", "vertex")):
+    for provider in map(
+        AiProvider, ("mistral", "anthropic", "ollama", "gemini", "vertex", "bedrock", "openrouter")
+    ):
         with suppress(AiProviderUnavailableError):
             vectors, tokens = embeddings.read(adapter_for(provider), data, 2)
             first, second = vectors
@@ -178,10 +191,13 @@ READERS = {
     "responses": "openai",
     "ollama": "ollama",
     "gemini": "gemini",
+    "converse": "bedrock",
+    "openrouter": "openrouter",
 }
 TARGETS = {
     "framing": framing,
     **{name: partial(reader, provider) for name, provider in READERS.items()},
+    "converse_events": converse_events,
     "others": other_answer,
     "errors": error_body,
     "text_calls": text_call,

@@ -110,7 +110,8 @@ class ChatAdapter(OpenAiEndpoints):
 
 def takes_temperature(model: ModelProfile, body: Json) -> bool:
     if building.OPENAI_REASONING_MODEL.search(model.family):
-        return (body.get("reasoning_effort") or wire.dig(body, "reasoning", "effort")) == "none"
+        effort = body.get("reasoning_effort") or wire.dig(body, "reasoning", "effort")
+        return bool(effort == "none")
     return not CLAUDE_MODEL.search(model.family)
 
 
