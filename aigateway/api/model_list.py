@@ -24,10 +24,11 @@ class ModelSerializer(SettingSerializer):
     provider = Provider()
     connection = Reference(AiConnection, help_text="Null suits every connection to the provider.")
     capabilities = serializers.ListField(child=choice(AiCapability))
+    retires_on = serializers.DateField(read_only=True, allow_null=True)
 
     class Meta:
         model = AiModel
-        fields = ("id", *models.READERS, "origin")
+        fields = ("id", *models.READERS, "origin", "retires_on")
 
     def write(self, row: AiModel | None, fields: Body) -> AiModel:
         return writer.save_model(row, **fields)

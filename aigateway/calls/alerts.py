@@ -1,4 +1,4 @@
-"""Tells the merchant that money is running out or that a key or a model no longer works."""
+"""Tells the merchant that money is running out or that a key or a model stops working."""
 
 import hashlib
 import logging
@@ -10,14 +10,15 @@ from django.utils import timezone, translation
 from django.utils.text import Truncator
 
 from aigateway.actors import ProxiedVisitor
-from aigateway.calls import alert_mail
+from aigateway.calls import alert_mail, retirements
 from aigateway.calls.routing import Route
+from aigateway.calls.snapshots import Snapshot
 from aigateway.conf import options
 from aigateway.exceptions import ProviderFailure
 from aigateway.ledger import clock, database, journal
 from aigateway.ledger.flags import Flag
 from aigateway.ledger.limits import Budget, Counts, RateLimit
-from aigateway.models import AiAlert, AiConnection
+from aigateway.models import AiAlert, AiConnection, AiModel
 from aigateway.signals import alert_raised
 from aigateway.values import AiActor
 from aigateway.values.money import from_units
@@ -55,7 +56,7 @@ def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int 
     event = event_of(kind, subject, budget.stem, budget.units, currency)
     if event not in route.snapshot.alerted:
         figures = {"spent": from_units(total), "limit": budget.amount, "currency": currency}
-        announce(route, AiAlert(event=event, kind=kind, subject=subject, **figures))
+        announce(route.snapshot, AiAlert(event=event, kind=kind, subject=subject, **figures))
 
 
 def watch_connection(route: Route, connection: AiConnection, reason: str) -> None:
@@ -64,7 +65,7 @@ def watch_connection(route: Route, connection: AiConnection, reason: str) -> Non
         credentials = connection.encrypted_key + "".join(connection.encrypted_details.values())
         event = event_of(kind, connection.code, credentials, clock.today())
         if event not in route.snapshot.alerted:
-            announce(route, AiAlert(event=event, kind=kind, subject=connection.title))
+            announce(route.snapshot, AiAlert(event=event, kind=kind, subject=connection.title))
 
 
 def watch_model(route: Route, connection: AiConnection, model: str, reason: str) -> None:
@@ -73,7 +74,34 @@ def watch_model(route: Route, connection: AiConnection, model: str, reason: str)
         event = event_of(Kind.MODEL_NOT_FOUND, connection.code, model, clock.today())
         if event not in route.snapshot.alerted:
             subject = Truncator(f"{model} ({connection.title})").chars(SUBJECT_LENGTH)
-            announce(route, AiAlert(event=event, kind=Kind.MODEL_NOT_FOUND, subject=subject))
+            announce(
+                route.snapshot, AiAlert(event=event, kind=Kind.MODEL_NOT_FOUND, subject=subject)
+            )
+
+
+def watch_retirements(snapshot: Snapshot) -> None:
+    """Look at every model in use, since a fallback may not be called before its last day."""
+    today = clock.today()
+    looked = f"retirements on {today}"
+    if looked in snapshot.alerted:
+        return
+    due = [retirement_alert(model) for model in retirements.ending_soon(snapshot, today)]
+    for alert in due:
+        if alert.event not in snapshot.alerted:
+            announce(snapshot, alert)
+    # An alert that could not be stored is tried again by the next call.
+    if all(alert.event in snapshot.alerted for alert in due):
+        snapshot.alerted.add(looked)
+
+
+def retirement_alert(model: AiModel) -> AiAlert:
+    return AiAlert(
+        # With the day, so that a new date is announced too.
+        event=event_of(Kind.MODEL_RETIRING, model.provider, model.name.lower(), model.retires_on),
+        kind=Kind.MODEL_RETIRING,
+        subject=f"{model.name} ({model.get_provider_display()})",
+        retires_on=model.retires_on,
+    )
 
 
 def watch_visitor(route: Route, actor: AiActor, reached: Budget | RateLimit) -> None:
@@ -82,15 +110,18 @@ def watch_visitor(route: Route, actor: AiActor, reached: Budget | RateLimit) -> 
     if is_personal and isinstance(actor, ProxiedVisitor):
         event = event_of(Kind.SHARED_ADDRESS, route.snapshot.month, options().TRUSTED_PROXIES)
         if event not in route.snapshot.alerted:
-            announce(route, AiAlert(event=event, kind=Kind.SHARED_ADDRESS, subject=route.usage.id))
+            announce(
+                route.snapshot,
+                AiAlert(event=event, kind=Kind.SHARED_ADDRESS, subject=route.usage.id),
+            )
 
 
 def event_of(*parts: object) -> str:
     return hashlib.sha256(" ".join(map(str, parts)).encode()).hexdigest()
 
 
-def announce(route: Route, alert: AiAlert) -> None:
-    if alert_mail.has_recipients(route.shop):
+def announce(snapshot: Snapshot, alert: AiAlert) -> None:
+    if alert_mail.has_recipients(snapshot.shop):
         # The first attempt follows at once. This is when to try again, should that one fail.
         alert.next_email_at = timezone.now() + alert_mail.SHORTEST_WAIT
     try:
@@ -100,7 +131,7 @@ def announce(route: Route, alert: AiAlert) -> None:
         return
     # The next test starts from no alert.
     if not database.in_test_case(database.connection()):
-        route.snapshot.alerted.add(alert.event)
+        snapshot.alerted.add(alert.event)
     if is_first:
         alert_mail.in_background(partial(deliver, alert))
 

@@ -1,6 +1,7 @@
 from django.db import models
 from django.template.defaultfilters import floatformat
 from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
@@ -18,6 +19,7 @@ class AiAlert(models.Model):
         CALLS_REFUSED = "calls_refused", _("Calls refused for lack of money")
         KEY_REJECTED = "key_rejected", _("Key rejected")
         MODEL_NOT_FOUND = "model_not_found", _("Model unknown to its provider")
+        MODEL_RETIRING = "model_retiring", _("Model near its end")
         QUOTA_SPENT = "quota_spent", _("Provider's quota used up")
         SHARED_ADDRESS = "shared_address", _("Visitors share one limit")
 
@@ -53,6 +55,10 @@ class AiAlert(models.Model):
             "The provider does not know the model %(subject)s, which may have been retired. "
             "Choose another model, or check its name and the address of its connection."
         ),
+        Kind.MODEL_RETIRING: gettext_noop(
+            "The provider has set the end of the model %(subject)s for %(day)s. Choose another "
+            "model for the tiers and usages that rely on it."
+        ),
         Kind.QUOTA_SPENT: gettext_noop(
             "The account behind the connection “%(subject)s” has no credit or quota left. Add "
             "some on the provider's site."
@@ -66,6 +72,7 @@ class AiAlert(models.Model):
     spent = AmountField(_("spent"), null=True, blank=True)
     limit = AmountField(_("limit"), null=True, blank=True)
     currency = models.CharField(_("currency"), max_length=3, blank=True)
+    retires_on = models.DateField(_("retires on"), null=True, blank=True)
     created_at = models.DateTimeField(_("time"), default=timezone.now, db_index=True)
     # True only once the mail server has accepted the message.
     emailed = models.BooleanField(_("e-mailed"), default=False)
@@ -91,4 +98,6 @@ class AiAlert(models.Model):
             name: f"{floatformat(amount, 2 if amount and amount >= 1 else 4)} {self.currency}"
             for name, amount in (("spent", self.spent), ("limit", self.limit))
         }
-        return gettext(self.MESSAGES[self.Kind(self.kind)]) % {"subject": self.subject, **amounts}
+        day = date_format(self.retires_on) if self.retires_on else ""
+        values = {"subject": self.subject, "day": day, **amounts}
+        return gettext(self.MESSAGES[self.Kind(self.kind)]) % values

@@ -1,3 +1,4 @@
+from datetime import date
 from decimal import Decimal
 
 from django.db import models
@@ -6,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.models.connection import AiConnection
 from aigateway.models.fields import AmountField
 from aigateway.models.natural_keys import NamedSetting
-from aigateway.providers import registry
+from aigateway.providers import catalogue, registry
 from aigateway.values.enums import LeastThinking
 from aigateway.values.money import to_units
 from aigateway.values.prices import Prices, Rates
@@ -76,6 +77,11 @@ class AiModel(NamedSetting):
 
     def get_provider_display(self) -> str:
         return str(registry.describe(self.provider).label)
+
+    @property
+    def retires_on(self) -> date | None:
+        """Its announced end. It is not stored, so upgrades correct it for edited rows too."""
+        return catalogue.retirements().get((self.provider, self.name.lower()))
 
     def prices(self, factor: Decimal = Decimal(1)) -> Prices | None:
         """None until both main prices are known: a missing price is not a price of zero."""

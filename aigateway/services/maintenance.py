@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from aigateway.calls import alert_mail
+from aigateway.calls import alert_mail, alerts, snapshots
 from aigateway.conf import options
 from aigateway.ledger import clock, database, upkeep
 from aigateway.models import AiUsageLog
@@ -46,6 +46,11 @@ register_purge("old log entries", old_log_entries)
 def settle_overdue() -> int:
     """Settle, at their hold, the calls whose process died. Returns how many."""
     return sum(iter(lambda: database.run(upkeep.settle_overdue), 0))
+
+
+def watch_retirements() -> None:
+    """Alert for the models whose end is near, in case no call has done so."""
+    alerts.watch_retirements(snapshots.current())
 
 
 def send_alerts() -> int:

@@ -18,6 +18,7 @@ from aigateway.admin.common.editing import EditScreen
 from aigateway.admin.common.links import Links
 from aigateway.admin.overview import setup
 from aigateway.admin.overview.shop_form import ShopForm
+from aigateway.admin.providers import retirement_notices
 from aigateway.admin.providers.connection_notices import skipped_notices
 from aigateway.admin.records import charts
 from aigateway.admin.records.log import lines
@@ -77,6 +78,7 @@ class Overview(EditScreen):
                 # Before the first answer, the steps say it better.
                 *(() if steps and not steps[-1].done else stopped(usages, capped=capped)),
                 *skipped_notices(links),
+                *retirement_notices.of_models_in_use(links),
                 *tool_notices(request, links),
             ],
             "steps": steps,

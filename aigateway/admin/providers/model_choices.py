@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin.common import display
+from aigateway.admin.providers import retirement_notices
 from aigateway.calls.routing import Target
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.services import writer
@@ -95,6 +96,8 @@ class Offers:
             parts.append(_("%(amount)s per 1,000 calls") % {"amount": amount})
         else:
             parts.append(_("no price") if cost is None else _("free"))
+        if end := retirement_notices.in_brief(model):
+            parts.append(end)
         return " · ".join(parts)
 
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext_lazy, gettext_noop
 from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.editing import ResourceScreen
-from aigateway.admin.providers import model_choices
+from aigateway.admin.providers import model_choices, retirement_notices
 from aigateway.admin.providers.model_form import ModelForm
 from aigateway.models import AiConnection, AiModel, database_alias
 from aigateway.providers.registry import choices
@@ -101,6 +101,8 @@ class ModelList(ResourceScreen):
         row, notices = form.row, []
         if doubt := price_doubt(row):
             notices.append(Notice(doubt))
+        if row.retires_on:
+            notices.append(retirement_notices.notice_of(row))
         if cost := model_choices.typical_cost(row):
             text = _("A typical call costs about %(amount)s.")
             notices.append(Notice(text % {"amount": display.rounded(cost, row.currency)}, "quiet"))
@@ -126,7 +128,10 @@ class ModelList(ResourceScreen):
 
     @admin.display(description=gettext_lazy("model"), ordering="name")
     def title(self, row: AiModel) -> str:
-        return display.stacked(row.name, row.connection or row.get_provider_display())
+        aside = str(row.connection or row.get_provider_display())
+        if end := retirement_notices.in_brief(row):
+            aside = f"{aside} · {end}"
+        return display.stacked(row.name, aside)
 
     @admin.display(description=gettext_lazy("1,000 typical calls"), ordering="input_price")
     def typical(self, row: AiModel) -> str:

@@ -13,12 +13,15 @@ from aigateway.admin.common.display import Notice
 from aigateway.admin.common.editing import EditScreen
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.overview import setup
+from aigateway.admin.providers import retirement_notices
 from aigateway.admin.providers.connection_notices import skipped_notices
 from aigateway.admin.providers.model_choices import TYPICAL_IN_WORDS, Offers, OfferSelect, key_of
 from aigateway.admin.usages.usage_state import UsageState, all_statuses
+from aigateway.calls import retirements
 from aigateway.calls.routing import Route
 from aigateway.declarations import ExternalUsage
 from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.ledger import clock
 from aigateway.models import AiModel, AiTierAssignment, database_alias
 from aigateway.services import explainer, writer
 from aigateway.values import AiCapability, AiTier
@@ -84,10 +87,10 @@ class TiersForm(WriterForm[AiTierAssignment]):
         return _("Optional. It answers when the model above is down, so choose another provider.")
 
     def proposal(self, tier: AiTier, needs: set[AiCapability]) -> str:
-        keys = list(self.offers.costs)
-        keys = [
-            k for k in keys if needs.issubset(self.offers.targets[k].model.capabilities)
-        ] or keys
+        models = {key: self.offers.targets[key].model for key in self.offers.costs}
+        keys = [key for key in models if needs.issubset(models[key].capabilities)] or list(models)
+        today = clock.today()
+        keys = [key for key in keys if not retirements.is_near(models[key], today)] or keys
         return keys[round(PRICE_RANKS[tier] * (len(keys) - 1))] if keys else ""
 
     def layout(self) -> list[Section]:
@@ -153,7 +156,7 @@ class Tiers(EditScreen):
 
     def context(self, request: HttpRequest, form: TiersForm) -> dict[str, Any]:
         links, offers = self.links(request), form.offers
-        notices = skipped_notices(links)
+        notices = [*skipped_notices(links), *retirement_notices.of_models_in_use(links)]
         if not offers.costs:
             step = setup.next_step(links)
             text = _("There is no model to choose yet.")

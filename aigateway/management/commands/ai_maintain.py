@@ -22,6 +22,7 @@ class Command(GatewayCommand):
             done["Counters corrected"] = maintenance.rebuild_counters()
         for what, count in maintenance.purge().items():
             done[f"{what[:1].upper()}{what[1:]} deleted"] = count
+        maintenance.watch_retirements()
         if sent := maintenance.send_alerts():
             done["Alerts e-mailed"] = sent
         if options["verbosity"]:

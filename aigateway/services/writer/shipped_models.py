@@ -1,10 +1,8 @@
 """Keeps the stored models in step with the catalogue that ships with the app."""
 
-import json
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from django.apps.registry import Apps
@@ -12,6 +10,7 @@ from django.db import DEFAULT_DB_ALIAS, connections, router, transaction
 from django.db.models import Model
 
 from aigateway.models import AiModel, AiSettingsVersion, AiTierAssignment, AiUsageSetting
+from aigateway.providers import catalogue
 
 Name = tuple[str, str]
 
@@ -26,13 +25,12 @@ FACTS = [
 @cache
 def shipped() -> Mapping[Name, Mapping[str, Any]]:
     """The field values of every shipped model, by provider and name."""
-    text = files("aigateway.providers").joinpath("catalogue.json").read_text("utf-8")
     return {
         (entry["provider"], entry["name"]): {
             field.name: entry.get(field.name, field.get_default()) for field in FACTS
         }
         | {name: Decimal(value) for name, value in entry.items() if name.endswith("_price")}
-        for entry in json.loads(text)["models"]
+        for entry in catalogue.read()["models"]
     }
 
 
