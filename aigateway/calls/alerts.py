@@ -69,6 +69,8 @@ def watch_connection(route: Route, connection: AiConnection, reason: str) -> Non
 
 
 def watch_model(route: Route, connection: AiConnection, model: str, reason: str) -> None:
+    """Tell of a model that is gone, and of any whose end is near."""
+    watch_retirements(route.snapshot)
     if reason == ProviderFailure.MODEL_NOT_FOUND:
         # Once a day while it lasts: with a fallback, nothing else shows that it is gone.
         event = event_of(Kind.MODEL_NOT_FOUND, connection.code, model, clock.today())

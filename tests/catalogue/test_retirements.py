@@ -12,7 +12,7 @@ from aigateway.models import AiAlert, AiModel
 from aigateway.providers import catalogue
 from aigateway.services import gateway, writer
 from tests.admin import pages
-from tests.conftest import wait_for_alerts
+from tests.calls import wait_for_alerts
 
 LAST_DAY = date(2031, 4, 30)
 
@@ -57,7 +57,8 @@ def test_maintenance_alerts_for_a_model_that_no_call_reaches(announced, route, u
     tier = route("mistral")
     old = writer.save_model(connection=tier.connection, name="old", input_price=1, output_price=1)
     if role == "fallback":
-        writer.assign_fallback("fast", tier.connection, old)
+        fallback = {"fallback_connection": tier.connection, "fallback_model": old}
+        writer.assign_tier("fast", tier.connection, tier.model, **fallback)
     elif role == "pinned":
         writer.save_usage_setting(usage.id, connection=tier.connection, model=old)
 
