@@ -42,7 +42,7 @@ def prepare(image: AiImage) -> AiImage:
         picture = in_srgb(opaque(picture), original.info.get("icc_profile"))
     except Exception:
         # Each of Pillow's decoders fails in its own way.
-        raise images.refusal(images.UNREADABLE) from None
+        raise images.unreadable() from None
     # Pillow would write some of this back into the file.
     picture.info.clear()
     if original.format not in PHOTO_FORMATS:

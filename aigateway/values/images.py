@@ -22,11 +22,6 @@ MAX_PIXELS = 70_000_000
 MAX_JPEG_PIXELS = 210_000_000
 JPEG_START = b"\xff\xd8\xff"
 
-UNREADABLE = gettext_noop(
-    "The image is damaged, or in a format that cannot be read. Save it as a JPEG or a PNG."
-)
-TOO_MANY_PIXELS = gettext_noop("The image has too many pixels. Send a smaller copy.")
-
 
 @dataclass(frozen=True)
 class AiImage:
@@ -64,18 +59,26 @@ def open_picture(data: bytes) -> "Image":
     try:
         picture = opener(io.BytesIO(data))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise refusal(TOO_MANY_PIXELS) from None
+        raise too_many_pixels() from None
     except Exception:
         # Each of Pillow's readers fails in its own way.
-        raise refusal(UNREADABLE) from None
+        raise unreadable() from None
     # PostScript is a program, which Pillow would have Ghostscript run.
     if picture.format == "EPS":
-        raise refusal(UNREADABLE)
+        raise unreadable()
     shrinks_early = is_jpeg and not picture.info.get("progressive")
     if picture.width * picture.height > (MAX_JPEG_PIXELS if shrinks_early else MAX_PIXELS):
-        raise refusal(TOO_MANY_PIXELS)
+        raise too_many_pixels()
     return picture
 
 
-def refusal(message: str) -> InvalidAiArgumentError:
+def unreadable() -> InvalidAiArgumentError:
+    message = gettext_noop(
+        "The image is damaged, or in a format that cannot be read. Save it as a JPEG or a PNG."
+    )
+    return InvalidAiArgumentError(message, field="images")
+
+
+def too_many_pixels() -> InvalidAiArgumentError:
+    message = gettext_noop("The image has too many pixels. Send a smaller copy.")
     return InvalidAiArgumentError(message, field="images")
