@@ -69,7 +69,8 @@ class Target:
 
     @cached_property
     def profile(self) -> ModelProfile:
-        return ModelProfile(self.model.name, self.model.context_size, self.model.least_thinking)
+        model = self.model
+        return ModelProfile(model.name, model.context_size, model.least_thinking, model.base_model)
 
     @cached_property
     def place(self) -> Place:

@@ -31,6 +31,8 @@ class AiModel(NamedSetting):
         related_name="own_models",
     )
     name = models.CharField(_("name"), max_length=128)
+    # For a deployment, whose name the shop chose: the shipped model that it serves.
+    base_model = models.CharField(_("model served"), max_length=128, blank=True, default="")
     origin = models.CharField(
         _("origin"), max_length=16, choices=Origin, default=Origin.EDITED, editable=False
     )
@@ -81,7 +83,7 @@ class AiModel(NamedSetting):
     @property
     def retires_on(self) -> date | None:
         """Its announced end. It is not stored, so upgrades correct it for edited rows too."""
-        return catalogue.retirements().get((self.provider, self.name.lower()))
+        return catalogue.retirements().get((self.provider, self.base_model or self.name.lower()))
 
     def prices(self, factor: Decimal = Decimal(1)) -> Prices | None:
         """None until both main prices are known: a missing price is not a price of zero."""

@@ -10,8 +10,9 @@ from aigateway.admin.common.fields import AmountField, CountField, currency_fiel
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.providers.provider_fields import provider_choices
 from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.providers import registry
 from aigateway.services import writer
-from aigateway.services.writer import inputs, rows
+from aigateway.services.writer import inputs, rows, shipped_models
 from aigateway.services.writer.models import LONG_PRICES, PRICES
 from aigateway.values import AiCapability
 from aigateway.values.enums import LeastThinking
@@ -26,6 +27,12 @@ class ModelForm(WriterForm[AiModel]):
         AiConnection.objects.none(), empty_label=_("Every connection to the provider")
     )
     provider = forms.ChoiceField()
+    base_model = forms.ChoiceField(
+        help_text=_(
+            "If the name is that of a deployment of yours, choose its model. The capabilities, "
+            "prices and limits that you leave as they are then come from it."
+        )
+    )
     capabilities = forms.MultipleChoiceField(
         choices=AiCapability.choices,
         widget=forms.CheckboxSelectMultiple,
@@ -51,12 +58,30 @@ class ModelForm(WriterForm[AiModel]):
         providers = provider_choices(self.row.provider)
         self.offer("provider", choices_with(gettext("That of the connection"), providers))
         self.fields["connection"].queryset = AiConnection.objects.using(database_alias())  # type: ignore[attr-defined]
+        if groups := self.base_models():
+            self.offer("base_model", choices_with("", groups))
+        else:
+            del self.fields["base_model"]
         self.set_unit(gettext("per million tokens"), *PRICES, *LONG_PRICES)
         self.set_unit(gettext("tokens"), "long_prompt_tokens", "context_size", "max_output_tokens")
 
+    def base_models(self) -> list[Any]:
+        """The shipped models of each provider in use at which the shop can have deployments."""
+        connections = AiConnection.objects.using(database_alias())
+        in_use = {self.row.provider, *connections.values_list("provider", flat=True)}
+        groups = []
+        for provider, adapter in registry.adapters().items():
+            if adapter.has_deployments and provider in in_use:
+                names = shipped_models.names_at(provider)
+                if provider == self.row.provider and self.row.base_model not in ("", *names):
+                    # It has left the catalogue since.
+                    names.append(self.row.base_model)
+                groups.append((adapter.label, [(name, name) for name in names]))
+        return groups
+
     def layout(self) -> list[Section]:
         return [
-            section(None, "name", "connection", "provider", "capabilities"),
+            section(None, "name", "connection", "provider", "base_model", "capabilities"),
             section(
                 _("Prices"),
                 *("input_price", "output_price", "currency"),

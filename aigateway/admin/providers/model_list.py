@@ -109,7 +109,7 @@ class ModelList(ResourceScreen):
         if row.origin == AiModel.Origin.SHIPPED:
             text = _("Upgrades keep this model's prices current, until you change it.")
             notices.append(Notice(text, "quiet"))
-        was_shipped = not row.connection_id and (row.provider, row.name) in shipped_models.shipped()
+        was_shipped = shipped_models.facts_of(row) is not None
         may_restore = was_shipped and row.origin != AiModel.Origin.SHIPPED and not form.read_only
         return {
             **super().context(request, form),

@@ -28,7 +28,7 @@ def document(*, every_model: bool = False) -> Json:
     models = [
         row
         for row in rows.stored(AiModel).select_related("connection")
-        if every_model or row.origin != AiModel.Origin.SHIPPED or row.pk in in_use
+        if every_model or row.origin != AiModel.Origin.SHIPPED or row.base_model or row.pk in in_use
     ]
     connections = rows.stored(AiConnection).order_by("code")
     return {
@@ -49,6 +49,8 @@ def document(*, every_model: bool = False) -> Json:
 
 def model_entry(row: AiModel) -> Json:
     entry = {**model_key(row), "origin": row.origin}
+    if row.base_model:
+        entry["base_model"] = row.base_model
     # A shipped model's values are those of the release that each site runs.
     return entry if row.origin == AiModel.Origin.SHIPPED else entry | values_of(row)
 

@@ -120,10 +120,12 @@ def write_model(entry: Json) -> AiModel:
     origin = inputs.choice(AiModel.Origin)(values.pop("origin", AiModel.Origin.EDITED), "origin")
     key = {name: values.get(name) for name in MODEL_KEY}
     if origin == AiModel.Origin.SHIPPED:
-        if values.keys() - key.keys():
+        if values.keys() - {*key, "base_model"}:
             raise refusal(
                 "origin", gettext_noop('A shipped model takes no values. Write "edited" here.')
             )
+        if values.get("base_model"):
+            return writer.restore_model(writer.save_model(find_model(key), **with_rows(values)))
         return writer.restore_model(model_named(key, "name"))
     row = find_model(key) or AiModel()
     values = inputs.read(with_rows(values), models.READERS)

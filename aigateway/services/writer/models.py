@@ -11,6 +11,7 @@ from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel
+from aigateway.providers import registry
 from aigateway.providers.listing import ListedModel
 from aigateway.services.writer import inputs, rows, shipped_models
 from aigateway.services.writer.inputs import optional, refusal
@@ -26,6 +27,7 @@ class ModelFields(TypedDict, total=False):
     provider: AiProvider | str
     connection: AiConnection | None
     name: str
+    base_model: str | None
     capabilities: Iterable[AiCapability | str]
     context_size: int | str | None
     max_output_tokens: int | str | None
@@ -59,6 +61,7 @@ READERS: dict[str, inputs.Reader] = {
     "provider": inputs.provider,
     "connection": optional(rows.row_of(AiConnection)),
     "name": read_name,
+    "base_model": optional(lambda value, field: read_name(value, field).lower(), blank=""),
     "capabilities": read_capabilities,
     "context_size": optional(inputs.whole_number),
     "max_output_tokens": optional(inputs.whole_number),
@@ -72,19 +75,46 @@ READERS: dict[str, inputs.Reader] = {
 def save_model(model: AiModel | None = None, /, **fields: Unpack[ModelFields]) -> AiModel:
     """Create a model, or update the one given. Upgrades leave the row alone from then on.
 
-    Prices are per million tokens. None is an unknown price, and 0 is free.
+    Prices are per million tokens. None is an unknown price, and 0 is free. A deployment takes
+    what is not given from its `base_model`, and follows upgrades if nothing is.
     """
     with rows.writing():
         row = rows.current_or_new(AiModel, model, "model")
-        return write(row, inputs.read(fields, READERS), AiModel.Origin.EDITED)
+        values = inputs.read(fields, READERS)
+        if values.get("base_model") not in (None, "", row.base_model):
+            return write_deployment(row, values)
+        return write(row, values, AiModel.Origin.EDITED)
+
+
+def write_deployment(row: AiModel, values: Mapping[str, Any]) -> AiModel:
+    connection = values.get("connection")
+    provider = values.get("provider") or row.provider or (connection.provider if connection else "")
+    if not provider:
+        raise inputs.missing("provider")
+    names = shipped_models.names_at(provider)
+    if not registry.describe(provider).has_deployments:
+        raise refusal(
+            "base_model", gettext_noop("This provider has no deployments. Leave it empty.")
+        )
+    if values["base_model"] not in names:
+        raise refusal(
+            "base_model", gettext_noop("Choose one of: %(choices)s."), choices=", ".join(names)
+        )
+    facts = inputs.read(shipped_models.shipped()[provider, values["base_model"]], READERS)
+    own = {name for name in facts if name in values and values[name] != getattr(row, name)}
+    # Prices and their currency come from one side, since a mix could be in two currencies.
+    pricing = {*PRICES, *LONG_PRICES, "long_prompt_tokens"}
+    own = own | pricing | {"currency"} if own & pricing else own - {"currency"}
+    taken = {name: value for name, value in facts.items() if name not in own}
+    return write(row, {**values, **taken}, AiModel.Origin.EDITED if own else AiModel.Origin.SHIPPED)
 
 
 def restore_model(model: AiModel) -> AiModel:
     """Go back to the shipped values, which upgrades then keep current."""
     with rows.writing():
         row = rows.current(AiModel, model, "model")
-        facts = shipped_models.shipped().get((row.provider, row.name))
-        if facts is None or row.connection_id:
+        facts = shipped_models.facts_of(row)
+        if facts is None:
             raise refusal(
                 "model", gettext_noop("“%(name)s” is not a shipped model."), name=row.name
             )

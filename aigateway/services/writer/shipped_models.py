@@ -18,7 +18,7 @@ Name = tuple[str, str]
 FACTS = [
     field
     for field in AiModel._meta.fields
-    if field.name not in ("id", "provider", "connection", "name", "origin")
+    if field.name not in ("id", "provider", "connection", "name", "base_model", "origin")
 ]
 
 
@@ -32,6 +32,17 @@ def shipped() -> Mapping[Name, Mapping[str, Any]]:
         | {name: Decimal(value) for name, value in entry.items() if name.endswith("_price")}
         for entry in catalogue.read()["models"]
     }
+
+
+def facts_of(row: AiModel) -> Mapping[str, Any] | None:
+    """What the catalogue says of a shipped model, or of the one that a deployment serves."""
+    if row.connection_id and not row.base_model:
+        return None
+    return shipped().get((row.provider, row.base_model or row.name))
+
+
+def names_at(provider: str) -> list[str]:
+    return [name for owner, name in shipped() if owner == provider]
 
 
 def sync(using: str = DEFAULT_DB_ALIAS, apps: Apps | None = None, **kwargs: Any) -> None:
@@ -48,7 +59,7 @@ def sync(using: str = DEFAULT_DB_ALIAS, apps: Apps | None = None, **kwargs: Any)
         rows = AiModel._base_manager.using(using)
         rows.bulk_create(new)
         for row in outdated:
-            rows.filter(pk=row.pk).update(**shipped()[row.provider, row.name])
+            rows.filter(pk=row.pk).update(**(facts_of(row) or {}))
         rows.filter(pk__in=[row.pk for row in retired]).delete()
 
 
@@ -79,13 +90,14 @@ def differences(using: str) -> tuple[list[AiModel], list[AiModel], list[AiModel]
         if (provider, name.lower()) not in taken
     ]
     outdated, retired = [], []
-    for row in shared:
-        if row.origin != AiModel.Origin.SHIPPED:
-            continue
-        facts = shipped().get((row.provider, row.name))
+    for row in AiModel.objects.using(using).filter(origin=AiModel.Origin.SHIPPED):
+        facts = facts_of(row)
         if facts is None:
             retired.append(row.pk)
         elif any(getattr(row, name) != value for name, value in facts.items()):
             outdated.append(row)
-    unused = shared.filter(pk__in=retired, tiers=None, fallback_tiers=None, pinned_usages=None)
+    # A deployment is the shop's own, and stays.
+    unused = shared.filter(
+        pk__in=retired, base_model="", tiers=None, fallback_tiers=None, pinned_usages=None
+    )
     return new, outdated, list(unused)
