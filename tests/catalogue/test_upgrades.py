@@ -147,3 +147,15 @@ def test_the_least_reasoning_reaches_an_installed_shop_even_on_a_row_that_it_edi
     migration.fill_least_thinking(apps, SimpleNamespace(connection=connection))
 
     assert dict(rows.values_list("pk", "least_thinking")) == {**shipped, chosen.pk: "low"}
+
+
+def test_documents_reach_an_installed_shop_even_on_a_row_that_it_edited(synced):
+    migration = import_module("aigateway.migrations.0013_documents_capability")
+    shipped = dict(AiModel.objects.values_list("pk", "capabilities"))
+    haiku = AiModel.objects.get(**HAIKU)
+    assert "documents" in haiku.capabilities
+    writer.save_model(haiku, capabilities=set(haiku.capabilities) - {"documents"})
+
+    migration.add_documents(apps, SimpleNamespace(connection=connection))
+
+    assert dict(AiModel.objects.values_list("pk", "capabilities")) == shipped

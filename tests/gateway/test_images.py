@@ -3,6 +3,8 @@
 import asyncio
 import io
 import struct
+import subprocess
+import sys
 import threading
 import zlib
 
@@ -107,6 +109,12 @@ def test_damaged_metadata_loses_no_photo(sent):
         picture = sent(photo(format="JPEG", **extra))
         assert picture.getpixel((5, 5)) == near((0, 128, 0))
         assert "icc_profile" not in picture.info
+
+
+def test_the_package_imports_without_settings_and_without_pillow():
+    code = "import sys, aigateway; assert not {'PIL', 'pypdf'} & set(sys.modules)"
+
+    subprocess.run([sys.executable, "-c", code], env={}, check=True)
 
 
 def claiming(side):
