@@ -18,6 +18,7 @@ from aigateway import AiRequest, InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel, AiUsageLog
 from aigateway.providers.vendors import service_accounts, vertex
 from aigateway.services import gateway, probes, registry, writer
+from tests.admin import pages
 from tests.loopback import LoopbackProvider, Reply, sse
 from tests.providers.asking import failure_of
 from tests.providers.bodies import candidate
@@ -310,3 +311,16 @@ def test_each_family_of_embedding_models_has_its_method(server, declare, name, m
     assert (list(result.vectors[0]), result.token_usage.input_tokens) == ([1, 0], 3)
     assert server.requests[0].path == f"{MODELS}/{name}:{method}"
     assert b'"outputDimensionality":2' in server.requests[0].body
+
+
+def test_a_merchant_pastes_the_key_in_the_admin_and_never_sees_it_again(admin_client):
+    page = pages.visit(admin_client, f"{pages.CONNECTIONS}add/")
+    typed = {"title": "Vertex", "provider": "vertex", "detail-vertex-project": "tea-shop"}
+    typed |= {"detail-vertex-region": "EU"}
+
+    page = page.submit(**typed)
+    assert set(page.errors) == {"secret-vertex-service_account"}
+    page = page.submit(**{"secret-vertex-service_account": key_file()})
+
+    assert AiConnection.objects.get().in_european_union
+    assert EMAIL not in page.html

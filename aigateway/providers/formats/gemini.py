@@ -19,7 +19,15 @@ from aigateway.providers.base import (
 from aigateway.providers.formats import building, gemini_schemas, schemas
 from aigateway.providers.formats.gemini_reader import GeminiReader
 from aigateway.providers.listing import ListedModel
-from aigateway.values import AiCapability, AiMessage, AiReasoning, AiRole, AiToolCall
+from aigateway.values import (
+    AiCapability,
+    AiDocument,
+    AiImage,
+    AiMessage,
+    AiReasoning,
+    AiRole,
+    AiToolCall,
+)
 from aigateway.values.enums import LeastThinking
 
 # Google documents this value for the calls that its model did not make.
@@ -154,9 +162,10 @@ def conversation(prompt: Prompt) -> list[Json]:
 
 
 def user_parts(message: AiMessage) -> list[Json]:
+    files: list[AiDocument | AiImage] = [*message.documents, *message.images]
     parts: list[Json] = [
         {"inlineData": {"mimeType": file.media_type, "data": building.base64_of(file)}}
-        for file in (*message.documents, *message.images)
+        for file in files
     ]
     if message.text or not parts:
         # Google refuses an empty text.

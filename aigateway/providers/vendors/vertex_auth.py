@@ -151,7 +151,7 @@ def impatient_transport() -> Any:
     class ImpatientRequest(Request):
         def __call__(self, *args: Any, **kwargs: Any) -> Any:
             kwargs.setdefault("timeout", MACHINE_TIMEOUT_SECONDS)
-            return super().__call__(*args, **kwargs)
+            return super().__call__(*args, **kwargs)  # type: ignore[no-untyped-call]
 
     return ImpatientRequest()
 
@@ -169,7 +169,7 @@ def rejection(message: str) -> AiProviderUnavailableError:
 
 def token_error(response: httpx.Response) -> AiProviderUnavailableError:
     error = errors.error_for(response.status_code, response.headers, response.content)
-    if error.retryable or response.status_code not in (400, 401, 403):
+    if error.retryable:
         return error
     refusal = rejection(ACCOUNT_REFUSED)
     description = wire.dig(errors.payload_of(response.content), "error_description")
