@@ -13,7 +13,7 @@ from aigateway.providers.base import (
     Reader,
     WireRequest,
 )
-from aigateway.providers.description import ConnectionField, Place
+from aigateway.providers.description import ConnectionField, Fault, Place
 from aigateway.providers.errors import error_inside
 from aigateway.providers.formats.building import merged, state_of
 from aigateway.providers.formats.chat import ChatAdapter
@@ -30,6 +30,7 @@ __all__ = [
     "ChatAdapter",
     "ConnectionField",
     "Endpoint",
+    "Fault",
     "FormatReader",
     "JsonLines",
     "ListedModel",
