@@ -46,7 +46,8 @@ class ConnectionForm(WriterForm[AiConnection]):
     base_url = forms.CharField(
         widget=text_input(),
         help_text=_(
-            "Empty for the provider's usual address. When it changes, enter the key again."
+            "Empty for the provider's usual address, if it has one. When it changes, enter the key "
+            "again."
         ),
     )
     confirm_move = forms.BooleanField(label=_("Send its calls to the new server"))
