@@ -141,7 +141,8 @@ class PydanticAi:
             from pydantic_ai.models.bedrock import BedrockConverseModel
             from pydantic_ai.providers.bedrock import BedrockProvider
 
-            host = BedrockProvider(base_url=server.root, api_key="unused", region_name="eu-west-3")
+            # It signs its requests: botocore sends no API key over plain http.
+            host = BedrockProvider(base_url=server.root, region_name="eu-west-3")
             model = BedrockConverseModel("eu.anthropic.claude-sonnet-4-6", provider=host)
         elif name == "gemini":
             from pydantic_ai.models.google import GoogleModel

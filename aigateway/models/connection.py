@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.models.fields import AmountField
 from aigateway.models.natural_keys import NamedSetting
 from aigateway.providers import registry
-from aigateway.providers.description import IN_EU, OUTSIDE_EU, Place
+from aigateway.providers.description import Place
 from aigateway.values import AiJurisdiction
 
 
@@ -50,18 +50,24 @@ class AiConnection(NamedSetting):
     def get_provider_display(self) -> str:
         return str(registry.describe(self.provider).label)
 
+    def get_jurisdiction_display(self) -> str:
+        return str(self.actual_jurisdiction.label)
+
     def place_of(self, model_name: str) -> Place:
         """Where a model is served, which at some providers depends on its name."""
-        jurisdiction = IN_EU.jurisdiction if self.in_european_union else OUTSIDE_EU.jurisdiction
-        own = Place(jurisdiction, self.price_factor)
+        own = Place(self.actual_jurisdiction, self.price_factor)
         # The rule is the host's, also when the connection is to a compatible server.
         provider = registry.owner_of(self.base_url) or registry.describe(self.provider)
         return provider.model_place(model_name, own)
 
     @property
     def in_european_union(self) -> bool:
-        if self.jurisdiction != AiJurisdiction.EUROPEAN_UNION:
-            return False
-        # The row may have been saved before the gateway knew where its host is.
-        host = registry.place_of(self.provider, self.base_url, self.details)
-        return host is None or host.in_european_union
+        return self.actual_jurisdiction is AiJurisdiction.EUROPEAN_UNION
+
+    @property
+    def actual_jurisdiction(self) -> AiJurisdiction:
+        """The stored one, unless the gateway has since learned that the host is outside the EU."""
+        if self.jurisdiction == AiJurisdiction.EUROPEAN_UNION:
+            host = registry.place_of(self.provider, self.base_url, self.details)
+            return host.jurisdiction if host else AiJurisdiction.EUROPEAN_UNION
+        return AiJurisdiction.OUTSIDE_EUROPEAN_UNION

@@ -54,7 +54,7 @@ PUBLIC = {
         offer queue read_number reject reject_many require_unchanged risky_usages shown submit
     """,
     "aigateway.providers": """
-        Adapter Answer ChatAdapter ConnectionField Endpoint FormatReader JsonLines ListedModel
+        Adapter Answer ChatAdapter ConnectionField Endpoint Fault FormatReader JsonLines ListedModel
         Listing MessagesAdapter ModelProfile Place Prompt Reader ResponsesAdapter Secret
         ServerSentEvents WireRequest error_inside merged state_of
     """,

@@ -331,7 +331,7 @@ def test_eu_only_follows_the_region_and_the_models_prefix(db, usage, provider):
 def test_a_region_that_was_once_accepted_as_european_no_longer_counts(db):
     row = connect(provider="openai_compatible", base_url="https://ai.example", jurisdiction="eu")
     row.base_url = "https://bedrock-runtime.us-east-1.amazonaws.com/openai/v1"
-    assert not row.in_european_union
+    assert row.get_jurisdiction_display() == "Outside the European Union"
     assert not row.place_of(CLAUDE).in_european_union
 
 
