@@ -96,6 +96,12 @@ class AiProposal(models.Model):
     def changed_fields(self) -> list[str]:
         return [name for name, value in self.after.items() if self.before.get(name, ...) != value]
 
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences from its action. With any, it is left out of "Approve all"."""
+        found = self.extra.get("warnings")
+        return [str(each) for each in found] if isinstance(found, list) else []
+
     def in_its_language(self) -> AbstractContextManager[Any]:
         """With translated models, the active language decides which text `name` is."""
         return translation.override(self.language) if self.language else nullcontext()

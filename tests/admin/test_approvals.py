@@ -326,3 +326,37 @@ def test_the_queue_works_in_french_on_a_custom_site(
         page = send(page, **data)
 
     assert statuses() == ["applied", "applied"]
+
+
+@pytest.mark.parametrize("on_its_page", [False, True])
+def test_what_changed_while_it_waited_is_shown_and_marked(visit, sencha, on_its_page):
+    leaver = person("leaver", "shop.change_product")
+    proposal = propose(leaver, sencha, price=15)
+    url = address(proposal) if on_its_page else QUEUE
+    assert not re.search("Renamed|Changed|Deactivated|Deleted", visit(url).text)
+
+    Product.objects.update(name="Gyokuro", price=40)
+    leaver.is_active = False
+    leaver.save()
+    page = visit(url)
+    assert "Change selling price of “Gyokuro”" in page
+    assert "Renamed It was called “Sencha”." in page
+    assert "Now 40.00" in page
+    assert "Deactivated The account of leaver" in page
+
+    sencha.delete()
+    assert "Deleted Its target no longer exists." in visit(url)
+
+
+def test_a_decision_leads_to_the_next_proposal_that_the_filters_match(visit):
+    describe(3)
+    describe(1, task="bulk:2")
+    newest, middle, oldest = AiProposal.objects.filter(correlation_id="bulk:1")
+    page = visit(address(middle), q="bulk:1")
+    for verb, url in [
+        ("approve", address(oldest)),
+        ("reject", address(newest)),
+        ("approve", QUEUE),
+    ]:
+        page = pages.post(page.client, page.url, {"verb": verb})
+        assert page.url == f"{url}?q=bulk%3A1", page

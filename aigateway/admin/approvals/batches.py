@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from django.contrib import messages
 from django.core import signing
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
@@ -26,25 +26,32 @@ from aigateway.services.writer import history
 SECONDS_PER_REQUEST = 2.0
 LIFETIME = timedelta(hours=12)
 SALT = "aigateway.admin.approvals.views"
+# Those with a first warning. See `AiProposal.warnings`.
+FLAGGED = Q(extra__warnings__0__isnull=False)
 
 HISTORY = {
     ProposalStatus.APPLIED: gettext_noop("Approved and applied."),
     ProposalStatus.FAILED: gettext_noop("Approved, but it could not be applied."),
     ProposalStatus.REJECTED: gettext_noop("Rejected."),
     ProposalStatus.CLOSED: gettext_noop("Closed after an interruption."),
+    ProposalStatus.RETURNED: gettext_noop("Asked again."),
 }
 # The shop's own history page translates only Django's format: "Changed <fields>."
 TARGET_HISTORY = [{"changed": {"fields": [gettext_noop("values as proposed by an AI")]}}]
 
 
 def decide(request: HttpRequest, verb: str, ids: list[Any], reason: str) -> list[tools.Decision]:
-    """As many of `ids` as there is time for, and at least one. Each goes into the history."""
+    """As many of `ids` as there is time for, and at least one."""
     if verb == "approve":
         decisions = tools.approve_many(ids, request, seconds=SECONDS_PER_REQUEST)
-    elif verb == "reject":
-        decisions = tools.reject_many(ids, request, reason, seconds=SECONDS_PER_REQUEST)
     else:
-        decisions = [tools.close(ids[0], request, reason)]
+        decisions = tools.reject_many(ids, request, reason, seconds=SECONDS_PER_REQUEST)
+    record(request, decisions)
+    return decisions
+
+
+def record(request: HttpRequest, decisions: list[tools.Decision]) -> None:
+    """Write them in the admin's history, with the rows that they changed."""
     moved = [each.proposal for each in decisions if each.acted and each.proposal]
     for status, message in HISTORY.items():
         if proposals := tuple(for_history(each) for each in moved if each.status == status):
@@ -52,7 +59,6 @@ def decide(request: HttpRequest, verb: str, ids: list[Any], reason: str) -> list
     applied = (each.get_target() for each in moved if each.status == ProposalStatus.APPLIED)
     if targets := tuple(target for target in applied if target is not None):
         history.record(request.user, targets, history.CHANGE, TARGET_HISTORY)
-    return decisions
 
 
 @dataclass
@@ -91,9 +97,28 @@ class Batch:
     def signed(self) -> str:
         return signing.dumps(asdict(self), salt=SALT, compress=True)
 
+    def seen(self, matches: QuerySet[AiProposal]) -> QuerySet[AiProposal]:
+        return matches.filter(status=ProposalStatus.PENDING, created_at__lte=self.shown_at)
+
+    @property
+    def leaves_flagged(self) -> bool:
+        return self.verb == "approve" and not self.selected
+
+    def flagged(self, matches: QuerySet[AiProposal]) -> str:
+        """Says how many are left for a person to read, if any."""
+        if not (self.leaves_flagged and (count := self.seen(matches).filter(FLAGGED).count())):
+            return ""
+        text = ngettext(
+            "%(count)s proposal is marked “To check”, and goes on waiting for you to read it.",
+            "%(count)s proposals are marked “To check”, and go on waiting for you to read them.",
+            count,
+        )
+        return counted(text, count)
+
     def remaining(self, matches: QuerySet[AiProposal]) -> QuerySet[AiProposal]:
-        rows = matches.filter(status=ProposalStatus.PENDING, created_at__lte=self.shown_at)
+        rows = self.seen(matches)
         rows = rows.filter(pk__in=self.selected) if self.selected else rows
+        rows = rows.exclude(FLAGGED) if self.leaves_flagged else rows
         # Some stay waiting whatever is asked, so each request starts where the last one ended.
         return (rows.filter(pk__gt=self.last) if self.last else rows).order_by("pk")
 
@@ -130,7 +155,7 @@ class Batch:
     def activity(self) -> str:
         return _("Approving…") if self.verb == "approve" else _("Rejecting…")
 
-    def report(self, request: HttpRequest, links: Links) -> None:
+    def report(self, request: HttpRequest, links: Links, matches: QuerySet[AiProposal]) -> None:
         done, failed, left = self.done, self.failed, self.total - self.handled
         if done:
             if self.verb == "approve":
@@ -159,5 +184,7 @@ class Batch:
                 left,
             )
             messages.warning(request, counted(text, left))
+        if flagged := self.flagged(matches):
+            messages.warning(request, flagged)
         elif not self.total:
             messages.warning(request, _("None of these is waiting any more."))

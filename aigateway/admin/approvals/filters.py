@@ -3,6 +3,7 @@
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -98,6 +99,14 @@ class QueueFilter(forms.Form):
         if self.cleaned_data["status"] == ANY_STATUS:
             rows = newest_of_each_status(rows)
         return pagination.first_page(rows.order_by(*pagination.NEWEST_FIRST))
+
+    def next_after(self, pk: UUID) -> Any:
+        """The id of the next that waits, in the list's order. After the last comes the first."""
+        others = self.matches(ProposalStatus.PENDING).exclude(pk=pk)
+        for rows in (pagination.older_than(others, pk), others):
+            if following := rows.order_by(*pagination.NEWEST_FIRST).only("pk").first():
+                return following.pk
+        return None
 
     def waiting(self) -> int | None:
         """How many of the matches wait. None for a search in texts, which would read them twice."""

@@ -21,6 +21,13 @@ MEANINGS = {
         "Nobody decided in time, and nothing was changed. If the change is still wanted, it must "
         "be proposed again."
     ),
+    ProposalStatus.REPLACED: gettext_lazy(
+        "A newer proposal changes the same field, so this one changed nothing."
+    ),
+    ProposalStatus.WITHDRAWN: gettext_lazy(
+        "The present value was asked for afterwards, so this one changed nothing."
+    ),
+    ProposalStatus.STALE: gettext_lazy("Nothing was changed. The job's next run asks again."),
     ProposalStatus.INTERRUPTED: gettext_lazy(
         "It was approved, but the server stopped while applying it. It will not be tried again. "
         "Check the record, and whether an e-mail or a request to another service went out, then "

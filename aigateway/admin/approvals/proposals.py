@@ -1,10 +1,11 @@
 """A proposal as its approver reads it. A model wrote most of it, so all of it is plain text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from django.utils.safestring import SafeString
+from django.utils.translation import gettext as _
 
 from aigateway import tools
 from aigateway.admin.common import display
@@ -12,6 +13,8 @@ from aigateway.admin.common.display import Tone
 from aigateway.models import AiProposal, ProposalStatus
 from aigateway.pagination import Slice
 from aigateway.tools import FieldDiff, Segment
+from aigateway.tools.approvals.diffs import displayed, target_fields
+from aigateway.tools.approvals.today import Today, today
 from aigateway.tools.registry import get_action
 
 TONES: dict[str, Tone] = {
@@ -49,13 +52,15 @@ class Sides:
     label: str
     before: list[Segment] | None
     after: list[Segment] | None
+    # Today's value, if that is no longer `before`.
+    now: str | None = None
 
     @classmethod
-    def of(cls, field: FieldDiff) -> "Sides":
+    def of(cls, field: FieldDiff, now: str | None = None) -> "Sides":
         segments = field.segments
         before = None if field.before is None else side(segments, "added")
         after = None if field.after is None else side(segments, "removed")
-        return cls(field.label, before, after)
+        return cls(field.label, before, after, now)
 
 
 def side(segments: list[Segment], without: str) -> list[Segment]:
@@ -93,8 +98,9 @@ def for_history(proposal: AiProposal) -> AiProposal:
 
 
 class Shown:
-    def __init__(self, proposal: AiProposal) -> None:
+    def __init__(self, proposal: AiProposal, today: Today | None = None) -> None:
         self.proposal = proposal
+        self.today = today or Today()
         self.is_waiting = proposal.status == ProposalStatus.PENDING
         self.is_interrupted = proposal.status == ProposalStatus.INTERRUPTED
         # Whether `excerpt` leaves out part of the change.
@@ -104,10 +110,37 @@ class Shown:
         return display.badge(self.proposal.get_status_display(), TONES[self.proposal.status])
 
     def target(self) -> str:
-        return tools.shown(self.proposal.target)
+        return tools.shown(self.today.new_name or self.proposal.target)
 
     def summary(self) -> str:
-        return tools.shown(self.proposal.summary)
+        summary = self.proposal.summary
+        if self.today.new_name and self.proposal.target:
+            summary = self.today.new_name.join(summary.rsplit(self.proposal.target, 1))
+        return tools.shown(summary)
+
+    def marks(self) -> list[tuple[SafeString, str]]:
+        """What to know before approving: each is a badge and a sentence."""
+        state = self.today
+        marks = []
+        if state.target_is_deleted:
+            marks.append((display.badge(_("Deleted"), "bad"), _("Its target no longer exists.")))
+        if state.new_name:
+            text = _("It was called “%(name)s”.") % {"name": tools.shown(self.proposal.target)}
+            marks.append((display.badge(_("Renamed"), "warning"), text))
+        if state.new_values:
+            text = _("A value that it would replace has changed since.")
+            marks.append((display.badge(_("Changed"), "bad"), text))
+        if state.source_has_changed:
+            text = _("What it was written from has changed since.")
+            marks.append((display.badge(_("Out of date"), "bad"), text))
+        if state.proposer_is_gone:
+            text = _("The account of %(name)s is no longer active.")
+            badge = display.badge(_("Deactivated"), "warning")
+            marks.append((badge, text % {"name": self.proposal.proposed_by}))
+        if self.is_waiting:
+            badge = display.badge(_("To check"), "warning")
+            marks += [(badge, tools.shown(text)) for text in self.proposal.warnings]
+        return marks
 
     def headline(self) -> str:
         return cut(self.summary(), HEADLINE_CHARACTERS)
@@ -122,7 +155,23 @@ class Shown:
         return title_of(self.proposal.action)
 
     def fields(self) -> list[Sides]:
-        return list(map(Sides.of, tools.diff(self.proposal)))
+        return list(map(self.sides, tools.diff(self.proposal)))
+
+    def sides(self, field: FieldDiff) -> Sides:
+        if field.name not in self.today.new_values:
+            return Sides.of(field)
+        model_field = target_fields(self.proposal).get(field.name)
+        return Sides.of(field, displayed(self.today.new_values[field.name], model_field))
+
+    def edits(self) -> list[Sides]:
+        """From what the model wrote to what the approver made of it."""
+        proposal = self.proposal
+        if proposal.original is None:
+            return []
+        edit = AiProposal(
+            target_type=proposal.target_type, before=proposal.original, after=proposal.after
+        )
+        return [Sides.of(field) for field in tools.diff(edit) if field.changed]
 
     @cached_property
     def changed(self) -> list[FieldDiff]:
@@ -137,8 +186,13 @@ class Shown:
     def excerpt(self) -> list[Sides]:
         self.is_cut = len(self.changed) > FIELDS
         return [
-            Sides(each.label, self.shortened(each.before), self.shortened(each.after))
-            for each in map(Sides.of, self.changed[:FIELDS])
+            replace(
+                each,
+                before=self.shortened(each.before),
+                after=self.shortened(each.after),
+                now=each.now and cut(each.now, SIDE_CHARACTERS),
+            )
+            for each in map(self.sides, self.changed[:FIELDS])
         ]
 
     def shortened(self, runs: list[Segment] | None) -> list[Segment] | None:
@@ -158,9 +212,10 @@ def listed(found: Slice) -> Slice:
     """The rows as `Shown`. Long rewritten texts make the page shorter."""
     page: list[Shown] = []
     room = COMPARED_CHARACTERS
+    states = today(found.rows)
     for proposal in found.rows:
         if room <= 0:
             return Slice(page, older=page[-1].proposal.pk)
-        page.append(Shown(proposal))
+        page.append(Shown(proposal, states[proposal.pk]))
         room -= page[-1].compared_characters()
     return Slice(page, found.older)

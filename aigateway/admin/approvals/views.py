@@ -1,10 +1,11 @@
 """Approvals: the changes that tools and jobs propose, for those who may decide on them."""
 
 from typing import Any
+from uuid import UUID
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils import timezone
@@ -14,15 +15,19 @@ from django.views.decorators.http import require_POST
 
 from aigateway import tools
 from aigateway.admin.approvals import notices
-from aigateway.admin.approvals.batches import Batch, decide
+from aigateway.admin.approvals.batches import Batch, record
 from aigateway.admin.approvals.filters import QueueFilter
-from aigateway.admin.approvals.forms import DecisionForm, SelectionForm
+from aigateway.admin.approvals.forms import DecisionForm, ProposalForm, SelectionForm
 from aigateway.admin.approvals.proposals import Shown, for_history, listed
+from aigateway.admin.approvals.review import Review
 from aigateway.admin.common.filters import cursor_of
+from aigateway.admin.common.links import Links
 from aigateway.admin.screens import RecordScreen, require
-from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog
+from aigateway.exceptions import AiError
+from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog, ProposalStatus
 from aigateway.tools import ToolContext
-from aigateway.tools.registry import declared_actions
+from aigateway.tools.approvals.today import today
+from aigateway.tools.registry import declared_actions, get_action
 
 
 class Approvals(RecordScreen):
@@ -32,7 +37,10 @@ class Approvals(RecordScreen):
 
     def get_urls(self) -> list[URLPattern]:
         many = self.route("decide/", require_POST(self.decide_view), self.url_name("decide"))
-        return [many, *super().get_urls()]
+        picture = self.route(
+            "<object_id>/picture/<int:number>/", self.picture_view, self.url_name("picture")
+        )
+        return [many, picture, *super().get_urls()]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AiProposal]:
         return tools.queue(request)
@@ -85,36 +93,91 @@ class Approvals(RecordScreen):
         if proposal is None:
             messages.warning(request, _("This does not exist, or is not for you to decide."))
             return redirect(self.url())
-        form = DecisionForm(request.POST if request.method == "POST" else None)
-        if form.is_valid():
-            return self.decide_one(request, proposal, **form.cleaned_data)
-        target, task = proposal.target_model(), proposal.correlation_id
+        shown = Shown(proposal, today([proposal], read_files=True)[proposal.pk])
+        form = ProposalForm(request.POST if request.method == "POST" else None, proposal)
+        if form.is_valid() and (response := self.decide_one(request, shown, form)):
+            return response
+        target = None if shown.today.target_is_deleted else proposal.target_model()
+        task = proposal.correlation_id
+        review = Review(proposal)
+        call_url = proposal.log_id and links.to(AiUsageLog, proposal.log_id)
+        task_url = proposal.usage_id and proposal.channel and links.to(AiUsageLog, q=task)
         return self.render(
             request,
             "approval.html",
             title=_("Proposal"),
             form=form,
-            shown=Shown(proposal),
+            shown=shown,
+            review=review,
+            picture_urls=self.picture_urls(shown, review),
             notices=notices.explained(proposal, request),
             target_url=target and links.to(target, proposal.target_id),
             token_url=proposal.token_id and links.to(AiToken, proposal.token_id),
             list_url=self.list_url(request),
+            next_url=self.next_url(request, proposal),
             tools=[
                 (_("Tool calls"), proposal.channel and links.to(AiToolCallLog, q=task)),
-                (_("Log"), proposal.usage_id and proposal.channel and links.to(AiUsageLog, q=task)),
+                (_("Log"), call_url or task_url),
                 (_("History"), links.to(self.model, proposal.pk, "history")),
             ],
         )
 
+    def page_url(self, request: HttpRequest, pk: UUID) -> str:
+        address = self.links(request).to(self.model, pk)
+        return f"{address}?{request.GET.urlencode()}".removesuffix("?")
+
+    def next_url(self, request: HttpRequest, proposal: AiProposal) -> str:
+        """The page of the next waiting proposal that the list's filters match, if there is one."""
+        filters = QueueFilter(request.GET, self.get_queryset(request))
+        following = filters.is_valid() and filters.next_after(proposal.pk)
+        return self.page_url(request, following) if following else ""
+
+    def picture_urls(self, shown: Shown, review: Review) -> list[str]:
+        """Pictures are not copied, so they can be shown only while they are still the source."""
+        is_current = not (shown.today.source_has_changed or shown.today.target_is_deleted)
+        count = review.source.pictures if review.source and shown.is_waiting and is_current else 0
+        name = self.url_name("picture")
+        return [Links.reverse(self.admin_site, name, shown.proposal.pk, n) for n in range(count)]
+
+    def picture_view(self, request: HttpRequest, object_id: str, number: int) -> HttpResponse:
+        require(self.has_view_permission(request))
+        proposal = super().get_object(request, object_id)
+        action = proposal and get_action(proposal.action)
+        try:
+            picture = action.pictures(proposal)[number] if action and proposal else None
+        except (IndexError, OSError, AiError):
+            picture = None
+        if picture is None:
+            raise Http404
+        return HttpResponse(picture.data, content_type=picture.media_type)
+
     def decide_one(
-        self, request: HttpRequest, proposal: AiProposal, verb: str, reason: str
-    ) -> HttpResponse:
-        (decision,) = decide(request, verb, [proposal.pk], reason)
+        self, request: HttpRequest, shown: Shown, form: ProposalForm
+    ) -> HttpResponse | None:
+        """None to show the page again, with what was typed and why it was refused."""
+        values = form.cleaned_data
+        match values["verb"]:
+            case "approve":
+                decision = tools.approve(shown.proposal, request, form.edits)
+            case "reject":
+                decision = tools.reject(shown.proposal, request, values["reason"])
+            case "ask_again":
+                decision = tools.ask_again(shown.proposal, request, values["note"])
+            case _:
+                decision = tools.close(shown.proposal, request, values["reason"])
+        record(request, [decision])
+        if decision.successor:
+            messages.success(request, _("This is the new answer."))
+            return redirect(self.page_url(request, decision.successor.pk))
         if decision.done:
             text = _("%(status)s: %(summary)s")
-            summary = Shown(proposal).headline()
+            summary = shown.headline()
             messages.success(request, text % {"status": decision.message, "summary": summary})
-            return redirect(self.list_url(request))
+            return redirect(self.next_url(request, shown.proposal) or self.list_url(request))
+        is_waiting = decision.proposal and decision.proposal.status == ProposalStatus.PENDING
+        if is_waiting and (form.edits or values["verb"] == "ask_again"):
+            form.add_error(None, decision.message)
+            return None
         if not decision.acted:  # Otherwise the page itself says why it failed.
             messages.warning(request, decision.message)
         return redirect(request.get_full_path())
@@ -146,6 +209,7 @@ class Approvals(RecordScreen):
             title=batch.question,
             batch=batch,
             actions=batch.actions(matches),
+            flagged=batch.flagged(matches),
             form=DecisionForm(),
             list_url=self.list_url(request),
         )
@@ -158,5 +222,5 @@ class Approvals(RecordScreen):
         if batch.advance(request, matches):
             context = {"batch": batch, "list_url": back}
             return self.render(request, "approval_progress.html", title=batch.activity, **context)
-        batch.report(request, self.links(request))
+        batch.report(request, self.links(request), matches)
         return redirect(back)

@@ -22,6 +22,7 @@ BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\U000e0000-\U000e0fff]"
 )
+SPELLED_OUT = re.compile(r"⟨U\+([0-9A-F]{4,5})⟩")
 EMOJI_STYLE = "\ufe0f"
 
 
@@ -54,8 +55,7 @@ class FieldDiff:
 
 def diff(proposal: AiProposal) -> list[FieldDiff]:
     """One row per field, those that change first."""
-    model = proposal.target_model()
-    fields = {each.name: each for each in model._meta.fields} if model else {}
+    fields = target_fields(proposal)
     labels = {name: str(field.verbose_name) for name, field in fields.items()}
     before, after = proposal.before, proposal.after
     rows = [
@@ -70,6 +70,11 @@ def diff(proposal: AiProposal) -> list[FieldDiff]:
         for name in sorted({*before, *after})
     ]
     return sorted(rows, key=lambda row: not row.changed)
+
+
+def target_fields(proposal: AiProposal) -> dict[str, Any]:
+    model = proposal.target_model()
+    return {field.name: field for field in model._meta.fields} if model else {}
 
 
 def displayed(value: Any, field: Any) -> str:
@@ -100,6 +105,11 @@ def shown(value: Any) -> str:
     if not isinstance(value, str):
         value = json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)
     return BEYOND_ASCII.sub(spelled_if_hidden, value)
+
+
+def as_written(text: str) -> str:
+    """The reverse of `shown()`, for a text that a person has edited."""
+    return SPELLED_OUT.sub(lambda match: chr(int(match[1], 16)), text)
 
 
 def spelled_if_hidden(match: re.Match[str]) -> str:
