@@ -6,9 +6,10 @@ the form that it was trained on, when its server fails to pick the call out.
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any
 from uuid import uuid4
 
@@ -50,6 +51,15 @@ WRAPPING = re.compile(
 CERTAIN_OPENING = re.compile(r"""\[?\s*+\{\s*+(["']?)(tool|arguments)\1\s*+:""")
 NAMED_OPENING = re.compile(r"""\[?\s*+\{\s*+(["']?)name\1\s*+:\s*+["']([\w-]+)""")
 
+# Where a call may follow words: on a line of its own, or after the end of a sentence.
+AFTER_WORDS = re.compile(r"(?<=[\n.:!?…。\uff1a])[ \t]*+(?=[`\[{<])")
+# Enough to tell an opening by, however it is indented.
+OPENING_CHARACTERS = 200
+# Each try reads the rest of the answer.
+MOST_TRIES = 20
+# A call's name, also where a tool's result has escaped its quotes.
+QUOTED_NAME = re.compile(r"""(?:tool|name)\\*+["']?\s*+:\s*+\\*+["']([\w.-]+)""", re.IGNORECASE)
+
 
 class BrokenCall(Exception):
     """Meant as a call, but cut short or malformed: neither to run nor to show."""
@@ -89,8 +99,6 @@ def spelled_out(messages: Iterable[AiMessage]) -> list[AiMessage]:
 
 def calls_in(text: str, names: Collection[str]) -> list[AiToolCall]:
     """The calls that `text` wholly is, or none for words. `names` are the tools on offer.
-
-    Prose is never a call, since it may quote one that a stranger wrote.
 
     Raises:
         BrokenCall: It starts as a call, and cannot be read to its end.
@@ -156,33 +164,74 @@ def as_call(entry: dict[str, Any]) -> AiToolCall:
     return AiToolCall(uuid4().hex[:9], read_tool_name(name), arguments)
 
 
-class CallFilter:
-    """Holds a streamed answer back for as long as it may turn out to be a call."""
+def names_quoted_in(messages: Iterable[AiMessage]) -> set[str]:
+    """The tools to which somebody other than the model may have written a call."""
+    texts = (message.text for message in messages if message.role != AiRole.ASSISTANT)
+    return {read_tool_name(name) for text in texts for name in QUOTED_NAME.findall(text)}
 
-    def __init__(self, names: Collection[str]) -> None:
+
+def openings_after_words(text: str) -> Iterator[int]:
+    """Each place at which a call opens, or still may if more text comes."""
+    for place in AFTER_WORDS.finditer(text):
+        if may_open_call(squeezed(text[place.end() : place.end() + OPENING_CHARACTERS])):
+            yield place.end()
+
+
+def may_open_call(start: str) -> bool:
+    return start.startswith(OPENINGS) or any(opening.startswith(start) for opening in OPENINGS)
+
+
+class CallFilter:
+    """Tells an answer's words from its calls, and holds back what may yet turn out to be a call.
+
+    `names` are the tools on offer. Words before a call to one of the `quoted` may well be a report
+    of what a stranger wrote, so such a call is not run.
+    """
+
+    def __init__(self, names: Collection[str], quoted: Collection[str] = ()) -> None:
         self.names = names
-        self.held: list[str] = []
-        self.is_words = False
+        self.quoted = quoted
+        self.pieces: list[str] = []
+        self.held = ""
+        # How much has been let through, and the last of it that is not a space.
+        self.shown = 0
+        self.last_shown = ""
         self.opens_as_call = False
 
+    def split(self, text: str) -> tuple[str, list[AiToolCall]]:
+        """The words of a whole answer, and the calls that end it. Raises as `calls_in()` does."""
+        if calls := calls_in(text, self.names):
+            return "", calls
+        for start in islice(openings_after_words(text), MOST_TRIES):
+            with suppress(BrokenCall):
+                calls = calls_in(text[start:], self.names)
+                called = {call.name for call in calls}
+                if calls and called.issubset(self.names) and called.isdisjoint(self.quoted):
+                    return text[:start], calls
+        return text, []
+
     def let_through(self, piece: str) -> str:
-        if self.is_words:
-            return piece
-        self.held.append(piece)
-        if self.opens_as_call or not piece.strip():
+        self.pieces.append(piece)
+        if self.opens_as_call:
             return ""
-        text = "".join(self.held)
-        start = squeezed(text)
-        self.opens_as_call = start.startswith(OPENINGS)
-        if self.opens_as_call or any(opening.startswith(start) for opening in OPENINGS):
-            return ""
-        self.is_words = True
-        self.held = []
-        return text
+        text = self.held + piece
+        end = self.end_of_words(text)
+        words = text[:end]
+        self.held = text[end:]
+        self.opens_as_call = squeezed(self.held).startswith(OPENINGS)
+        self.shown += len(words)
+        self.last_shown = words.rstrip(" \t")[-1:] or self.last_shown
+        return words
+
+    def end_of_words(self, text: str) -> int:
+        if not self.shown and may_open_call(squeezed(text)):
+            return 0
+        text = self.last_shown + text
+        return next(openings_after_words(text), len(text)) - len(self.last_shown)
 
     def rest(self) -> str:
-        text = "".join(self.held)
         try:
-            return "" if calls_in(text, self.names) else text
+            words, _ = self.split("".join(self.pieces))
         except BrokenCall:
             return ""
+        return words[self.shown :]

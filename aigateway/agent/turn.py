@@ -59,11 +59,27 @@ class Turn(Call):
 
     def fit(self, route: Route, target: Target, request: AiRequest) -> AiRequest:
         """A chat forgets its oldest exchanges, or it would fail for good once it is long."""
-        context_size = target.model.context_size
-        if not context_size or route.usage.transparency != AiTransparency.INTERACTIVE:
+        if not self.is_chat:
             return request
-        output_cap = route.output_cap(target, request.max_output_tokens)
-        return context.without_old_exchanges(request, context_size, output_cap)
+        request = context.within_limits(request, route.max_request_characters)
+        if context_size := self.context_of(target):
+            output_cap = route.output_cap(target, request.max_output_tokens)
+            request = context.within_context(request, context_size, output_cap)
+        return request
+
+    @property
+    def is_chat(self) -> bool:
+        return self.admission.usage.transparency == AiTransparency.INTERACTIVE
+
+    def context_shown_by(self, overflow: AiProviderUnavailableError) -> int | None:
+        """Where the refusal names no size, or fitting to it did not help, a chat tries half."""
+        named = super().context_shown_by(overflow)
+        if not (self.is_chat and context.has_old_exchanges(self.outgoing)):
+            return named
+        prompt = self.plan.prompt
+        refused = context.tokens_of_prompt(prompt) + prompt.max_output_tokens
+        refused = min(refused, self.context_of(self.plan.target) or refused)
+        return named if named and named < refused else refused // 2
 
     def make_plan(self, route: Route, target: Target, text: Delimited) -> plans.Plan:
         request = self.outgoing
@@ -71,7 +87,9 @@ class Turn(Call):
         messages = list(with_nudges(text.messages))
         # With a schema, JSON is the answer itself.
         if request.tools and not request.output_schema:
-            self.call_filter = text_calls.CallFilter({tool.name for tool in request.tools})
+            names = {tool.name for tool in request.tools}
+            quoted = text_calls.names_quoted_in(text.messages)
+            self.call_filter = text_calls.CallFilter(names, quoted)
         tools = request.tools if self.offers_tools else ()
         if not (tools and AiCapability.TOOLS in target.model.capabilities):
             messages = text_calls.spelled_out(messages)
@@ -79,7 +97,7 @@ class Turn(Call):
             if tools:
                 system = text_calls.described(system, tools)
         text = Delimited(system, messages, text.verdict)
-        return plans.plan(route, target, request, text, self.stream)
+        return plans.plan(route, target, request, text, self.stream, self.context_of(target))
 
     def deltas(self, texts: list[str], *, last: bool = False) -> list[TextDelta]:
         deltas = super().deltas(texts, last=last)
@@ -99,16 +117,17 @@ class Turn(Call):
         if self.call_filter is None or answer.finish_reason == AiFinishReason.CONTENT_FILTER:
             return answer, data
         try:
-            calls = text_calls.calls_in(answer.text, self.call_filter.names)
+            words, calls = self.call_filter.split(answer.text)
             if not calls:
                 return answer, data
         except text_calls.BrokenCall:
+            words = ""
             calls = []
         self.tried_to_call = True
         if answer.tool_calls:
-            return replace(answer, text=""), None
+            return replace(answer, text=words), None
         # The provider's own record of this turn holds the text, and no call.
-        answer = replace(answer, text="", state=None)
+        answer = replace(answer, text=words, state=None)
         if calls and self.request.allow_tool_calls:
             answer = replace(answer, tool_calls=calls, finish_reason=AiFinishReason.TOOL_CALLS)
         return answer, None

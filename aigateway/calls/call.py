@@ -10,6 +10,7 @@ from django.http import HttpRequest
 from aigateway.calls import (
     attachments,
     callers,
+    context,
     fallback,
     json_mode,
     outcomes,
@@ -25,7 +26,7 @@ from aigateway.calls.guardrail_client import GuardrailClient
 from aigateway.calls.postprocessing import PostProcessor
 from aigateway.calls.routing import Route, Target
 from aigateway.calls.runtime import Runtime
-from aigateway.exceptions import AiError, AiProviderUnavailableError
+from aigateway.exceptions import AiError, AiProviderUnavailableError, ProviderFailure
 from aigateway.guardrails import limits, personal_data, structured, untrusted
 from aigateway.guardrails.base import Stage
 from aigateway.guardrails.runner import may_block_output
@@ -36,6 +37,7 @@ from aigateway.values import (
     AiRequest,
     AiResponse,
     AiUsage,
+    AiVerdict,
     StreamCompleted,
     StreamEvent,
     TextDelta,
@@ -68,6 +70,8 @@ class Call:
         self.ceiling = ceiling
         self.attempt: Attempt | None = None
         self.body: AnswerBody | None = None
+        # What a model's refusal of this request has shown its context to be.
+        self.context_sizes: dict[Target, int] = {}
 
     async def events(self) -> AsyncGenerator[Sequence[StreamEvent]]:
         """Yields what each piece of the provider's body holds, and last `StreamCompleted`."""
@@ -126,9 +130,12 @@ class Call:
 
     def quote(self, route: Route, *, falling_back: bool = False) -> Quote:
         """Route the request and run the free checks. Admission calls this."""
-        request, verdicts = self.request, self.admission.verdicts
-        target = fallback.choose(route, request, failed=falling_back)
-        request = self.fit(route, target, request)
+        target = fallback.choose(route, self.request, failed=falling_back)
+        self.plan = self.checked_plan(route, target, self.admission.verdicts)
+        return Quote.of(target, self.plan.hold)
+
+    def checked_plan(self, route: Route, target: Target, verdicts: list[AiVerdict]) -> plans.Plan:
+        request = self.fit(route, target, self.request)
         verdicts.append(
             limits.check_size(request, route.max_input_characters, route.max_request_characters)
         )
@@ -141,8 +148,7 @@ class Call:
         echoes = untrusted.EchoFilter() if untrusted.is_delimited(request, route.usage) else None
         self.outgoing = request
         self.postprocessor = PostProcessor(self.request, self.is_live(route), redaction, echoes)
-        self.plan = self.make_plan(route, target, text)
-        return Quote.of(target, self.plan.hold)
+        return self.make_plan(route, target, text)
 
     def is_live(self, route: Route) -> bool:
         """Whether text goes out as it arrives, or waits until the whole answer is checked."""
@@ -157,7 +163,25 @@ class Call:
         return request
 
     def make_plan(self, route: Route, target: Target, text: untrusted.Delimited) -> plans.Plan:
-        return plans.plan(route, target, self.outgoing, text, self.stream)
+        return plans.plan(route, target, self.outgoing, text, self.stream, self.context_of(target))
+
+    def context_of(self, target: Target) -> int | None:
+        return self.context_sizes.get(target, target.model.context_size)
+
+    def context_shown_by(self, overflow: AiProviderUnavailableError) -> int | None:
+        return context.size_named_in(overflow.provider_message)
+
+    def refitted(self, overflow: AiProviderUnavailableError) -> plans.Plan | None:
+        """A smaller request, for a model whose context size was not entered, or is too high."""
+        target = self.plan.target
+        size = self.context_shown_by(overflow)
+        known = self.context_of(target)
+        if not size or (known and size >= known):
+            return None
+        self.context_sizes[target] = size
+        plan = self.checked_plan(self.admission.route, target, verdicts=[])
+        is_covered = plan.hold <= self.admission.quote.hold
+        return plan if is_covered and plan.wire.body != self.plan.wire.body else None
 
     async def receive(self) -> list[str]:
         """The next pieces of the answer's text. The first use sends the request."""
@@ -201,6 +225,8 @@ class Call:
         """A plainer request, if the provider has refused a part of this one for free."""
         if self.attempt is None or self.attempt.billable:
             return None
+        if failure.reason == ProviderFailure.CONTEXT_TOO_LONG:
+            return self.refitted(failure)
         if json_mode.can_help(self.plan, failure):
             return json_mode.replanned(self.plan)
         return tuning.without_what_was_refused(self.plan, failure)

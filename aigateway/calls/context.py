@@ -5,11 +5,13 @@ hand, so tokens are estimated, a little above what the usual tokenizers count.
 """
 
 import json
+import re
 import string
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from aigateway.calls import file_tokens
+from aigateway.guardrails import limits
 from aigateway.providers.base import Prompt
 from aigateway.values import AiMessage, AiOutputSchema, AiRequest, AiRole, AiToolDefinition
 from aigateway.values.money import divide_up
@@ -25,6 +27,14 @@ MESSAGE_TOKENS = 10
 # What the gateway adds to a chat: its notices, and the delimiters around a message.
 NOTICE_TOKENS = 300
 DELIMITER_TOKENS = 30
+# Where a refusal gives the context's size: vLLM, OpenAI and llama.cpp; Mistral; Anthropic; TGI.
+NAMED_SIZE = re.compile(
+    r"context (?:length|size|window|limit)(?: is| of|:)?(?: only)? \(?(\d{3,8})\b(?! \+)"
+    r"|(\d{3,8}) maximum\b"
+    r"|\d > (\d{3,8})\b"
+    r"|must be <= (\d{3,8})\b",
+    re.IGNORECASE,
+)
 
 
 def tokens_in(text: str) -> int:
@@ -55,32 +65,60 @@ def tokens_of_preamble(
     return TEMPLATE_TOKENS + tokens_in(system or "") + data
 
 
+def tokens_of_prompt(prompt: Prompt) -> int:
+    preamble = tokens_of_preamble(prompt.system, prompt.tools, prompt.output_schema)
+    return preamble + sum(map(tokens_of_message, prompt.messages))
+
+
+def size_named_in(refusal: str | None) -> int | None:
+    """The size of the context, if a provider's words about an overflow give it."""
+    found = NAMED_SIZE.search(refusal or "")
+    return int(next(filter(None, found.groups()))) if found else None
+
+
 def fitted_output_cap(prompt: Prompt, context_size: int) -> int:
     """The prompt's cap, lowered to the room that the prompt leaves."""
-    used = tokens_of_preamble(prompt.system, prompt.tools, prompt.output_schema)
-    used += sum(map(tokens_of_message, prompt.messages))
+    used = tokens_of_prompt(prompt)
     # The estimate runs high, so a prompt that seems to fill the context may well fit. It gets
     # room for a useful answer, and the provider has the last word.
     room = max(context_size - used, context_size // 16, 1)
     return min(prompt.max_output_tokens, room)
 
 
-def without_old_exchanges(request: AiRequest, context_size: int, output_cap: int) -> AiRequest:
-    """Drop a chat's oldest exchanges, each of them whole, until the rest leaves room to answer.
+def has_old_exchanges(request: AiRequest) -> bool:
+    return sum(message.role == AiRole.USER for message in request.messages) > 1
 
-    The last question, and the tool calls and results that follow it, always stay.
-    """
-    messages = request.messages
-    questions = [place for place, message in enumerate(messages) if message.role == AiRole.USER]
-    if len(questions) < 2:
-        return request
+
+def within_context(request: AiRequest, context_size: int, output_cap: int) -> AiRequest:
+    """The latest exchanges of a chat that leave the model room to answer."""
     room = context_size - min(output_cap, context_size // 4) - NOTICE_TOKENS
     room -= tokens_of_preamble(request.system, request.tools, request.output_schema)
     room -= sum(tokens_in(each.text) + DELIMITER_TOKENS for each in request.untrusted_contents)
+    return latest_exchanges(request, room, lambda each: tokens_of_message(each) + DELIMITER_TOKENS)
+
+
+def within_limits(request: AiRequest, most_characters: int) -> AiRequest:
+    """The latest exchanges of a chat that the gateway's own limits on a request let through."""
+    room = most_characters - limits.characters_beside_messages(request)
+    request = latest_exchanges(request, room, limits.characters_in_message)
+    room = limits.MAX_PARTS - len(request.untrusted_contents)
+    return latest_exchanges(request, room, lambda message: 1)
+
+
+def latest_exchanges(
+    request: AiRequest, room: int, size_of: Callable[[AiMessage], int]
+) -> AiRequest:
+    """Drop a chat's oldest exchanges, each of them whole, until the rest fits in `room`.
+
+    The last question, and the tool calls and results that follow it, always stay.
+    """
+    if not has_old_exchanges(request):
+        return request
+    messages = request.messages
+    questions = [place for place, message in enumerate(messages) if message.role == AiRole.USER]
     kept_from = len(messages)
     for start in reversed([0, *questions[1:]]):
-        exchange = messages[start:kept_from]
-        room -= sum(tokens_of_message(message) + DELIMITER_TOKENS for message in exchange)
+        room -= sum(map(size_of, messages[start:kept_from]))
         if room < 0 and start != questions[-1]:
             return replace(request, messages=messages[kept_from:])
         kept_from = start

@@ -38,6 +38,13 @@ class Plan:
     def hold(self) -> int:
         return self.prices.ceiling(self.most_input_tokens, self.prompt.max_output_tokens)
 
+    def most_for(self, answer: Answer) -> int:
+        """The most that an `answer` can cost whose end was not seen. Reported input is known."""
+        if not answer.input_tokens:
+            return self.hold
+        tokens, _ = self.tokens(answer)
+        return self.prices.cost(replace(tokens, output_tokens=self.prompt.max_output_tokens))
+
     def with_prompt(self, prompt: Prompt) -> "Plan":
         """The same call, for a `prompt` that can cost no more."""
         wire = self.adapter.build(self.target.endpoint, self.target.profile, prompt)
@@ -74,13 +81,21 @@ class Plan:
         return to_units(cost) if cost.is_finite() and 0 <= cost < MAX_REPORTED_COST else None
 
 
-def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stream: bool) -> Plan:
+def plan(
+    route: Route,
+    target: Target,
+    request: AiRequest,
+    text: Delimited,
+    stream: bool,
+    context_size: int | None = None,
+) -> Plan:
+    """`context_size` is what to fit the output cap to, if not the model's own."""
     endpoint = target.endpoint
     options = request.provider_options.get(endpoint.provider, {})
     if options:
         # A request may have been built before the app was ready, or its options changed since.
         registry.check_provider_options(endpoint.provider, options)
-    adapter = registry.adapter_at(endpoint, target.model.name, options)
+    adapter = registry.adapter_at(endpoint, target.profile.family, options)
     cap = route.output_cap(target, request.max_output_tokens)
     prompt = Prompt(
         system=text.system,
@@ -97,7 +112,7 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
     prompt.messages = provider_state.messages_to_send(prompt, target, adapter)
     wire = adapter.build(endpoint, target.profile, prompt)
     size = max(len(wire.body or b"") - base64_size(prompt), 0)
-    files = file_tokens.of_messages(prompt.messages, target.model.name)
+    files = file_tokens.of_messages(prompt.messages, target.profile.family)
     has_tools = bool(prompt.tools or "tools" in prompt.options)
     most = (
         size
@@ -107,13 +122,13 @@ def plan(route: Route, target: Target, request: AiRequest, text: Delimited, stre
         + SCHEMA_TOKENS * bool(prompt.output_schema)
         + files.most
     )
-    context_size = target.model.context_size
+    context_size = context_size or target.model.context_size
     if context_size and most + prompt.max_output_tokens > context_size:
         cap = max(context.fitted_output_cap(prompt, context_size), adapter.min_output_tokens)
         if cap < prompt.max_output_tokens:
             prompt = replace(prompt, max_output_tokens=cap)
             wire = adapter.build(endpoint, target.profile, prompt)
-    most = min(most, context_size or most)
+    most = min(most, target.model.context_size or most)
     likely = min(divide_up(size, BYTES_PER_TOKEN) + files.likely, most)
     long_cache = adapter.keeps_cache_long(prompt.options)
     prices = target.prices.with_long_cache() if long_cache else target.prices

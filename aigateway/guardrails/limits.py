@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from aigateway.exceptions import AiGuardrailBlockedError
-from aigateway.values import AiRequest, AiVerdict, CoreGuardrail
+from aigateway.values import AiMessage, AiRequest, AiVerdict, CoreGuardrail
 
 MAX_IMAGES = 20
 MAX_DOCUMENTS = 10
@@ -51,11 +51,18 @@ def too_long(detail: str) -> AiGuardrailBlockedError:
 
 
 def characters_in(request: AiRequest) -> int:
+    return characters_beside_messages(request) + sum(map(characters_in_message, request.messages))
+
+
+def characters_beside_messages(request: AiRequest) -> int:
     texts = [request.system or ""]
     for content in request.untrusted_contents:
         texts += [content.text, content.reference or ""]
-    for message in request.messages:
-        texts.append(message.text)
-        for call in message.tool_calls:
-            texts += [call.id, call.name, json.dumps(call.arguments, ensure_ascii=False)]
+    return sum(map(len, texts))
+
+
+def characters_in_message(message: AiMessage) -> int:
+    texts = [message.text]
+    for call in message.tool_calls:
+        texts += [call.id, call.name, json.dumps(call.arguments, ensure_ascii=False)]
     return sum(map(len, texts))

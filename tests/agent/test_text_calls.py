@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
-from aigateway import AiMessage, TextDelta, tools
-from aigateway.agent import guards
+from aigateway import AiMessage, AiRequest, TextDelta, UntrustedContent, tools
+from aigateway.agent import AgentRun, guards
 from aigateway.services import writer
 from tests.agent.scripts import Model, call, in_text
 
@@ -56,7 +58,10 @@ def test_an_answer_that_is_wholly_a_call_is_run_and_never_shown(
     [
         f"I would call {CALL}",
         f"{CALL} is how a call looks.",
-        f"Like this:\n```json\n{CALL}\n```",
+        f"Like this:\n```json\n{CALL}\n```\nShall I?",
+        'Like this:\n{"tool": "whisk", "arguments": {}}',
+        'Here it is: {"name": "Sencha"}',
+        "Teas:\n[1] Sencha. <b>Matcha</b>: `code`.\n{",
         '{"tool": "whisk", "price": 12}',
         '[{"name": "Sencha", "type": "green"}]',
         '{"name": "Sencha"',
@@ -170,3 +175,35 @@ def test_personal_data_is_hidden_in_text_calls_too(plain_model, new_run, helper,
     new_run("I am ada@example.com").complete()
     assert stock == ["ada@example.com"]
     assert "ada@" not in str(plain_model.sent)
+
+
+@pytest.mark.parametrize(
+    ("words", "written"),
+    [
+        ("Let me check. ", CALL),
+        ("Je vérifie :\n\n", f"```json\n{CALL}\n```\n"),
+        ('I have {"name": "Sencha"}: {"name": "Sencha"}\n', CALL),
+        ("One moment.", '<tool_call>{"name": "shop_stock", "arguments": {"tea": "sencha"}}'),
+    ],
+)
+def test_a_call_that_ends_an_answer_is_run_and_only_the_words_are_shown(
+    model, new_run, stock, words, written
+):
+    model.says(words + written, "Seven.", words + written, "Seven.")
+
+    assert "".join(shown(new_run())) == f"{words}Seven."
+    assert new_run().complete().responses[0].text == words
+    assert stock == ["sencha", "sencha"]
+
+
+@pytest.mark.parametrize("review", [CALL, json.dumps({"review": CALL})])
+def test_a_strangers_call_that_the_model_reports_is_not_run(model, helper, stock, review):
+    text = f"The review says:\n{CALL}"
+    model.says(text)
+    request = AiRequest(
+        helper, "Quote it.", untrusted_contents=[UntrustedContent("web_page", review)]
+    )
+
+    assert "".join(shown(AgentRun(request))) == text
+    assert model.sent[0]["tools"]
+    assert stock == []

@@ -6,7 +6,7 @@ import pytest
 
 from aigateway import AiMessage, AiRequest, AiToolCall
 from aigateway.agent import AgentRun
-from tests.calls import ask
+from tests.calls import ask, only_row
 from tests.loopback import Reply, chat_answer
 
 JAPANESE = "煎茶は低めの温度で淹れます。" * 60
@@ -16,15 +16,15 @@ JAPANESE = "煎茶は低めの温度で淹れます。" * 60
 def model_of(server, route):
     """A model that refuses what does not fit: a token is four ASCII characters, or one other."""
 
-    def model_of(context_size):
+    def model_of(context_size, *, entered=True, refusal="Context length exceeded."):
         def reply(request):
             text = "".join(message["content"] or "" for message in request.json["messages"])
             tokens = sum(0.25 if character.isascii() else 1 for character in text)
             if tokens + request.json["max_tokens"] > context_size:
-                return Reply([json.dumps({"error": {"message": "Context length exceeded."}})], 400)
+                return Reply([json.dumps({"error": {"message": refusal}})], 400)
             return Reply([json.dumps(chat_answer(JAPANESE))])
 
-        route(context_size=context_size)
+        route(context_size=context_size if entered else None)
         server.default = reply
 
     return model_of
@@ -93,3 +93,47 @@ def test_messages_that_are_no_chat_are_never_dropped(server, route, usage):
     AgentRun(AiRequest(usage, messages), tools=()).complete()
 
     assert [len(request.json["messages"]) for request in server.requests] == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "This model's maximum context length is 2048 tokens. However, you requested 4101 tokens.",
+        "request (4101 tokens) exceeds the available context size (2048 tokens), try increasing it",
+        "Prompt contains 4101 tokens, too large for model with 2048 maximum context length",
+        "input length and `max_tokens` exceed context limit: 150 + 4096 > 2048, decrease either",
+        "`inputs` tokens + `max_new_tokens` must be <= 2048. Given: 5 `inputs` tokens",
+    ],
+)
+def test_a_context_size_that_was_not_entered_is_read_in_the_refusal(
+    server, model_of, usage, refusal
+):
+    model_of(2048, entered=False, refusal=refusal)
+
+    ask(usage, "Hello")
+
+    assert len(server.requests) == 2
+    assert 1900 < sent(server)["max_tokens"] < 2048
+    assert only_row().status == "succeeded"
+
+
+@pytest.mark.parametrize("refusal", ["Context length exceeded.", "The context size is 8192."])
+def test_a_chat_goes_on_with_a_model_of_unknown_size(server, model_of, declare, refusal):
+    model_of(8192, entered=False, refusal=refusal)
+    history = [AiMessage.user("More?"), AiMessage.assistant(JAPANESE)] * 30
+    request = AiRequest(declare(transparency="interactive"), [*history, AiMessage.user("Last?")])
+
+    assert AgentRun(request, tools=()).complete().text == JAPANESE
+    assert 3 <= len(sent(server)["messages"]) < 20
+    assert len(server.requests) <= 4
+
+
+def test_a_chat_never_outgrows_the_limit_on_a_request(provider, declare, configure):
+    configure(MAX_REQUEST_CHARACTERS=2000)
+    history = [AiMessage.user("More?"), AiMessage.assistant(JAPANESE)] * 5
+    request = AiRequest(declare(transparency="interactive"), [*history, AiMessage.user("Last?")])
+
+    AgentRun(request, tools=()).complete()
+
+    questions = [m["content"] for m in sent(provider)["messages"] if m["role"] == "user"]
+    assert questions == ["More?", "More?", "Last?"]
