@@ -6,8 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 
 def soak(arguments):
     # Other tests are using the server, so only the soak's own connections are cut.
@@ -26,11 +24,8 @@ def soak(arguments):
 def test_the_ledger_stays_exact_through_faults_kills_and_an_outage():
     _, report = soak("--calls=400 --workers=2 --kills=1 --outages=1")
 
-    broken = {promise: found for promise, found in report["violations"].items() if found}
-    # In so short a run, a few unreadable answers more or less move the charge by several percent.
-    assert {promise: broken[promise] for promise in broken if "within 5%" not in promise} == {}
-    charged, billed = report["charged and billed, lost calls aside"]
-    assert charged == pytest.approx(billed, rel=0.15)
+    assert {promise: found for promise, found in report["violations"].items() if found} == {}
+    assert report["spoiled answers"]
     assert report["calls"] == 400
     assert report["endings"]["answered"] > 130
     assert report["ways"]["roll_back"]

@@ -14,6 +14,8 @@ from benchmarks.soak.worker import FORKED, LEFT, POSTPONED
 
 UNITS = 10**8
 TOLERANCE = Decimal("0.05")
+# What the provider does to an answer that it bills, so that its counts never come.
+SPOILING = ("cut", "garbage", "not http")
 KEY = ("day", "usage_id", "provider", "model", "currency", "status")
 SUMS = ("count", "cost", "input_tokens", "output_tokens")
 
@@ -38,6 +40,11 @@ def counters_of(row):
     if row.usage_id == shop.PERSONAL:
         names[f"person:{row.day}:{row.usage_id}:{row.actor_hash}:{row.currency}"] = shop.PERSONAL
     return names
+
+
+def describe(charged, billed):
+    above = round(float(100 * (charged - billed) / billed), 1) if billed else None
+    return {"charged": float(charged), "billed": float(billed), "percent above": above}
 
 
 def differences(ours, theirs):
@@ -102,13 +109,31 @@ class Audit:
         ]
 
     def near_the_bill(self):
-        """The charge is within 5% of the provider's bill, calls lost to kills and timeouts aside"""
-        charged, billed = self.charged_and_billed()
+        """The charge is within 5% of the bill, lost calls and spoiled answers aside"""
+        charged, billed = self.charged_and_billed(spoiled=False)
         return [f"{charged} for {billed}"] if abs(charged - billed) > billed * TOLERANCE else []
 
-    def charged_and_billed(self):
-        rows = [row for row in self.admitted if not is_lost(row)]
+    def is_spoiled(self, row):
+        """By the provider's own record, so that the ledger cannot excuse a call from the check."""
+        return any(each.behaviour in SPOILING for each in self.receipts.get(name_of(row), ()))
+
+    def kept_rows(self, *, spoiled):
+        return [r for r in self.admitted if not is_lost(r) and self.is_spoiled(r) == spoiled]
+
+    def charged_and_billed(self, *, spoiled):
+        rows = self.kept_rows(spoiled=spoiled)
         return sum(row.cost for row in rows), sum(map(self.bill, rows))
+
+    def against_the_bill(self):
+        """Calls lost to kills and timeouts are in none of these."""
+        intact = self.charged_and_billed(spoiled=False)
+        spoiled = self.charged_and_billed(spoiled=True)
+        together = tuple(map(sum, zip(intact, spoiled, strict=True)))
+        groups = {"intact answers": intact, "spoiled answers": spoiled, "both": together}
+        return {
+            "spoiled answers": len(self.kept_rows(spoiled=True)),
+            **{f"charged and billed, {name}": describe(*sums) for name, sums in groups.items()},
+        }
 
     def counters_agree(self):
         """The counters equal the log's sums"""
@@ -199,7 +224,7 @@ class Audit:
             "cap": self.limits["*"],
             "charged": sum(row.cost for row in self.rows),
             "billed": sum(receipt.bill for receipt in receipts),
-            "charged and billed, lost calls aside": tuple(map(float, self.charged_and_billed())),
+            **self.against_the_bill(),
             "charged above the bill": {reason: float(excess[reason]) for reason in excess},
             "estimates below their bill": Counter(row.reason for row in short),
             "their shortfall": sum(self.bill(row) - row.cost for row in short),

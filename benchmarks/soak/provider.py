@@ -15,21 +15,20 @@ from itertools import count
 from benchmarks.harness import INPUT_PRICE, OUTPUT_PRICE
 from benchmarks.soak.shop import MOST_OUTSIDE, TIMEOUTS
 
-# In a thousand requests. An answer that cannot be read is charged its hold, about three times its
-# bill, so the audit's 5% cannot hold for a provider that garbles many more than these.
+# In a thousand requests.
 BEHAVIOURS = {
-    "answer": 797,
+    "answer": 750,
     "delay": 40,
     "drip": 30,
     "429": 25,
     "5xx": 25,
     "reset": 25,
-    "cut": 10,
+    "cut": 30,
     "504 or 524": 15,
     "drop": 5,
     "error in a 200": 20,
-    "garbage": 2,
-    "not http": 1,
+    "garbage": 20,
+    "not http": 10,
     "late reset": 2,
     "stall": 2,
     "endless drip": 1,
