@@ -26,7 +26,7 @@ from aigateway.exceptions import (
 )
 from aigateway.ledger import clock, transactions, upkeep
 from aigateway.ledger.entries import Entry, Outcome, new_id
-from aigateway.ledger.limits import Budget, Counts, rate_limits
+from aigateway.ledger.limits import SHOP, Budget, Counts, rate_limits
 from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiConnection, AiUsageLog
 from aigateway.providers import registry
@@ -94,6 +94,8 @@ class Admission:
         self.verdicts: list[AiVerdict] = []
         # Set from admission until settlement.
         self.entry: Entry | None = None
+        # The last that was sent to the database, which may have written it without saying so.
+        self.last_entry: Entry | None = None
         self.span: telemetry.CallSpan | None = None
         # The code of the resting connection that this call has the turn to try, if any.
         self.trial = ""
@@ -138,6 +140,17 @@ class Admission:
             if call_settled.has_listeners(AiUsageLog):
                 log = entry.settled_as(outcome)
                 await self.runtime.blocking(partial(call_settled.send_robust, AiUsageLog, log=log))
+
+    def postpone(self, quote: Quote, outcome: Outcome) -> UUID:
+        """Log later what is already spent, and could not be admitted for want of a database."""
+        now = timezone.now()
+        entry = self.last_entry or self.new_entry(now, clock.day_of(now), quote)
+        # The settings cannot be read, so it is counted wherever they may have a limit.
+        budgets = [Budget.monthly(entry.day, scope, None, {}) for scope in (self.usage.id, SHOP)]
+        for person in actors.counted_as(self.actor):
+            budgets.append(Budget.personal(entry.day, self.usage.id, person, None, {}))
+        transactions.postpone_unadmitted(entry, outcome, budgets)
+        return entry.id
 
     def admit(self, quoter: Quoter, enforce: bool) -> UUID:
         try:
@@ -210,6 +223,7 @@ class Admission:
         self.started = time.monotonic()
         self.deadline = self.started + options().DEADLINE
         entry.deadline = clock.after(now, options().DEADLINE)
+        self.last_entry = entry
         transactions.admit(entry, limits, budgets, route.snapshot.version, enforce=enforce)
         self.entry = entry
         if enforce:

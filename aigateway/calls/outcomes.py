@@ -124,7 +124,7 @@ def charge(plan: Plan, answer: Answer | None, reason: str) -> tuple[int, AiToken
     if not may_be_longer(plan, answer, reason):
         return cost, tokens, estimated
     has_begun = answer.input_tokens or answer.generated_bytes
-    return max(cost, plan.hold), tokens if has_begun else NO_TOKENS, True
+    return max(cost, plan.most_for(answer)), tokens if has_begun else NO_TOKENS, True
 
 
 def may_be_longer(plan: Plan, answer: Answer, reason: str) -> bool:

@@ -3,6 +3,7 @@
 from aigateway.calls.rests import Resting
 from aigateway.exceptions import (
     AiBudgetExceededError,
+    AiCostCeilingError,
     AiError,
     AiGuardrailBlockedError,
     AiJurisdictionRefusedError,
@@ -28,6 +29,8 @@ def outcome_of(refusal: AiError, passed: list[AiVerdict]) -> Outcome | None:
         case AiBudgetExceededError():
             reason = budget_reason(refusal)
             found = [WITHIN_RATE, AiVerdict(CoreGuardrail.BUDGET, False, reason)]
+        case AiCostCeilingError():
+            reason = "cost_ceiling"
         case AiJurisdictionRefusedError():
             reason = "jurisdiction"
         case Resting():

@@ -28,8 +28,17 @@ class Folder:
     def exists(self) -> bool:
         return os.access(self.path, os.F_OK)
 
+    def is_foreign(self) -> bool:
+        """In a temporary folder, another user can see its name, and take it once it is gone."""
+        if self.like:
+            return False
+        status = self.path.lstat()
+        return not stat.S_ISDIR(status.st_mode) or status.st_uid != user_id()
+
     def files(self) -> list[Path]:
         try:
+            if self.is_foreign():
+                return []
             return [file for file in self.path.iterdir() if file.suffix != ".partial"]
         except FileNotFoundError:
             return []
@@ -46,11 +55,18 @@ class Folder:
                     # Whoever may read the files may also enter the folder.
                     self.path.chmod(mode | (mode & 0o444) >> 2 | stat.S_ISGID)
             with suppress(FileNotFoundError):
+                if self.is_foreign():
+                    raise PermissionError(f"{self.path} is not a folder of this user's.")
                 partial.touch(mode)
                 break
         partial.chmod(mode)
         partial.write_text(text, encoding="utf-8")
         partial.replace(self.path / name)
+
+
+def user_id() -> int:
+    # Windows reports 0 as the owner of every file, and gives each user a temporary folder.
+    return os.geteuid() if hasattr(os, "geteuid") else 0
 
 
 def delete(files: Iterable[Path]) -> None:
@@ -69,7 +85,8 @@ def of(db: BaseDatabaseWrapper, purpose: str) -> Folder:
         if in_memory:
             return of_this_process(os.getpid(), purpose)
         return beside_file(chosen["NAME"], purpose)
-    return of_server(f"{chosen['HOST']}:{chosen['PORT']}/{chosen['NAME']}", purpose)
+    # A web server and a task worker may be two users, and neither can enter the other's folder.
+    return of_server(f"{user_id()}@{chosen['HOST']}:{chosen['PORT']}/{chosen['NAME']}", purpose)
 
 
 @cache

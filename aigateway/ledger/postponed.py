@@ -15,10 +15,11 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from django.core import signing
-from django.db import DataError, IntegrityError
+from django.db import DataError, Error, IntegrityError
 
 from aigateway.ledger import database, folders, sql
 from aigateway.ledger.statements import Insert, NoMatch, Statement, Update
+from aigateway.models import AiSettingsVersion
 
 logger = logging.getLogger("aigateway")
 
@@ -80,9 +81,18 @@ def any_waiting() -> bool:
 
 def catch_up() -> None:
     """Never raises, so that one write that keeps failing stops no call."""
+    if write_waiting():
+        # A cost may be in a currency that the budgets cannot count, which every process must learn.
+        with suppress(Error), database.savepoint():
+            AiSettingsVersion.replace()
+
+
+def write_waiting() -> int:
+    """Returns how many are no longer waiting."""
+    done = 0
     for file in waiting():
         try:
-            text = unsaved.get(file) or file.read_text(encoding="utf-8")
+            text = unsaved.get(file) or file.read_text(encoding="utf-8", errors="replace")
         except OSError:  # Another process has made it.
             continue
         try:
@@ -90,10 +100,12 @@ def catch_up() -> None:
         except Exception as error:
             if not isinstance(error, PERMANENT_ERRORS) and not is_old(file):
                 logger.warning("Writes to the AI ledger are still waiting for the database.")
-                return
+                break
             logger.exception("A postponed write to the AI ledger failed, and is given up.")
         unsaved.pop(file, None)
         folders.delete([file])
+        done += 1
+    return done
 
 
 def waiting() -> list[Path]:

@@ -145,6 +145,17 @@ def postpone(entry: Entry, outcome: Outcome) -> None:
     postponed.add(settlement(entry, outcome), settlement(entry, outcome, after=expiry_of(entry)))
 
 
+def postpone_unadmitted(entry: Entry, outcome: Outcome, budgets: Sequence[Budget]) -> None:
+    """Later, write the finished row and its cost at once. Its id keeps that from repeating."""
+    logger.warning("The cost %s could not be logged, and will be later.", entry.id)
+    row = {**entry.row(outcome.status), **outcome.row()}
+    total = {**entry.total_key(outcome.status), **outcome.total_sums()}
+    changes = {
+        budget.stem + entry.currency: Change(outcome.cost, 0, budget.expires) for budget in budgets
+    }
+    postponed.add([Insert(LOG, [row]), counters.add_to_totals(total), counters.add(changes)])
+
+
 def expiry_of(entry: Entry) -> Outcome:
     """What is assumed of a call that nobody settled in time: that it cost all that it could."""
     return Outcome(AiCallStatus.FAILED, EXPIRED, cost=entry.hold, estimated=True)

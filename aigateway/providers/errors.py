@@ -27,6 +27,11 @@ REQUEST_ID_HEADERS = (
 REQUEST_ID = re.compile(r"[ -~]{1,128}")
 MAX_MESSAGE_CHARACTERS = 2000
 WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<")
+# Printable words that are neither JSON nor server-sent events, such as "Back in five minutes".
+PLAIN_PAGE = re.compile(
+    rb"(\xef\xbb\xbf)?\s*+(?!(data|event|id|retry):|(null|true|false)\s*$)"
+    rb"(?=[^\[\":]{0,80}?[a-zA-Z\x80-\xff]{2})[^\x00-\x08\x0e-\x1f{]++"
+)
 
 ADVICE = {
     ProviderFailure.ADDRESS_REFUSED: (
@@ -143,7 +148,7 @@ def error_inside(payload: object) -> AiProviderUnavailableError:
 
 def error_in_place_of(body: bytes) -> AiProviderUnavailableError | None:
     """The error, if the body of a 200 is a web page or an error and not what was asked for."""
-    if is_web_page(body):
+    if is_web_page(body) or is_plain_page(body):
         return web_page_error()
     payload = payload_of(body)
     return error_inside(payload) if reports_error(payload) else None
@@ -159,6 +164,10 @@ def web_page_error() -> AiProviderUnavailableError:
 
 def is_web_page(body: bytes) -> bool:
     return bool(WEB_PAGE.match(body))
+
+
+def is_plain_page(body: bytes) -> bool:
+    return bool(PLAIN_PAGE.fullmatch(body))
 
 
 def is_content_filter(finish_reason: str) -> bool:

@@ -1,5 +1,6 @@
 """Costs outside the gateway, such as a search API's. Ask before the call, and record after."""
 
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,13 +9,17 @@ from uuid import UUID
 
 from django.db import Error
 
-from aigateway.actors import current_request
+from aigateway.actors import SYSTEM, current_request
 from aigateway.calls import callers
 from aigateway.calls.admission import Admission, Quote
 from aigateway.calls.routing import Route, outside_eu
 from aigateway.calls.runtime import SYNC, finish
 from aigateway.declarations import any_usage
-from aigateway.exceptions import AiUsageViolationError, InactiveAiUsageError
+from aigateway.exceptions import (
+    AiLedgerUnavailableError,
+    AiUsageViolationError,
+    InactiveAiUsageError,
+)
 from aigateway.ledger import database, journal
 from aigateway.ledger.entries import Outcome
 from aigateway.models import AiSettingsVersion, AiUsageLog, database_alias
@@ -106,7 +111,11 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
     if hold and validation.instance(Hold, hold, "hold")._admission.usage.id != usage.id:
         raise AiUsageViolationError(f"This hold was not taken for the usage {usage.id!r}.")
     hold = hold or open_hold(usage, cost.provider)
-    own = admission_for(usage, cost.actor, cost.correlation_id)
+    try:
+        own = admission_for(usage, cost.actor, cost.correlation_id)
+    except AiLedgerUnavailableError:
+        # Who is signed in cannot be read, but the money is spent all the same.
+        own = admission_for(usage, SYSTEM, cost.correlation_id)
     entry = hold and hold._admission.entry
     amendments = {
         "provider": cost.provider,
@@ -126,13 +135,22 @@ def record(cost: AiExternalCost, hold: Hold | None = None) -> UUID:
         finish(hold._admission.close(outcome))
         return hold.log_id
     quote = Quote(cost.provider, cost.operation, cost.currency, outcome.cost)
-    log_id = finish(own.open(lambda route: quote, enforce=False))
-    finish(own.close(outcome))
+    log_id = log_apart(own, quote, outcome)
     if hold:
         hold.release()
-    if not own.route.can_count(cost.currency):
+    return log_id
+
+
+def log_apart(admission: Admission, quote: Quote, outcome: Outcome) -> UUID:
+    """Give a cost a row of its own, now or once the database is back."""
+    try:
+        log_id = finish(admission.open(lambda route: quote, enforce=False))
+    except AiLedgerUnavailableError:
+        return admission.postpone(quote, outcome)
+    finish(admission.close(outcome))
+    if not admission.route.can_count(quote.currency):
         # Every process must learn that the budget can no longer be added up.
-        with journal.recording(database.connection()):
+        with suppress(Error), journal.recording(database.connection()):
             AiSettingsVersion.replace()
     return log_id
 

@@ -9,7 +9,7 @@ from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.runtime import SYNC, finish
 from aigateway.services import writer
 from tests.agent.scripts import Model, call
-from tests.calls import counted, in_threads
+from tests.calls import counted, in_threads, only_row
 
 
 @pytest.fixture
@@ -28,6 +28,7 @@ def test_a_call_that_could_cross_the_ceiling_is_not_made(dear_model, new_run, he
 
     assert (len(dear_model.sent), run.turns, run.ending) == (3, 3, "failed")
     assert counted(helper) == (run.cost, 0) == (Decimal("0.0015"), 0)
+    assert only_row(status="rejected").reason == "cost_ceiling"
 
 
 @pytest.mark.django_db(transaction=True)

@@ -12,7 +12,7 @@ from aigateway.models import AiStoredPrompt, AiUsageLog
 from aigateway.services import gateway, writer
 from tests.calls import ask, counted, only_row, until
 from tests.conftest import API_KEY
-from tests.loopback import CUT, chat_deltas
+from tests.loopback import CUT, Reply, chat_deltas, sse
 
 
 def failure_of(call, *args, **kwargs):
@@ -88,7 +88,7 @@ def test_a_read_timeout_is_charged_at_its_hold_and_not_replayed(provider, usage,
     assert row.cost == row.hold > 0
 
 
-@pytest.mark.parametrize("body", ["Hello", "{}", '{"choices": [7]}', "[]", ""])
+@pytest.mark.parametrize("body", ['"Hello"', "{}", '{"choices": [7]}', "[]", ""])
 def test_a_malformed_answer_is_a_logged_failure(provider, usage, body):
     provider.sends(body)
     assert failure_of(ask, usage).reason == "malformed_answer"
@@ -223,3 +223,30 @@ def test_a_nul_or_a_lone_surrogate_loses_no_row(provider, usage):
     ask(usage, odd, untrusted_contents=[UntrustedContent("document", odd, odd)])
     assert (only_row().status, only_row().cost) == ("succeeded", Decimal("0.00002"))
     assert AiStoredPrompt.objects.get().answer.startswith("a\ufffdb")
+
+
+@pytest.mark.parametrize("kind", ["openai_compatible", "ollama"])
+def test_a_notice_in_plain_text_is_free_and_a_spoiled_answer_is_not(
+    server, route, usage, call, kind
+):
+    route(kind)
+    notices = [b"Down for maintenance.\n", "Arrêt : à bientôt".encode("latin-1"), b"503 Back soon"]
+    spoiled = [b"\x00\x01 tea\n", b'{"choices": [\n', b'data: "tea"\n\n', b"null\n"]
+
+    for body in notices + spoiled:
+        server.default = lambda request, body=body: Reply([body])
+        with pytest.raises(AiProviderUnavailableError) as failure:
+            call(AiRequest(usage, "Hi"))
+        row = only_row(pk=failure.value.log_id)
+        assert row.cost == (0 if body in notices else row.hold), body
+
+
+def test_a_cut_stream_is_charged_the_input_that_it_reported(server, route, usage):
+    route("mistral")
+    first = {"choices": [{"delta": {"content": "Green"}}], "usage": {"prompt_tokens": 900}}
+    server.default = lambda request: Reply([*sse(first), CUT])
+
+    with pytest.raises(AiProviderUnavailableError):
+        list(gateway.stream(AiRequest(usage, "Tea? " * 800, max_output_tokens=100)))
+
+    assert (only_row().cost, only_row().estimated) == (Decimal("0.0011"), True)

@@ -85,7 +85,7 @@ def test_a_left_stream_whose_counts_never_come_is_charged_its_hold(leave, provid
 def test_reported_tokens_above_the_hold_are_charged_in_full(leave):
     start = {"type": "message_start", "message": {"usage": {"input_tokens": 50_000}}}
     row = leave("anthropic", [*sse(start), *in_messages("thinking", "text")])
-    assert row.hold < row.cost == Decimal("0.050004")
+    assert row.hold < row.cost == Decimal("0.058192")
 
 
 def test_a_body_that_ends_early_is_charged_like_a_lost_one(route, server, usage):

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import contextmanager
+from decimal import Decimal
 
 import pytest
 from django.contrib.auth import get_user_model
@@ -12,10 +13,14 @@ from django.http import HttpResponse
 from django.template import Context, Template
 from django.urls import include, path
 
-from aigateway import AiError, AiRequest
+from aigateway import AiError, AiExternalCost, AiRequest
 from aigateway.agent import AgentRun
+from aigateway.calls import snapshots
+from aigateway.ledger import upkeep
+from aigateway.models import AiDailyTotal
 from aigateway.services import costs, gateway, registry, writer
 from aigateway.storefront import ChatView, event_stream
+from tests.calls import counted, only_row
 
 pytestmark = pytest.mark.urls(__name__)
 USAGE = "shop.assistant"
@@ -35,7 +40,12 @@ def own_view(request):
     return HttpResponse(json.dumps(raised))
 
 
+def paying_view(request):
+    return HttpResponse(str(costs.record(AiExternalCost(USAGE, "search", "query", "0.25"))))
+
+
 urlpatterns = [
+    path("pay/", paying_view),
     path("chat/", ChatView.as_view(usage=USAGE)),
     path("own/", own_view),
     path("stream/", lambda request: event_stream(request, AiRequest(USAGE, "Hi"))),
@@ -92,3 +102,29 @@ def test_a_command_that_is_run_before_migrate_says_so(db, command):
     MigrationRecorder(connection).migration_qs.filter(app="aigateway").delete()
     with failing("aigateway_"), pytest.raises(CommandError, match=r"manage\.py migrate"):
         call_command(command, skip_checks=True)
+
+
+@pytest.mark.parametrize("knows_the_settings", [True, False])
+def test_a_cost_recorded_during_an_outage_is_counted_after_it(signed_in, knows_the_settings):
+    assert registry.is_active(USAGE)
+    if not knows_the_settings:
+        snapshots.forget()
+    with failing():
+        log_id = signed_in.get("/pay/").content.decode()
+
+    upkeep.tick()
+    upkeep.tick()
+
+    assert (only_row(pk=log_id).status, only_row().cost) == ("succeeded", Decimal("0.25"))
+    assert counted(USAGE) == (Decimal("0.25"), 0)
+    assert AiDailyTotal.objects.get().cost == Decimal("0.25")
+
+
+def test_a_late_cost_that_the_budget_cannot_count_stops_the_usage(signed_in):
+    assert registry.is_active(USAGE)
+    with failing():
+        costs.record(AiExternalCost(USAGE, "search", "query", "900", currency="JPY"))
+
+    upkeep.tick()
+
+    assert not registry.is_active(USAGE)

@@ -16,6 +16,9 @@ from aigateway.providers.formats.inline_reasoning import ReasoningFilter
 from aigateway.values import AiFinishReason, AiToolCall
 from aigateway.values.tools import INVALID_JSON, read_arguments, read_tool_name
 
+# How much of a body that cannot be read is looked at, to tell a notice from a spoiled answer.
+FIRST_BYTES = 4096
+
 
 @dataclass(repr=False)
 class DraftCall:
@@ -65,6 +68,7 @@ class FormatReader(Reader):
         self._chunks: list[bytes] = []
         self._content: list[str] = []
         self._body_has_begun = False
+        self._first_bytes = b""
         self._delivered = 0
         self._half_pair = ""
         self._failure: AiProviderUnavailableError | None = None
@@ -87,6 +91,7 @@ class FormatReader(Reader):
     def feed(self, chunk: bytes) -> list[str]:
         if self._failure:
             raise self._failure from None
+        self._first_bytes += chunk[: FIRST_BYTES - len(self._first_bytes)]
         if not self._body_has_begun and chunk.strip():
             self._body_has_begun = True
             if errors.is_web_page(chunk):
@@ -101,7 +106,7 @@ class FormatReader(Reader):
         except AiProviderUnavailableError as failure:
             self._failure = failure
         except wire.SHAPE_ERRORS:
-            self._failure = wire.malformed()
+            self._failure = self._unreadable()
         pieces = self._undelivered()
         if self._failure:
             self.answer.text = "".join(self.texts)
@@ -114,11 +119,14 @@ class FormatReader(Reader):
         if self._failure:
             raise self._failure from None
         try:
-            with wire.expecting_shape():
-                self._read_rest()
-                self._settle()
+            self._read_rest()
+            self._settle()
+        except wire.SHAPE_ERRORS:
+            self._failure = self._unreadable()
         finally:
             self.answer.text = "" if self.discarded else "".join(self.texts)
+        if self._failure:
+            raise self._failure
         return self._undelivered() if self.stream and not self.discarded else []
 
     def add_text(self, value: object) -> None:
@@ -192,6 +200,11 @@ class FormatReader(Reader):
             self.answer.output_tokens = tokens
             self.answer.output_is_final = final
 
+    def _unreadable(self) -> AiProviderUnavailableError:
+        """A notice in plain text was written by no model, and so is not billed."""
+        is_notice = errors.is_plain_page(self._first_bytes)
+        return errors.web_page_error() if is_notice else wire.malformed()
+
     def _add_content(self, text: str) -> None:
         if text:
             self._content.append(text)
@@ -225,6 +238,8 @@ class FormatReader(Reader):
             try:
                 self._read_data(data)
             except json.JSONDecodeError:
+                if errors.is_plain_page(self._first_bytes):
+                    raise
                 # The body stopped inside this event.
                 break
         body = self._events.plain_body() if self.stream else b"".join(self._chunks)

@@ -112,6 +112,7 @@ INTERNAL_ERROR = _("An unexpected error occurred in the shop. The site's error l
 LOG_REASONS: Explanations = {
     **PROVIDER_FAILURES,
     **VERDICTS,
+    "cost_ceiling": _("The call could have taken its task past the most that it may cost."),
     "connection_resting": _("The connection kept timing out, so it was resting."),
     "jurisdiction": _("Data would be processed outside the EU, and “EU only” is on."),
     "expired": _(
