@@ -32,6 +32,8 @@ class Options:
     LEDGER_CONNECTIONS: int = 8
     LOG_RETENTION_DAYS: int | None = None
 
+    BULK_QUEUE: str = ""
+
     PROPOSAL_LIFETIME_HOURS: int = 24
     TOOL_ARGUMENT_RETENTION_DAYS: int = 30
     MCP_ALLOWED_ORIGINS: Sequence[str] = ()

@@ -21,6 +21,9 @@ SECRET_KEY = "only-for-tests-" * 4
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "testserver"]
 TIME_ZONE = "Europe/Paris"
 LANGUAGE_CODE = "en"
+MODELTRANSLATION_LANGUAGES = ["en", "fr", "de"]
+PARLER_LANGUAGES = {None: [{"code": code} for code in MODELTRANSLATION_LANGUAGES]}
+PARLER_ENABLE_CACHING = False  # It would outlive each test's rollback.
 ROOT_URLCONF = "tests.urls"
 STATIC_URL = "/static/"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
@@ -35,6 +38,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "aigateway",
+    "modeltranslation",
+    "parler",
     "tests.shop",
 ]
 MIDDLEWARE = [

@@ -3,7 +3,7 @@
 from aigateway.bulk import checks  # noqa: F401
 from aigateway.bulk.answers import ItemError
 from aigateway.bulk.background import has_task_worker as has_task_worker
-from aigateway.bulk.background import launch
+from aigateway.bulk.background import in_thread, launch, work_on
 from aigateway.bulk.declaring import declare_bulk_job
 from aigateway.bulk.declaring import declared_jobs as declared_jobs
 from aigateway.bulk.declaring import get_job as get_job
@@ -12,6 +12,7 @@ from aigateway.bulk.runs import create_run, start, stop
 from aigateway.bulk.runs import runs_open_to as runs_open_to
 from aigateway.bulk.store import proposals_of
 from aigateway.bulk.tally import Progress, progress
+from aigateway.bulk.translation.declaring import declare_translation_job
 from aigateway.bulk.worker import work
 
 # The names imported "as" themselves are for the rest of the package only.
@@ -22,10 +23,13 @@ __all__ = [
     "Prompt",
     "create_run",
     "declare_bulk_job",
+    "declare_translation_job",
+    "in_thread",
     "launch",
     "progress",
     "proposals_of",
     "start",
     "stop",
     "work",
+    "work_on",
 ]

@@ -5,11 +5,14 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 from django.db.models import Model
 from django.utils.translation import gettext
 
-from aigateway.bulk import store
+from aigateway.bulk import receipts, store
+from aigateway.bulk.answers import ItemError
 from aigateway.bulk.jobs import BulkJob
 from aigateway.bulk.lease import Lease
 from aigateway.bulk.sending import ItemCall, Next, Sender
@@ -19,8 +22,7 @@ from aigateway.ledger import database
 from aigateway.ledger.entries import storable
 from aigateway.models import AiBulkItem, AiBulkRun, AiProposal, ItemStatus, RunStatus
 from aigateway.services import explainer
-from aigateway.tools import Change, ToolChannel, ToolContext
-from aigateway.tools.approvals import proposals
+from aigateway.tools import ToolChannel, ToolContext
 from aigateway.values import AiActor
 
 logger = logging.getLogger("aigateway")
@@ -32,11 +34,25 @@ MAX_TRIES = 3
 MAX_FAILURES_IN_A_ROW = 20
 
 
+def jobs_by_language(job: BulkJob, run: AiBulkRun) -> Callable[[str], BulkJob | None]:
+    """Each is made once, since it reads its glossary. None for a language that the job has lost."""
+
+    @cache
+    def job_in(language: str) -> BulkJob | None:
+        try:
+            return job.in_language(language, overwrite=run.overwrite)
+        except ItemError:
+            return None
+
+    return job_in
+
+
 class BatchLoop:
     def __init__(self, job: BulkJob, run: AiBulkRun, lease: Lease) -> None:
         self.job, self.run, self.lease = job, run, lease
         self.ceiling = CostCeiling(max(run.ceiling - run.spent, 0), run.currency)
         self.sender = Sender(run.concurrency, self.ceiling, lease)
+        self.job_in = jobs_by_language(job, run)
         self.actor = AiActor.admin(run.created_by_id) if run.created_by_id else None
         self.context = ToolContext(
             usage=job.usage,
@@ -59,6 +75,8 @@ class BatchLoop:
             self.write_and_claim()
             while self.claimed or self.sent:
                 self.advance()
+                # Answers that were saved need no call, so nothing else has queued them.
+                self.take_answers()
                 watch()
                 # Not during a setback: the next loop would not know to wait.
                 if time.monotonic() > until and not self.sender.pace.setbacks:
@@ -96,7 +114,8 @@ class BatchLoop:
             self.unqueued.clear()
 
     def send(self, item: AiBulkItem, row: Model | None) -> None:
-        if row is None:
+        job = self.job_in(item.language)
+        if row is None or job is None or not job.needs(row):
             self.end(item, ItemStatus.SKIPPED, gettext("It was deleted, or no longer needs this."))
             return
         if self.sender.pace.halted:
@@ -104,14 +123,29 @@ class BatchLoop:
             return
         try:
             item.label = storable(str(row))[:255]
-            before, request = self.job.current(row), self.job.request_for(row)
+            before = job.current(row)
+            request = job.request_for(row)
+            source = job.source_of(row, request)
         except Exception as error:
             self.end(item, ItemStatus.FAILED, self.explain(error, item))
             self.tried += 1
             return
         request = replace(request, actor=self.actor, correlation_id=self.run.correlation_id)
-        self.sent += 1
-        self.sender.send(ItemCall(item, row, before, request))
+        attempt = ItemCall(job, item, row, before, request, source)
+        if item.receipt:
+            self.keep_saved(attempt, item.receipt)
+        else:
+            self.sent += 1
+            self.sender.send(attempt)
+
+    def keep_saved(self, attempt: ItemCall, receipt: dict[str, Any]) -> None:
+        """Use the answer that a worker paid for before it was killed."""
+        try:
+            attempt.response = receipts.read(receipt, attempt.fingerprint)
+        except ItemError as error:
+            self.end(attempt.item, ItemStatus.FAILED, error.translated())
+        else:
+            self.keep(attempt)
 
     def collect(self, attempt: ItemCall) -> None:
         self.sent -= 1
@@ -125,28 +159,25 @@ class BatchLoop:
             if tries:
                 self.retries[item.pk] = tries
             if error and attempt.next == Next.PAUSE:
-                self.pause(self.explain(error, item))
+                self.pause(self.explain_pause(error, item))
             self.end(item, ItemStatus.WAITING)
 
     def keep(self, attempt: ItemCall) -> None:
         item, response = attempt.item, attempt.response
         assert response
         try:
-            after = self.job.proposed(attempt.row, response)
+            proposal = attempt.job.draft(
+                attempt.row, attempt.before, attempt.source, response, self.context, key=item.key
+            )
         except Exception as error:
             self.fail(item, error)
             return
         self.tried += 1
         self.failures_in_a_row = 0
-        if all(attempt.before.get(name, ...) == value for name, value in after.items()):
+        if proposal:
+            self.unqueued.append((item, proposal))
+        else:
             self.end(item, ItemStatus.SKIPPED, gettext("The answer changes nothing."))
-            return
-        summary = gettext("%(job)s: %(item)s") % {"job": self.job.title, "item": item.label}
-        change = Change(attempt.row, summary, self.job.replaced(attempt.before, after), after)
-        proposal = proposals.draft(
-            self.job, change, self.context, None, key=item.key, provenance=response.provenance
-        )
-        self.unqueued.append((item, proposal))
 
     def fail(self, item: AiBulkItem, error: Exception) -> None:
         self.end(item, ItemStatus.FAILED, self.explain(error, item))
@@ -154,7 +185,8 @@ class BatchLoop:
         self.failures_in_a_row += 1
         if self.failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
             message = gettext("%(count)s calls in a row have failed. The last: %(reason)s")
-            self.pause(message % {"count": MAX_FAILURES_IN_A_ROW, "reason": item.reason})
+            reason = message % {"count": MAX_FAILURES_IN_A_ROW, "reason": item.reason}
+            self.pause(self.job.about_usage(reason))
 
     def end(self, item: AiBulkItem, status: ItemStatus, reason: str = "") -> None:
         item.status, item.reason = status, storable(reason)
@@ -164,9 +196,19 @@ class BatchLoop:
         self.pause_reason = self.pause_reason or reason
         self.sender.pace.halt()
 
-    def explain(self, error: Exception, item: AiBulkItem) -> str:
+    def explain_pause(self, error: Exception, item: AiBulkItem) -> str:
         if isinstance(error, AiCostCeilingError):
             return gettext("The next item could cross the spending ceiling. Raise it to go on.")
+        return self.job.about_usage(self.explain(error, item))
+
+    def delay_reason(self) -> str:
+        """Why a run that is still running gets no answers just now."""
+        if not (self.sender.pace.setbacks and self.sender.setback):
+            return ""
+        message = gettext("%(reason)s The run waits, and tries again by itself.")
+        return storable(message % {"reason": explainer.explain(self.sender.setback)})
+
+    def explain(self, error: Exception, item: AiBulkItem) -> str:
         if not isinstance(error, AiError):
             logger.error("The job %r failed on %r.", self.job.name, item.object_id, exc_info=error)
         return explainer.explain(error)
@@ -191,6 +233,8 @@ class BatchLoop:
                 store.row_of(now).update(spent=self.run.spent + self.ceiling.cost)
                 store.write_endings(self.unwritten)
                 if now.status == RunStatus.RUNNING:
+                    if (reason := self.delay_reason()) != now.reason:
+                        store.row_of(now).update(reason=reason)
                     return store.claim(now, claiming)
         self.sender.pace.halt()
         return []

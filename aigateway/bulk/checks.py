@@ -4,7 +4,9 @@ from typing import Any
 
 from django.core import checks
 
+from aigateway.bulk import background
 from aigateway.bulk.declaring import declared_jobs
+from aigateway.conf import options
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.guardrails import structured
 
@@ -20,3 +22,23 @@ def check_jobs(**kwargs: Any) -> list[checks.CheckMessage]:
             hint = "Correct its output_schema."
             errors.append(checks.Error(message, hint=hint, id="aigateway.E120"))
     return errors
+
+
+@checks.register("aigateway")
+def check_queue(**kwargs: Any) -> list[checks.CheckMessage]:
+    path = options().BULK_QUEUE
+    if not path or not isinstance(path, str):
+        return []
+    try:
+        function = background.queueing_function()
+    except ImportError as error:
+        problem = f"cannot be imported: {error}"
+    else:
+        if function is background.work_on:
+            problem = "names work_on(), which would do the run inside the web request."
+        elif not callable(function):
+            problem = "names neither a task nor a function."
+        else:
+            return []
+    hint = "Give the dotted path of a task that calls aigateway.bulk.work_on(run_id)."
+    return [checks.Error(f"AIGATEWAY['BULK_QUEUE'] {problem}", hint=hint, id="aigateway.E121")]

@@ -1,7 +1,8 @@
 """Declares jobs. What is wrong with one is said at start-up, before anything is paid for."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
@@ -54,7 +55,7 @@ def declare_bulk_job(
     `reach(context)` gives the rows that a person with the permission is kept to, or None for all.
     An answer goes stale when its prompt changes or, if given, when `source(row)` does.
     """
-    try:
+    with named_in_errors(name):
         rows = queryset() if callable(queryset) else queryset
         model = model_of(rows)
         job = BulkJob(
@@ -81,6 +82,12 @@ def declare_bulk_job(
         for check in (check_usage, check_functions, check_system, check_fields, check_mark):
             check(job)
         return registry.declare_action(job)
+
+
+@contextmanager
+def named_in_errors(name: str) -> Iterator[None]:
+    try:
+        yield
     except AiError as error:
         message = f"The bulk job {name!r} cannot be declared: {error}"
         raise InvalidAiArgumentError(message, field=getattr(error, "field", "usage")) from None
@@ -124,12 +131,16 @@ def check_usage(job: BulkJob) -> None:
         raise wrong("usage", "its usage must have the audience admin or system.")
 
 
+def check_function(job: BulkJob, name: str) -> None:
+    function = getattr(job, name)
+    if not callable(function) and (function is not None or name == "prompt"):
+        raise wrong(name, f"{name} must be a function.")
+    registry.require_sync(function)
+
+
 def check_functions(job: BulkJob) -> None:
     for name in ("prompt", "reach", "read", "save", "source"):
-        function = getattr(job, name)
-        if not callable(function) and (function is not None or name == "prompt"):
-            raise wrong(name, f"{name} must be a function.")
-        registry.require_sync(function)
+        check_function(job, name)
     if not job.fields and not job.save:
         raise wrong("fields", "give the fields to fill, or a save function.")
     if job.read and not job.save:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -73,13 +73,13 @@ class BulkJob(Action):
     usage: AiUsage
     model: type[Model]
     queryset: Callable[[], QuerySet[Any]]
-    prompt: Callable[[Any], Prompt | str]
+    prompt: Callable[[Any], Prompt | str] = str
     system: Any
     output_schema: AiOutputSchema
-    fields: answers.Fields
-    read: Callable[[Any], Mapping[str, Any]] | None
-    save: Callable[[Any, Values, AiProvenance | None], object] | None
-    provenance_field: str | None
+    fields: answers.Fields = field(default_factory=dict)
+    read: Callable[[Any], Mapping[str, Any]] | None = None
+    save: Callable[[Any, Values, AiProvenance | None], object] | None = None
+    provenance_field: str | None = None
     permission: str
     reach: Reach | None
     concurrency: int
@@ -113,6 +113,10 @@ class BulkJob(Action):
         """The job that asks about the items in `language`. Only translations differ by it."""
         return self
 
+    def about(self, keys: Collection[str]) -> "BulkJob":
+        """The job that asks for at least these fields, whatever they hold now."""
+        return self
+
     def needs(self, row: Model) -> bool:
         """Whether a row that `load()` gave has anything to ask for."""
         return True
@@ -133,10 +137,13 @@ class BulkJob(Action):
         return AiRequest(
             self.usage,
             [AiMessage.user(prompt.text, images=prompt.images, documents=prompt.documents)],
-            system=self.system(row) if callable(self.system) else self.system,
+            system=self.system_for(row),
             untrusted_contents=prompt.untrusted_contents,
             output_schema=self.output_schema.keeping(own_html),
         )
+
+    def system_for(self, row: Model) -> Any:
+        return self.system(row) if callable(self.system) else self.system
 
     def source_of(self, row: Model, request: AiRequest | None = None) -> Source:
         """What an answer about `row` is written from. Give its `request` if that is at hand."""
@@ -154,7 +161,7 @@ class BulkJob(Action):
         if self.read:
             values = dict(self.read(row))
         else:
-            values = {name: field.value_from_object(row) for name, field in self.fields.items()}
+            values = {name: each.value_from_object(row) for name, each in self.fields.items()}
         return dict(plain(values, "What read() returns"))
 
     def replaced(self, current: Values, answer: Values) -> Values:
@@ -237,6 +244,26 @@ class BulkJob(Action):
             setattr(row, self.provenance_field, mark and mark.to_dict())
         # Every field, for what `save()` derives. The row is locked, so no other edit is lost.
         row.save()
+
+    def suggestible(self) -> list[tuple[str, str]]:
+        """The language and the key of each value that the row's own form could be filled with."""
+        if self.read:
+            return []
+        return [("", name) for name in self.fields]
+
+    def extra_for(self, row: Model, values: Values) -> dict[str, Any]:
+        """What to remember beside an answer until it is saved, `warnings` included."""
+        return {}
+
+    def mark_saved(
+        self, row: Model, values: Values, mark: AiProvenance | None, extra: Mapping[str, Any]
+    ) -> None:
+        """Store the mark of `values`, which have been saved already."""
+        if self.save:
+            self.save(row, self.current(row) | values, mark)
+        elif self.provenance_field:
+            setattr(row, self.provenance_field, mark and mark.to_dict())
+            row.save(update_fields=[self.provenance_field])
 
     def outdated(self, proposals: Sequence[AiProposal]) -> Collection[UUID]:
         rows = reviewing.rows_of(self, proposals)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
-from django.db.models import Case, F, Model, Sum, When
+from django.db.models import Case, F, Sum, When
 from django.utils import timezone
 
 from aigateway.bulk.jobs import BulkJob
@@ -31,33 +31,31 @@ class Estimate:
 
     likely: Decimal
     most: Decimal
-    currency: str
 
 
 def route_of(job: BulkJob) -> Route:
     return statuses([job.usage])[0].route
 
 
-def estimate(job: BulkJob, rows: Iterable[Model]) -> Estimate:
-    """Price the requests for `rows` as the gateway would, without sending them."""
-    route = route_of(job)
+def currency_for(route: Route) -> str:
+    """A run counts in the budgets' currency, if what its model costs can be converted."""
     paid_in = route.usable_target().prices.currency
-    currency = route.shop.currency if paid_in in route.rates else paid_in
-    costs = [costs_of(plan, route, currency) for plan in plans_for(job, rows, route)]
+    return route.shop.currency if paid_in in route.rates else paid_in
+
+
+def estimate(job: BulkJob, requests: Iterable[AiRequest], route: Route, currency: str) -> Estimate:
+    """Price `requests` as the gateway would, without sending them."""
+    costs = [costs_of(plan, route, currency) for plan in plans_for(requests, route)]
     if not costs:
         bare = AiRequest(job.usage, "?", output_schema=job.output_schema)
         costs = [costs_of(plan_for(bare, route), route, currency)]
     likely, most = zip(*costs, strict=True)
-    return Estimate(from_units(sum(likely) // len(likely)), from_units(max(most)), currency)
+    return Estimate(from_units(sum(likely) // len(likely)), from_units(max(most)))
 
 
-def plans_for(job: BulkJob, rows: Iterable[Model], route: Route) -> Iterator[Plan]:
-    """Leaves out the rows that the run will report as failed."""
-    for row in rows:
-        try:
-            request = job.request_for(row)
-        except Exception:
-            continue
+def plans_for(requests: Iterable[AiRequest], route: Route) -> Iterator[Plan]:
+    """Leaves out those that the run will report as failed."""
+    for request in requests:
         try:
             yield plan_for(request, route)
         except (AiGuardrailBlockedError, InvalidAiArgumentError):

@@ -1,6 +1,7 @@
 """Drawing up a run, starting and stopping it. Nothing here waits."""
 
 import logging
+from collections.abc import Iterator
 from datetime import timedelta
 from decimal import ROUND_CEILING, Decimal
 from itertools import islice
@@ -11,9 +12,9 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_noop
 
-from aigateway.bulk import money, store
+from aigateway.bulk import estimates, money, store
 from aigateway.bulk.declaring import checked_concurrency, declared_jobs, get_job
-from aigateway.bulk.jobs import BulkJob, shop_language
+from aigateway.bulk.jobs import BulkJob, ItemKey, shop_language
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.ledger import database
 from aigateway.ledger.upkeep import BATCH
@@ -21,13 +22,13 @@ from aigateway.models import AiBulkItem, AiBulkRun, ItemStatus, RunStatus, datab
 from aigateway.services import maintenance
 from aigateway.tools import ToolContext
 from aigateway.tools.approvals.proposals import identity_of
+from aigateway.tools.approvals.sources import retire_outdated
 from aigateway.tools.transactions import contained
 from aigateway.values import validation
 from aigateway.values.money import EXACT, Amount, parse_amount
 
 logger = logging.getLogger("aigateway")
 
-PRICED_ITEMS = 20
 MAX_SAMPLE = 20
 KEPT_FOR = timedelta(days=90)
 CENT = Decimal("0.01")
@@ -40,51 +41,62 @@ def create_run(
     *,
     user: Any = None,
     limit: int | None = None,
+    overwrite: bool = False,
 ) -> AiBulkRun:
     """List the job's rows, or those of them in `selection`, and estimate them. It costs nothing.
 
     Rows beyond the reach of `user` are left out. The ceiling starts at the most that the rest can
-    cost. Rows that wait for approval do not count towards `limit`.
+    cost. Rows that wait for approval do not count towards `limit`. With `overwrite`, a translation
+    job also asks for the texts that are translated already, by a person or by a model.
     """
     job = get_job(job)
     limit = None if limit is None else validation.whole_number(limit, "limit")
+    route = money.route_of(job)
+    run = AiBulkRun(
+        job=job.name,
+        concurrency=job.concurrency,
+        overwrite=overwrite,
+        currency=money.currency_for(route),
+        ceiling=Decimal(0),
+        likely_per_item=Decimal(0),
+        most_per_item=Decimal(0),
+    )
+    run.created_by_id, run.created_by = identity_of(user)
     with shop_language():
+        retire_outdated(job)
         rows = job.rows_for(user)
         if selection is not None:
             rows = rows.filter(pk__in=selection.using(rows.db).values("pk"))
-        keys = rows.prefetch_related(None).order_by("pk").values_list("pk", flat=True).distinct()
-        # Before the transaction: a prompt function may be slow.
-        step = max(keys.count() // PRICED_ITEMS, 1)
-        spread = list(islice(keys.iterator(), 0, step * PRICED_ITEMS, step))
-        estimate = money.estimate(job, job.load(map(str, spread)).values())
-        run = AiBulkRun(
-            job=job.name,
-            concurrency=job.concurrency,
-            currency=estimate.currency,
-            likely_per_item=estimate.likely,
-            most_per_item=estimate.most,
-        )
-        run.created_by_id, run.created_by = identity_of(user)
-        fill(run, keys, limit)
+        count = fill(run, job.item_keys(rows, overwrite=overwrite), limit)
+    try:
+        # After the transaction: a prompt function may be slow.
+        estimates.price(job, run, route)
+    except Exception:
+        run.delete()
+        raise
+    most = EXACT.multiply(run.most_per_item, count).quantize(CENT, ROUND_CEILING, EXACT)
+    run.ceiling = min(most, HIGHEST_CEILING)
+    run.status = RunStatus.DRAFT if count else RunStatus.FINISHED
+    run.save(using=database_alias(), update_fields=["ceiling", "status"])
     return run
 
 
-def fill(run: AiBulkRun, keys: QuerySet[Any], limit: int | None) -> None:
+def fill(run: AiBulkRun, keys: Iterator[ItemKey], limit: int | None) -> int:
+    """Save the run with its items, and return how many of them are to do."""
     with transaction.atomic(database_alias()):
-        run.ceiling = Decimal(0)
         run.save(using=database_alias())
-        items = (AiBulkItem(run=run, object_id=str(key)) for key in keys.iterator(BATCH))
+        items = (
+            AiBulkItem(run=run, object_id=key.object_id, language=key.language) for key in keys
+        )
         while batch := list(islice(items, BATCH)):
-            AiBulkItem.objects.using(database_alias()).bulk_create(batch)
+            store.all_items().bulk_create(batch)
         store.skip_answered(run)
+        # A translation that waits for approval is not missing, so it is no item at all.
+        store.items_of(run, ItemStatus.SKIPPED).exclude(language="").delete()
         waiting = store.items_of(run, ItemStatus.WAITING)
         if limit and (beyond := waiting[limit:].first()):
             store.items_of(run).filter(pk__gte=beyond.pk).delete()
-        count = waiting.count()
-        most = EXACT.multiply(run.most_per_item, count).quantize(CENT, ROUND_CEILING, EXACT)
-        run.ceiling = min(most, HIGHEST_CEILING)
-        run.status = RunStatus.DRAFT if count else RunStatus.FINISHED
-        run.save(using=database_alias())
+        return waiting.count()
 
 
 def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
@@ -117,7 +129,8 @@ def start(
 ) -> None:
     """Make the run ready for `work()` or `launch()`, whether it is new, paused or stopped.
 
-    `ceiling` covers the whole run, what it has already spent included.
+    `ceiling` covers the whole run, what it has already spent included. A finished run stays as it
+    is, unless it has failed items to retry.
     """
     changes: dict[str, Any] = {"status": RunStatus.QUEUED, "reason": ""}
     changes["sample"] = validation.whole_number(sample, "sample", 0, MAX_SAMPLE)
@@ -129,10 +142,13 @@ def start(
     @database.retried
     def write() -> None:
         with store.locked(run) as now:
+            failed = store.items_of(run, ItemStatus.FAILED)
+            if now.status == RunStatus.FINISHED and not (retry_failed and failed.exists()):
+                return
             if ceiling is not None:
                 check_ceiling(now, changes["ceiling"])
             if retry_failed:
-                store.items_of(run, ItemStatus.FAILED).update(status=ItemStatus.WAITING, reason="")
+                failed.update(status=ItemStatus.WAITING, reason="")
             store.row_of(run).update(**changes)
 
     write()

@@ -1,5 +1,6 @@
 """Makes a run's calls, each in a thread, and tells what each ending means for the run."""
 
+import logging
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +11,15 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from django.db import connections
+from django.db import Error, connections
 from django.db.models import Model
 
+from aigateway.bulk import receipts
+from aigateway.bulk.jobs import BulkJob
 from aigateway.bulk.lease import Lease
 from aigateway.bulk.pace import Pace, Turn
+from aigateway.calls import outcomes
+from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.call import Call
 from aigateway.calls.ceiling import CostCeiling
 from aigateway.calls.runtime import SYNC, Sync, finish
@@ -30,7 +35,10 @@ from aigateway.exceptions import (
 from aigateway.ledger import database
 from aigateway.models import AiBulkItem
 from aigateway.providers.base import Answer
+from aigateway.tools.approvals.sources import Source
 from aigateway.values import AiRequest, AiResponse
+
+logger = logging.getLogger("aigateway")
 
 T = TypeVar("T")
 
@@ -65,13 +73,19 @@ class Next(Enum):
 
 @dataclass
 class ItemCall:
+    job: BulkJob
     item: AiBulkItem
     row: Model
     before: dict[str, Any]
     request: AiRequest
+    source: Source
     next: Next = Next.WAIT
     response: AiResponse | None = None
     error: Exception | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return receipts.fingerprint(self.source, self.before)
 
 
 class Pooled(Sync):
@@ -82,11 +96,26 @@ class Pooled(Sync):
 
 
 class PacedCall(Call):
+    item_call: ItemCall
     on_answer: Callable[[], None]
+
+    async def connect(self) -> AnswerBody:
+        await self.runtime.ledger(partial(receipts.note_sent, self.item_call.item))
+        return await super().connect()
 
     async def check_answer(self, answer: Answer) -> tuple[Answer, object]:
         self.on_answer()
-        return await super().check_answer(answer)
+        answer, data = await super().check_answer(answer)
+        assert self.attempt
+        response = outcomes.response_of(self.admission, self.plan, self.attempt, answer, data)
+        item = self.item_call.item
+        save = partial(receipts.save, item, self.item_call.fingerprint, response)
+        try:
+            await self.runtime.ledger(save)
+        except Error:
+            # The answer is paid for, and is lost only if the process is killed as well.
+            logger.exception("The answer for the bulk item %s was not saved.", item.pk)
+        return answer, data
 
 
 class Sender:
@@ -96,6 +125,8 @@ class Sender:
         self.pace = Pace(concurrency)
         self.ceiling = ceiling
         self.lease = lease
+        # What last made the run slow down.
+        self.setback: Exception | None = None
         self.waiting: deque[ItemCall] = deque()
         self.ended: SimpleQueue[ItemCall] = SimpleQueue()
         # The spare threads ask while others settle.
@@ -138,6 +169,7 @@ class Sender:
     def call(self, attempt: ItemCall, turn: Turn) -> None:
         runtime = SYNC if self.inline else Pooled()
         call = PacedCall(attempt.request, runtime, http_request=None, ceiling=self.ceiling)
+        call.item_call = attempt
         call.on_answer = partial(self.pace.answered, turn)
         try:
             if self.inline or self.lease.is_safe():
@@ -145,6 +177,8 @@ class Sender:
                 self.pace.speed_up()
         except Exception as error:
             billed = bool(call.attempt and call.attempt.billable)
+            if isinstance(error, AiProviderUnavailableError | AiRateLimitExceededError):
+                self.setback = error
             attempt.error, attempt.next = error, self.after(error, turn, billed)
             if attempt.next == Next.PAUSE:
                 self.pace.halt()

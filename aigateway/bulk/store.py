@@ -1,13 +1,14 @@
 """The queries that runs and their workers share."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext
 
+from aigateway.bulk.jobs import BulkJob
 from aigateway.ledger import database, locks
 from aigateway.ledger.upkeep import BATCH
 from aigateway.models import (
@@ -20,11 +21,13 @@ from aigateway.models import (
     database_alias,
 )
 from aigateway.tools.approvals.proposals import all_proposals
+from aigateway.tools.approvals.replacing import replace_older
 
 # A worker that has been silent for this long is taken for dead.
 LEASE_SECONDS = 20
-# The items that a run has yet to end.
-LEFT = (ItemStatus.WAITING, ItemStatus.CLAIMED)
+# The items that a worker has taken, and all those that a run has yet to end.
+IN_HAND = (ItemStatus.CLAIMED, ItemStatus.SENT)
+LEFT = (ItemStatus.WAITING, *IN_HAND)
 
 
 def has_worker(run: AiBulkRun) -> bool:
@@ -90,13 +93,33 @@ def queue(proposals: list[AiProposal]) -> None:
     """Like `submit()`, it leaves alone a proposal whose key is there already."""
     with in_turn():
         all_proposals().bulk_create(proposals, ignore_conflicts=True)
+        replace_older(proposals)
 
 
 def write_endings(items: list[AiBulkItem]) -> None:
-    for status in (ItemStatus.DONE, ItemStatus.WAITING):
-        if keys := [item.pk for item in items if item.status == status]:
-            all_items().filter(pk__in=keys).update(status=status)
-    all_items().bulk_update([item for item in items if item.reason], ["status", "reason", "label"])
+    """An item that waits again keeps its receipt, if it has one. The others have used theirs."""
+    if waiting := [item.pk for item in items if item.status == ItemStatus.WAITING]:
+        all_items().filter(pk__in=waiting).update(status=ItemStatus.WAITING)
+    if done := [item.pk for item in items if item.status == ItemStatus.DONE]:
+        all_items().filter(pk__in=done).update(status=ItemStatus.DONE, receipt=None)
+    if explained := [item for item in items if item.reason]:
+        all_items().bulk_update(explained, ["status", "reason", "label"])
+        all_items().filter(pk__in=[item.pk for item in explained]).update(receipt=None)
+
+
+def in_flight(run: AiBulkRun) -> QuerySet[AiBulkItem]:
+    """The items whose request has left, and whose answer has not come."""
+    return items_of(run, ItemStatus.SENT).filter(receipt__isnull=True)
+
+
+def with_names(job: BulkJob, items: Iterable[AiBulkItem]) -> list[AiBulkItem]:
+    """Items that were never asked have no label, so it is read from their rows."""
+    items = list(items)
+    unnamed = [item.object_id for item in items if not item.label]
+    names = {str(row.pk): str(row) for row in job.model._base_manager.filter(pk__in=unnamed)}
+    for item in items:
+        item.label = item.label or names.get(item.object_id, "")
+    return items
 
 
 def skip_answered(run: AiBulkRun) -> None:
@@ -104,15 +127,17 @@ def skip_answered(run: AiBulkRun) -> None:
     applied = Q(status=ProposalStatus.APPLIED, decided_at__gte=run.created_at)
     still_open = Q(status__in=[ProposalStatus.PENDING, ProposalStatus.APPLYING])
     answered = all_proposals().filter(applied | still_open, action=run.job)
-    targets = set(answered.values_list("target_id", flat=True))
+    targets = set(answered.values_list("target_id", "language"))
+    # An item without a language is answered by a proposal in any.
+    targets |= {(target_id, "") for target_id, _ in targets}
     if not targets:
         return
     # Compared here: PostgreSQL, which has no statistics on a new run's items, would read all of
     # the proposals again for each.
-    waiting = items_of(run, ItemStatus.WAITING).values_list("pk", "object_id")
-    skipped = [pk for pk, object_id in waiting.iterator(BATCH) if object_id in targets]
+    waiting = items_of(run, ItemStatus.WAITING).values_list("pk", "object_id", "language")
+    skipped = [pk for pk, *key in waiting.iterator(BATCH) if tuple(key) in targets]
     reason = gettext("Another run has already answered it.")
     items = AiBulkItem.objects.using(database_alias())
     for start in range(0, len(skipped), BATCH):
         batch = items.filter(pk__in=skipped[start : start + BATCH])
-        batch.update(status=ItemStatus.SKIPPED, reason=reason)
+        batch.update(status=ItemStatus.SKIPPED, reason=reason, receipt=None)

@@ -7,7 +7,7 @@ from decimal import Decimal
 from django.db.models import Count
 from django.utils.translation import gettext
 
-from aigateway.bulk import store
+from aigateway.bulk import estimates, store
 from aigateway.ledger import database
 from aigateway.models import AiBulkRun, ItemStatus, RunStatus
 from aigateway.values.money import EXACT
@@ -37,7 +37,9 @@ class Progress:
 
     @property
     def likely(self) -> Decimal:
-        each = EXACT.divide(self.run.spent, self.done) if self.done else self.run.likely_per_item
+        each = self.run.likely_per_item
+        if (answers := self.done - self.run.done_when_priced) > 0:
+            each = EXACT.divide(self.run.spent - self.run.spent_when_priced, answers)
         return min(EXACT.multiply(each, self.left), self.most)
 
     @property
@@ -68,10 +70,13 @@ def progress(run: AiBulkRun) -> Progress:
     now = store.row_of(run).get()
     by_status = store.items_of(now).order_by().values_list("status").annotate(Count("pk"))
     counts = Counter(dict(by_status))
+    left = sum(counts[status] for status in store.LEFT)
+    if left:
+        estimates.refresh(now)
     return Progress(
         now,
         done=counts[ItemStatus.DONE],
         failed=counts[ItemStatus.FAILED],
         skipped=counts[ItemStatus.SKIPPED],
-        left=sum(counts[status] for status in store.LEFT),
+        left=left,
     )

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
+from django.utils.translation import gettext
+
 from aigateway.bulk import money, store
 from aigateway.bulk.batch_loop import BatchLoop
 from aigateway.bulk.declaring import get_job
@@ -67,14 +69,23 @@ def take_shift(run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], o
 @database.retried
 def recover(job: BulkJob, run: AiBulkRun) -> None:
     """Items that are claimed although we hold the lease were a dead worker's."""
-    claimed = list(store.items_of(run, ItemStatus.CLAIMED))
+    claimed = list(store.items_of(run).filter(status__in=store.IN_HAND))
     if not claimed:
         return
     spent = money.spent_after_kill(job, store.row_of(run).get(), len(claimed))
     answered = store.proposals_of(run).filter(key__in=[item.key for item in claimed])
     keys = set(answered.values_list("key", flat=True))
     for item in claimed:
-        item.status = ItemStatus.DONE if item.key in keys else ItemStatus.WAITING
+        if item.key in keys:
+            item.status = ItemStatus.DONE
+        elif item.status == ItemStatus.SENT and not item.receipt:
+            item.status = ItemStatus.FAILED
+            item.reason = gettext(
+                "The process ended while this call was under way. It may have been billed, so it "
+                "is asked again only if you retry it."
+            )
+        else:
+            item.status = ItemStatus.WAITING
     with store.locked(run):
         store.row_of(run).update(spent=spent)
         store.write_endings(claimed)
@@ -97,7 +108,7 @@ def conclude(loop: BatchLoop) -> None:
         if now.worker != loop.lease.token or now.status == RunStatus.QUEUED:
             return
         if not store.items_of(now).filter(status__in=store.LEFT).exists():
-            store.row_of(now).update(status=RunStatus.FINISHED, sample=0)
+            store.row_of(now).update(status=RunStatus.FINISHED, sample=0, reason="")
         elif loop.pause_reason or 0 < now.sample <= loop.tried:
             store.halt(now, RunStatus.PAUSED, loop.pause_reason)
         elif now.status == RunStatus.RUNNING:

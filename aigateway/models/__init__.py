@@ -20,6 +20,8 @@ from aigateway.models.submission import AiFormSubmission as AiFormSubmission
 from aigateway.models.token import AiKey as AiKey
 from aigateway.models.token import AiToken
 from aigateway.models.tool_calls import AiToolCallLog, ToolChannel, ToolStatus
+from aigateway.models.translation import AiGlossaryTerm
+from aigateway.models.translation import AiTranslation as AiTranslation
 from aigateway.models.usage_setting import AiUsageSetting
 
 # The names imported "as" themselves are for the rest of the package only.
@@ -28,6 +30,7 @@ __all__ = [
     "AiBulkRun",
     "AiConnection",
     "AiDailyTotal",
+    "AiGlossaryTerm",
     "AiModel",
     "AiProposal",
     "AiShopSetting",

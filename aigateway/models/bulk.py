@@ -22,6 +22,7 @@ class RunStatus(models.TextChoices):
 class ItemStatus(models.TextChoices):
     WAITING = "waiting", _("To do")
     CLAIMED = "claimed", _("Under way")
+    SENT = "sent", _("Sent to the provider")
     DONE = "done", _("Sent for approval")
     FAILED = "failed", _("Failed")
     SKIPPED = "skipped", _("Skipped")
@@ -46,12 +47,19 @@ class AiBulkRun(models.Model):
     # Above zero, the run does this many items and is a draft again.
     sample = models.PositiveSmallIntegerField(default=0)
     concurrency = models.PositiveSmallIntegerField(_("calls at once"))
+    # For translations: those that people wrote are asked for as well.
+    overwrite = models.BooleanField(default=False)
 
     currency = models.CharField(_("currency"), max_length=3)
     ceiling = AmountField(_("spending ceiling"))
     spent = AmountField(_("spent"), default=Decimal(0))
     likely_per_item = AmountField()
     most_per_item = AmountField()
+    # The version of the settings that the estimate is for, and where the run stood when the
+    # estimate last moved. What it paid before then says nothing of the present prices.
+    settings_version = models.CharField(max_length=64, blank=True, editable=False)
+    spent_when_priced = AmountField(default=Decimal(0))
+    done_when_priced = models.PositiveIntegerField(default=0)
 
     # The lease. While a worker holds it, this is the job's name: a job has one worker at a time.
     leased = models.CharField(max_length=128, null=True, unique=True, editable=False)  # noqa: DJ001
@@ -81,18 +89,23 @@ class AiBulkRun(models.Model):
 class AiBulkItem(models.Model):
     run = models.ForeignKey(AiBulkRun, models.CASCADE, related_name="items", db_index=False)
     object_id = models.CharField(max_length=255)
+    # A translation job has one item for each row and language.
+    language = models.CharField(max_length=35, blank=True)
     label = models.CharField(_("item"), max_length=255, blank=True)
     status = models.CharField(
         _("status"), max_length=16, choices=ItemStatus, default=ItemStatus.WAITING
     )
     reason = models.TextField(_("reason"), blank=True)
+    # The answer, from just before its call is settled until the item ends.
+    receipt = models.JSONField(null=True, editable=False)
 
     class Meta:
         default_permissions = ()
         indexes = [models.Index(fields=["run", "status", "id"], name="aigateway_item_status")]
 
     def __str__(self) -> str:
-        return self.label or self.object_id
+        name = self.label or self.object_id
+        return f"{name} ({self.language})" if self.language else name
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@ import pytest
 
 from aigateway.bulk import pace
 from tests.bulk.jobs import CHANGE, Copywriter, declare_job
+from tests.bulk.translated import Translator
 from tests.tools.fixtures import _forget_tools, person, signed_in  # noqa: F401
 
 
@@ -33,3 +34,14 @@ def editor(db):
 @pytest.fixture
 def approver(editor):
     return signed_in(editor)
+
+
+@pytest.fixture
+def owner(db):
+    return signed_in(person("owner", is_superuser=True))
+
+
+@pytest.fixture
+def translator(penny_provider):
+    penny_provider.default = Translator()
+    return penny_provider.default

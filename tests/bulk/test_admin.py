@@ -1,3 +1,4 @@
+import re
 import sys
 import threading
 from decimal import Decimal
@@ -11,11 +12,11 @@ from django.db import connection, transaction
 from django.urls import path
 from django.utils.module_loading import import_string
 
-from aigateway import bulk
+from aigateway import bulk, tools
 from aigateway.admin import register
 from aigateway.admin.bulk import bulk_action
-from aigateway.bulk import store
-from aigateway.models import AiBulkRun, AiProposal, AiUsageLog
+from aigateway.bulk import background, store
+from aigateway.models import AiBulkRun, AiModel, AiProposal, AiUsageLog
 from aigateway.services import writer
 from tests.bulk.jobs import JOB, USAGE, answer, declare_job, go, refusal, run_job, stock
 from tests.bulk.models import Tea
@@ -156,14 +157,16 @@ def test_without_a_worker_the_page_gives_the_command(client, model, job, use_bac
     assert not model.asked
 
 
-def test_a_worker_does_the_run_as_a_chain_of_short_tasks(client, model, job, use_backend):
+def test_a_worker_does_the_run_as_a_chain_of_short_tasks(
+    client, model, job, use_backend, monkeypatch
+):
     use_backend()
     stock(12)
     run = bulk.create_run(job)
-    bulk.start(run, concurrency=2)
+    store.row_of(run).update(concurrency=2)
     assert "manage.py" not in press(client, run, "start").text
     assert not model.asked
-    sys.modules["aigateway.bulk.tasks"].TASK_SECONDS = 0
+    monkeypatch.setattr(background, "TASK_SECONDS", 0)
 
     tasks = 0
     while enqueued:
@@ -225,6 +228,103 @@ def test_the_run_of_a_dead_worker_can_be_started_again(client, model, job):
     assert "Run 2 items" in page
 
 
+def open_tab(client, run):
+    """Returns what presses a button on the page as it is now."""
+    url = f"/admin/aigateway/bulk/{run.pk}/"
+    hidden = dict(re.findall(r'name="(stage|most)" value="(.*?)"', client.get(url).text))
+    return lambda button: client.post(url, {**hidden, "do": button, "ceiling": "1"}, follow=True)
+
+
+def page_of(client, run):
+    return client.get(f"/admin/aigateway/bulk/{run.pk}/").text
+
+
+def test_a_raised_price_gives_a_new_estimate_and_the_old_one_starts_nothing(client, model, job):
+    stock(13)
+    run = run_job(job, sample=3).run
+    old_tab = open_tab(client, run)
+    writer.save_model(AiModel.objects.get(name="small"), output_price="400")
+    now = bulk.progress(run)
+    assert (now.likely, now.most) == (Decimal("0.40"), Decimal("0.40"))
+
+    page = old_tab("start").text
+    assert "The estimate has risen" in page
+    assert "At most 0.40" in page
+    assert "The ceiling covers about 2 of the 10 items" in page
+    assert AiBulkRun.objects.get().status == "draft"
+    open_tab(client, run)("start")
+    assert AiBulkRun.objects.get().status == "queued"
+
+
+@pytest.mark.parametrize("button", ["start", "sample", "retry"])
+@pytest.mark.parametrize("status", ["finished", "stopped"])
+def test_an_old_tab_restarts_nothing(client, model, job, button, status):
+    stock(5)
+    run = bulk.create_run(job)
+    old_tab = open_tab(client, run)
+    bulk.start(run)
+    (bulk.work if status == "finished" else bulk.stop)(run)
+    assert "has moved on" in old_tab(button).text
+    assert AiBulkRun.objects.values_list("status", "ceiling").get() == (status, Decimal("0.05"))
+
+
+def test_starting_a_finished_run_leaves_it_finished(model, job):
+    stock(1)
+    bulk.start(run := run_job(job).run, retry_failed=True)
+    assert run.status == "finished"
+
+
+def test_decided_answers_are_not_said_to_wait(client, model, job, approver):
+    stock(2)
+    run = run_job(job).run
+    first, second = bulk.proposals_of(run)
+    tools.approve(first.pk, approver)
+    assert "1 answer of this run waits" in page_of(client, run)
+    tools.reject(second.pk, approver)
+    page = page_of(client, run)
+    assert "No answer of this run waits" in page
+    assert "Applied" in page
+    assert "Rejected" in page
+
+
+def test_a_run_says_which_budget_is_too_small_before_and_after(client, model, job):
+    stock(20)
+    writer.save_usage_setting(USAGE, monthly_budget="0.07")
+    writer.set_monthly_cap("0.10")
+    run = bulk.create_run(job)
+    page = page_of(client, run)
+    assert f"Usage “{USAGE}”: What is left of its monthly budget covers about 7 of these 20" in page
+    assert "monthly cap covers about 10 of these 20" in page
+    assert go(run).run.reason.startswith(f"Usage “{USAGE}”: ")
+
+
+def test_a_run_that_waits_for_its_provider_says_so_until_it_answers(client, model, job):
+    stock(2)
+    run = bulk.create_run(job)
+    said = []
+
+    def watch():
+        page = client.get(f"/admin/aigateway/bulk/{run.pk}/progress/").text
+        if "tries again by itself" in page:
+            said.append(page)
+
+    model.reply = lambda item: None if said else refusal(429, **{"retry-after": "0.2"})
+    bulk.start(run)
+    bulk.work(run, watch=watch)
+    assert "Connection “Loopback”" in said[0]
+    assert (run.status, run.reason) == ("finished", "")
+
+
+def test_skipped_rows_are_listed_by_name_with_their_reason(client, model, job):
+    stock(52)
+    run_job(job)
+    run = bulk.create_run(job)
+    assert "Tea 0</th>" in page_of(client, run)
+    page = client.get(f"/admin/aigateway/bulk/{run.pk}/?skipped=2").text
+    assert "Tea 51</th>" in page
+    assert page.count("Another run has already answered it.") == 2
+
+
 def strict_policy(get_response):
     def middleware(request):
         response = get_response(request)
@@ -268,7 +368,11 @@ def test_from_the_action_to_a_finished_run_in_a_browser(live_server, page, clien
     expect(page.locator("#ai-answers")).to_contain_text("<p>Tea 0 is grassy and sweet.</p>")
     expect(progress).to_contain_text("Sample done")
 
-    page.get_by_role("button", name="Run 21 items").click()
+    button = page.get_by_role("button", name="Run 21 items")
+    pointer = button.bounding_box()
+    button.click()
+    stop = page.get_by_role("button", name="Stop").bounding_box()
+    assert stop["x"] > pointer["x"] + pointer["width"]
     arguments = page.locator("#ai-command").inner_text().split()[2:]
     console = threading.Thread(target=in_threads, args=[lambda: call_command(*arguments), 1])
     console.start()

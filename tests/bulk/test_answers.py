@@ -96,15 +96,15 @@ def test_an_edit_made_while_the_answer_waits_is_kept(model, job, approver):
     first, second = stock(2)
     run_job(job)
     Tea.objects.filter(pk=first.pk).update(description="Mine.")
-    Tea.objects.filter(pk=second.pk).update(name="Renamed")
+    Tea.objects.filter(pk=second.pk).update(tagline="Fresh")
 
     refused, applied = tools.approve_many(AiProposal.objects.order_by("target"), approver)
 
     assert (refused.done, applied.done) == (False, True)
     assert "changed since" in refused.message
-    assert list(Tea.objects.order_by("pk").values_list("name", "description")) == [
-        ("Tea 0", "Mine."),
-        ("Renamed", "<p>Tea 1 is fine.</p>"),
+    assert list(Tea.objects.order_by("pk").values_list("tagline", "description")) == [
+        ("", "Mine."),
+        ("Fresh", "<p>Tea 1 is fine.</p>"),
     ]
 
 

@@ -13,7 +13,8 @@ from aigateway import bulk
 from aigateway.bulk import store
 from aigateway.models import AiBulkRun, AiProposal, AiUsageLog
 from tests.bulk import child
-from tests.bulk.jobs import declare_job, go, stock
+from tests.bulk.jobs import declare_job, failures, go, stock
+from tests.bulk.models import Tea
 from tests.calls import in_threads
 from tests.ledger.test_processes import start
 from tests.storefront.servers import eventually
@@ -42,7 +43,7 @@ def midway(model, job):
         process.join()
 
 
-def test_after_a_kill_no_finished_item_is_paid_again_and_lost_calls_count(model, midway):
+def test_after_a_kill_no_row_is_bought_twice_without_a_decision(model, midway):
     run, process, released = midway
     process.kill()
     process.join()
@@ -52,13 +53,33 @@ def test_after_a_kill_no_finished_item_is_paid_again_and_lost_calls_count(model,
     with after_the_lease():
         assert bulk.progress(run).status == "Interrupted"
         now = go(run)
-        # The provider billed the four lost calls, so the ceiling of 30 cents covers 26 items.
-        assert (now.run.status, now.done, now.run.spent) == ("paused", 26, Decimal("0.30"))
-        assert model.asked.total() == 30
-        assert go(run, ceiling="0.34").done == AiProposal.objects.count() == 30
-    assert {item for item, times in model.asked.items() if times > 1} == {
-        f"Tea {number}" for number in range(10, 14)
-    }
+        # The provider billed the four lost calls, and they count against the ceiling.
+        assert (now.run.status, now.done, now.run.spent) == ("finished", 26, Decimal("0.30"))
+        assert set(model.asked.values()) == {1}
+        assert set(failures(now)) == {f"Tea {number}" for number in range(10, 14)}
+        assert all("may have been billed" in reason for reason in failures(now).values())
+
+        assert go(run, ceiling="0.34", retry_failed=True).done == AiProposal.objects.count() == 30
+    assert model.asked.total() == 34
+
+
+def test_an_answer_that_was_settled_outlives_a_kill(model, job):
+    teas = stock(4)
+    run = bulk.create_run(job)
+    bulk.start(run, concurrency=4)
+    process = start(child.die_before_queueing, run.pk, 4)
+    process.join(60)
+    assert (process.exitcode, AiProposal.objects.count()) == (-signal.SIGKILL, 0)
+    Tea.objects.filter(pk=teas[3].pk).update(name="Renamed")
+
+    with after_the_lease():
+        now = go(run)
+    assert (now.done, model.asked.total(), now.run.spent) == (3, 4, Decimal("0.04"))
+    assert failures(now) == {"Renamed": "It was changed after its answer was paid for."}
+    proposal = AiProposal.objects.get(target="Tea 0")
+    assert proposal.after == {"description": "<p>Tea 0 is fine.</p>"}
+    assert AiUsageLog.objects.get(pk=proposal.provenance["log_id"]).status == "succeeded"
+    assert not run.items.filter(receipt__isnull=False).exists()
 
 
 def test_lost_calls_count_even_once_the_log_is_pruned(model, midway, configure):
@@ -70,7 +91,7 @@ def test_lost_calls_count_even_once_the_log_is_pruned(model, midway, configure):
     configure(LOG_RETENTION_DAYS=1)
     AiUsageLog.objects.all().delete()
     with time_machine.travel(timezone.now() + timedelta(days=2)):
-        assert go(run).run.status == "paused"
+        assert go(run).run.spent >= Decimal("0.01") * model.asked.total()
     assert model.asked.total() <= 30
 
 

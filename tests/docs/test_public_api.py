@@ -28,8 +28,8 @@ PUBLIC = {
         ANALYSIS_TURNS AgentRun CHAT_TURNS RunCompleted RunEnding RunEvent ToolFinished ToolStarted
     """,
     "aigateway.bulk": """
-        BulkJob ItemError Progress Prompt create_run declare_bulk_job launch progress proposals_of
-        start stop work
+        BulkJob ItemError Progress Prompt create_run declare_bulk_job declare_translation_job
+        in_thread launch progress proposals_of start stop work work_on
     """,
     "aigateway.fields": "AiProvenanceField tie_mark",
     "aigateway.guardrails": "Guardrail Moderation Subject register_guardrail",
@@ -39,9 +39,9 @@ PUBLIC = {
         revoke_token risky_tokens token_offer
     """,
     "aigateway.models": """
-        AiAlert AiBulkRun AiConnection AiDailyTotal AiModel AiProposal AiShopSetting AiStoredPrompt
-        AiTierAssignment AiToken AiToolCallLog AiUsageLog AiUsageSetting ProposalStatus RunStatus
-        ToolChannel ToolStatus
+        AiAlert AiBulkRun AiConnection AiDailyTotal AiGlossaryTerm AiModel AiProposal AiShopSetting
+        AiStoredPrompt AiTierAssignment AiToken AiToolCallLog AiUsageLog AiUsageSetting
+        ProposalStatus RunStatus ToolChannel ToolStatus
     """,
     "aigateway.signals": "alert_raised call_settled",
     "aigateway.storefront": "ChatView Note Refusal ServerEvent aevent_stream event_stream",
@@ -83,6 +83,7 @@ PUBLIC = {
 # Public by their full path: the rest of their module is not.
 SINGLE_NAMES = {
     "aigateway.admin.bulk.bulk_action",
+    "aigateway.admin.bulk.suggest",
     "aigateway.agent.shop.ask",
     "aigateway.contrib.oscar.menu.AI_MENU",
 }

@@ -1,5 +1,10 @@
-"""What the page of one bulk run shows, and what its buttons do."""
+"""What the page of one bulk run shows, and what its buttons do.
 
+Nothing here knows of the admin's layout, so another back office can show a run with it.
+"""
+
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
 from typing import Any
 
 from django.core.paginator import Page, Paginator
@@ -12,13 +17,26 @@ from aigateway.admin.common import display
 from aigateway.admin.common.fields import AmountField
 from aigateway.admin.common.forms import SectionedForm
 from aigateway.admin.common.links import Links
-from aigateway.bulk import store
+from aigateway.bulk import estimates, notices, store
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.models import AiBulkItem, AiBulkRun, AiProposal, AiUsageLog, ItemStatus, RunStatus
+from aigateway.models import (
+    AiBulkItem,
+    AiBulkRun,
+    AiProposal,
+    AiUsageLog,
+    ItemStatus,
+    ProposalStatus,
+    RunStatus,
+)
 from aigateway.tools import FieldDiff, diff
 
 SAMPLE_SIZE = 3
-FAILURES_PER_PAGE = 50
+ITEMS_PER_PAGE = 50
+
+
+def stage_of(now: bulk.Progress) -> str:
+    """What the buttons on a page were offered for."""
+    return f"{now.run.status} {now.left} {now.failed}"
 
 
 class RunForm(SectionedForm):
@@ -30,6 +48,8 @@ class RunForm(SectionedForm):
     def __init__(self, data: QueryDict | None, run: AiBulkRun) -> None:
         super().__init__(data, initial={"ceiling": run.ceiling})
         self.run = run
+        # Why the button did nothing, for the page that comes next.
+        self.warning = ""
         self.set_unit(run.currency, "ceiling")
 
     def act(self) -> bool:
@@ -38,8 +58,9 @@ class RunForm(SectionedForm):
         if button == "stop":
             bulk.stop(self.run)
             return True
-        # A double click would pay for a second sample, and an old tab would cut a whole run short.
-        if button == "sample" and bulk.progress(self.run).working:
+        estimates.refresh(self.run, force=True)
+        self.warning = self.what_changed(bulk.progress(self.run))
+        if self.warning:
             return True
         if button not in ("sample", "start", "retry") or not self.is_valid():
             return False
@@ -53,8 +74,24 @@ class RunForm(SectionedForm):
         except InvalidAiArgumentError as error:
             self.add_error("ceiling", error.translated())
             return False
-        bulk.launch(self.run)
+        if self.run.is_active:
+            bulk.launch(self.run)
         return True
+
+    def what_changed(self, now: bulk.Progress) -> str:
+        """The button agrees to what its page showed, and that page may be an old one."""
+        if now.working or self.data.get("stage", stage_of(now)) != stage_of(now):
+            return gettext("The run has moved on since that page was shown, so nothing was done.")
+        try:
+            is_dearer = now.run.most_per_item > Decimal(self.data.get("most", "Infinity"))
+        except InvalidOperation:
+            is_dearer = True
+        if is_dearer:
+            return gettext(
+                "The estimate has risen since that page was shown, so nothing was started. "
+                "Here is the new one."
+            )
+        return ""
 
 
 class RunView:
@@ -69,6 +106,8 @@ class RunView:
         self.sample_size = min(SAMPLE_SIZE, now.left)
         self.to_retry = now.failed + now.left
         self.working = now.working
+        self.stage = stage_of(now)
+        self.most_per_item = f"{run.most_per_item:f}"
         # A stopped run's last calls may still be ending.
         self.changing = self.working or store.has_worker(run)
 
@@ -98,9 +137,28 @@ class RunView:
         latest = bulk.proposals_of(self.run)[:SAMPLE_SIZE]
         return [(proposal, diff(proposal)) for proposal in reversed(latest)]
 
-    def failures(self, number: Any) -> "Page[AiBulkItem]":
-        failed = store.items_of(self.run, ItemStatus.FAILED)
-        return Paginator(failed, FAILURES_PER_PAGE).get_page(number)
+    @cached_property
+    def waiting_answers(self) -> int:
+        return bulk.proposals_of(self.run).filter(status=ProposalStatus.PENDING).count()
+
+    @cached_property
+    def calls_in_flight(self) -> int:
+        return store.in_flight(self.run).count()
+
+    def items(self, status: ItemStatus, number: Any) -> "Page[AiBulkItem]":
+        page = Paginator(store.items_of(self.run, status), ITEMS_PER_PAGE).get_page(number)
+        page.object_list = store.with_names(self.job, page.object_list)
+        return page
+
+    def notices(self, links: Links) -> list[display.Notice]:
+        return [
+            display.Notice(
+                obstacle.text,
+                url=links.to_fix(obstacle.route, obstacle.reason),
+                action=gettext("Open the setting"),
+            )
+            for obstacle in notices.obstacles(self.job, self.progress)
+        ]
 
     def tools(self, links: Links) -> list[tuple[str, str]]:
         if not (self.progress.done or self.progress.failed or self.run.reason):

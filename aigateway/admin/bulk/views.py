@@ -13,16 +13,17 @@ from django.http import HttpRequest, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern
 from django.utils.functional import lazy
+from django.utils.translation import gettext, ngettext
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import ngettext
 
 from aigateway import bulk
 from aigateway.admin.bulk.run_page import RunForm, RunView
 from aigateway.admin.common import submissions
 from aigateway.admin.common.links import Links
 from aigateway.admin.screens import Page, require
+from aigateway.bulk import store
 from aigateway.exceptions import AiError
-from aigateway.models import AiBulkRun
+from aigateway.models import AiBulkRun, ItemStatus
 from aigateway.services import explainer
 from aigateway.tools import ToolContext
 from aigateway.values import validation
@@ -38,8 +39,11 @@ def run_url(site: admin.AdminSite, run: AiBulkRun) -> str:
     return Links.reverse(site, "aigateway_bulk_run", run.pk)
 
 
-def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase]:
-    """For a ModelAdmin's `actions`. It draws up a run of the selected rows, and spends nothing."""
+def bulk_action(job: bulk.BulkJob, *, overwrite: bool = False) -> Callable[..., HttpResponseBase]:
+    """For a ModelAdmin's `actions`. It draws up a run of the selected rows, and spends nothing.
+
+    With `overwrite`, a translation job also asks for the texts that are translated already.
+    """
     meta = validation.instance(bulk.BulkJob, job, "job").model._meta
 
     def action(
@@ -58,11 +62,12 @@ def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase]:
             )
         require(may_run(request, job))
         try:
-            run = bulk.create_run(job, selection, user=request.user)
+            run = bulk.create_run(job, selection, user=request.user, overwrite=overwrite)
         except AiError as error:
             model_admin.message_user(request, explainer.explain(error), messages.ERROR)
             return HttpResponseRedirect(request.get_full_path())
-        if left_out := selection.values("pk").distinct().count() - run.items.count():
+        rows_in_run = store.items_of(run).order_by().values("object_id").distinct().count()
+        if left_out := selection.values("pk").distinct().count() - rows_in_run:
             message = ngettext(
                 "%d selected item was left out, because this job does not apply to it.",
                 "%d selected items were left out, because this job does not apply to them.",
@@ -71,11 +76,17 @@ def bulk_action(job: bulk.BulkJob) -> Callable[..., HttpResponseBase]:
             model_admin.message_user(request, message % left_out, messages.WARNING)
         return HttpResponseRedirect(run_url(model_admin.admin_site, run))
 
-    action.__name__ = f"ai_bulk_{job.name}"
+    def describe() -> str:
+        title = str(job.title)
+        if overwrite:
+            title = gettext("%(job)s, replacing what is there") % {"job": title}
+        # The admin formats the description with %.
+        return title.replace("%", "%%")
+
+    action.__name__ = f"ai_bulk_{job.name}_overwrite" if overwrite else f"ai_bulk_{job.name}"
     # The admin can hide an action only for the permissions that it knows.
     needs_change = job.permission == f"{meta.app_label}.{get_permission_codename('change', meta)}"
-    # It also formats the description with %.
-    title = lazy(lambda: str(job.title).replace("%", "%%"), str)()
+    title = lazy(describe, str)()
     return admin.action(action, description=title, permissions=["change"] if needs_change else None)
 
 
@@ -107,6 +118,8 @@ class BulkRuns(Page):
         run = get_object_or_404(self.runs(request), pk=pk)
         form = RunForm(request.POST if request.method == "POST" else None, run)
         if form.is_bound and form.act():
+            if form.warning:
+                messages.warning(request, form.warning)
             return HttpResponseRedirect(run_url(self.admin_site, run))
         shown = RunView(run)
         return self.render(
@@ -116,7 +129,9 @@ class BulkRuns(Page):
             subtitle=str(run),
             shown=shown,
             form=form,
-            failures=shown.failures(request.GET.get("page")),
+            notices=shown.notices(self.links(request)),
+            failures=shown.items(ItemStatus.FAILED, request.GET.get("failed")),
+            skipped=shown.items(ItemStatus.SKIPPED, request.GET.get("skipped")),
             tools=shown.tools(self.links(request)),
         )
 

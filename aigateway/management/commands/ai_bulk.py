@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
 from aigateway import bulk
-from aigateway.bulk import store
+from aigateway.bulk import estimates, notices, store
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.management.reporting import ReportingCommand, add_locale, amount, one_line
 from aigateway.models import AiBulkRun, ItemStatus, RunStatus
@@ -37,12 +37,15 @@ class Command(ReportingCommand):
         add("--limit", type=int, metavar="N", help="Put only the first N items in a new run.")
         add("--concurrency", type=int, metavar="N", help="The most calls at once.")
         add("--retry-failed", action="store_true", help="With --resume: ask again for those.")
+        add("--overwrite", action="store_true", help="Also replace existing translations.")
         add("--noinput", "--no-input", action="store_false", dest="interactive", help="Do not ask.")
         add_locale(parser)
 
     def report(self, **options: Any) -> None:
         if options["limit"] is not None and not options["job"]:
             raise CommandError(_("--limit goes with the name of a job."))
+        if options["overwrite"] and not options["job"]:
+            raise CommandError(_("--overwrite goes with the name of a job."))
         if options["retry_failed"] and options["resume"] is None:
             raise CommandError(_("--retry-failed goes with --resume."))
         if options["sample"] is not None and options["sample"] < 1:
@@ -51,7 +54,9 @@ class Command(ReportingCommand):
             bulk.stop(run := find(options["stop"]))
             self.stdout.write(f"{run}: {run.get_status_display()}")
         elif options["resume"] is not None:
-            self.describe(run := find(options["resume"]))
+            run = find(options["resume"])
+            estimates.refresh(run, force=True)
+            self.describe(run)
             if not options["estimate"]:
                 start(run, options)
                 self.work(run, options)
@@ -61,7 +66,10 @@ class Command(ReportingCommand):
             self.list_jobs()
 
     def begin(self, options: dict[str, Any]) -> None:
-        run, agreed = bulk.create_run(options["job"], limit=options["limit"]), False
+        run = bulk.create_run(
+            options["job"], limit=options["limit"], overwrite=options["overwrite"]
+        )
+        agreed = False
         try:
             self.describe(run)
             if run.status == RunStatus.FINISHED:
@@ -77,11 +85,14 @@ class Command(ReportingCommand):
 
     def describe(self, run: AiBulkRun) -> None:
         now = bulk.progress(run)
-        self.stdout.write(one_line(bulk.get_job(run.job).title))
+        job = bulk.get_job(run.job)
+        self.stdout.write(one_line(job.title))
         self.stdout.write(_("Items to do: %(left)s. Skipped: %(skipped)s.") % vars(now))
         if now.left:
             figures = {"likely": about(now.likely, run), "most": about(now.most, run)}
             self.stdout.write(_("Likely cost: %(likely)s. At most: %(most)s.") % figures)
+        for obstacle in notices.obstacles(job, now):
+            self.stdout.write(one_line(obstacle.text))
 
     def work(self, run: AiBulkRun, options: dict[str, Any]) -> None:
         self.stdout.write(
@@ -122,8 +133,10 @@ class Command(ReportingCommand):
         self.stdout.write(
             _("Sent for approval: %(done)s. Failed: %(failed)s. Skipped: %(skipped)s.") % vars(now)
         )
-        for item in store.items_of(run, ItemStatus.FAILED)[:LISTED]:
-            self.stdout.write(one_line(f"  {item}: {item.reason}"))
+        for status in (ItemStatus.FAILED, ItemStatus.SKIPPED):
+            items = store.items_of(run, status)[:LISTED]
+            for item in store.with_names(bulk.get_job(run.job), items):
+                self.stdout.write(one_line(f"  {item}: {item.reason}"))
         if now.failed:
             self.stdout.write(_("To try them again: %s") % f"{command} --retry-failed")
         if not now.left:
@@ -166,6 +179,7 @@ class ProgressBar:
     def __init__(self, run: AiBulkRun, out: OutputWrapper) -> None:
         self.run, self.out = run, out
         self.drawn_at, self.tenth = 0.0, -1
+        self.reason = ""
 
     def is_due(self) -> bool:
         return time.monotonic() - self.drawn_at > self.SECONDS
@@ -174,6 +188,9 @@ class ProgressBar:
         now, self.drawn_at = bulk.progress(self.run), time.monotonic()
         bar = ("#" * (now.percent * self.WIDTH // 100)).ljust(self.WIDTH, "-")
         line = f"[{bar}] {now.percent:3}%  {now.ended}/{now.total}  {about(now.run.spent, now.run)}"
+        if now.working and now.run.reason not in ("", self.reason):
+            self.out.write("\n" + one_line(now.run.reason))
+        self.reason = now.run.reason
         if self.out.isatty():
             self.out.write(f"\r{line}\x1b[K", ending="\n" if last else "")
         elif last or now.percent // 10 > self.tenth:

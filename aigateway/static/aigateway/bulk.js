@@ -1,6 +1,7 @@
 // Keeps a run's progress up to date, and loads the page again when the run changes state.
 
 const POLL_MILLISECONDS = 1000;
+const DOUBLE_CLICK_MILLISECONDS = 800;
 
 async function poll() {
   const shown = document.getElementById("ai-progress");
@@ -21,3 +22,10 @@ async function poll() {
 }
 
 setTimeout(poll, POLL_MILLISECONDS);
+
+// On a small or scrolled page, Stop may still come up where Run was.
+const stop = document.querySelector(".ai-stop button");
+if (stop) {
+  stop.disabled = true;
+  setTimeout(() => (stop.disabled = false), DOUBLE_CLICK_MILLISECONDS);
+}

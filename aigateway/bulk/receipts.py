@@ -1,0 +1,63 @@
+"""What is written down around an item's call, so that a killed worker buys no row twice.
+
+The item is marked as sent before its request leaves, and its answer is saved before the call is
+settled. The next worker can then tell what was never asked, what is paid for and still there, and
+what may have been billed.
+"""
+
+import hashlib
+import json
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext_noop
+
+from aigateway.bulk import store
+from aigateway.bulk.answers import ItemError
+from aigateway.ledger import database
+from aigateway.models import AiBulkItem, ItemStatus
+from aigateway.tools.approvals.sources import Source
+from aigateway.values import AiProvenance, AiResponse
+
+
+def fingerprint(source: Source, before: dict[str, Any]) -> str:
+    """Of what was asked, and of what the answer would replace."""
+    question = json.dumps([source.digest, before], sort_keys=True)
+    return hashlib.sha256(question.encode()).hexdigest()
+
+
+def note_sent(item: AiBulkItem) -> None:
+    write(item, status=ItemStatus.SENT, label=item.label)
+
+
+def save(item: AiBulkItem, asked: str, response: AiResponse) -> None:
+    receipt = {
+        "asked": asked,
+        # Escaped, since PostgreSQL refuses a NUL even inside JSON.
+        "text": json.dumps(response.text),
+        "has_data": response.data is not None,
+        "log_id": str(response.log_id),
+        "provenance": response.provenance and response.provenance.to_dict(),
+    }
+    write(item, receipt=receipt)
+
+
+@database.retried
+def write(item: AiBulkItem, **values: Any) -> None:
+    with store.in_turn():
+        store.all_items().filter(pk=item.pk, status__in=store.IN_HAND).update(**values)
+
+
+def read(receipt: dict[str, Any], asked: str) -> AiResponse:
+    """The saved answer. Its cost is in the log and in the run's total already."""
+    if receipt["asked"] != asked:
+        raise ItemError(gettext_noop("It was changed after its answer was paid for."))
+    text = json.loads(receipt["text"])
+    return AiResponse(
+        text=text,
+        data=json.loads(text) if receipt["has_data"] else None,
+        cost=Decimal(0),
+        log_id=UUID(receipt["log_id"]),
+        provenance=AiProvenance.from_stored(receipt["provenance"]),
+    )

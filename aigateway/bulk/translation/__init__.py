@@ -1,0 +1,1 @@
+"""Bulk jobs that keep a django-modeltranslation or django-parler model translated."""

@@ -1,0 +1,74 @@
+"""Finds the glossary's terms in a text, and tells whether a translation has kept to them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from html import unescape
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from aigateway.bulk.translation.fixed_parts import words_of
+from aigateway.models import AiGlossaryTerm, database_alias
+from aigateway.values.fingerprints import WORD
+
+Words = tuple[str, ...]
+
+
+class Term(NamedTuple):
+    term: str
+    translation: str
+
+
+def all_terms() -> QuerySet[AiGlossaryTerm]:
+    return AiGlossaryTerm.objects.using(database_alias()).all()
+
+
+def words_in(text: str) -> Words:
+    """Case, punctuation, markup and the way that accents are encoded make no difference."""
+    plain = unicodedata.normalize("NFKC", unescape(words_of(text)))
+    return tuple(WORD.findall(plain.casefold()))
+
+
+class Glossary:
+    """The terms for one language. A look-up takes the same time however many there are."""
+
+    def __init__(self, language: str) -> None:
+        self.terms: dict[Words, Term] = {}
+        # A term for this language comes last, and so replaces one for all languages.
+        rows = all_terms().filter(language__in=["", language]).order_by("language")
+        for term, translation in rows.values_list("term", "translation"):
+            self.terms[words_in(term)] = Term(term, translation or term)
+        self.lengths = sorted({len(words) for words in self.terms if words}, reverse=True)
+
+    def terms_in(self, texts: Iterable[str]) -> list[Term]:
+        """The longest term wins: "green tea" is not also "tea"."""
+        found: dict[Term, None] = {}
+        for text in texts if self.terms else ():
+            words = words_in(text)
+            at = 0
+            while at < len(words):
+                term, length = self.term_at(words, at)
+                if term:
+                    found[term] = None
+                at += length
+        return list(found)
+
+    def term_at(self, words: Words, at: int) -> tuple[Term | None, int]:
+        for length in self.lengths:
+            candidate = words[at : at + length]
+            singular = (*candidate[:-1], candidate[-1].removesuffix("s"))
+            if term := self.terms.get(candidate) or self.terms.get(singular):
+                return term, length
+        return None, 1
+
+    def broken(self, source: str, answer: str) -> list[Term]:
+        """The source's terms whose translation is not in the answer."""
+        terms = self.terms_in([source])
+        text = " " + " ".join(words_in(answer)) + " " if terms else ""
+        return [term for term in terms if not re.search(pattern_for(term.translation), text)]
+
+
+def pattern_for(translation: str) -> str:
+    """Each word may have a short ending, as in a plural or a declension."""
+    return "".join(rf" {re.escape(word)}\w{{0,2}}" for word in words_in(translation)) + " "

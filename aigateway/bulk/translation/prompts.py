@@ -1,0 +1,53 @@
+"""What a model is told, to translate a row's texts into one language."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from django.db.models import Field, Model
+
+from aigateway.bulk.translation.languages import english_name
+from aigateway.values import AiOutputSchema, AiRequest, UntrustedContent, UntrustedSource
+
+if TYPE_CHECKING:
+    from aigateway.bulk.translation.job import TranslationJob
+
+RULES = (
+    "You translate the texts of an online shop. Translate each text in full, add nothing, and put "
+    "it in the property that its reference names. Copy every HTML tag with its attributes, every "
+    "link, e-mail address and placeholder, such as {name} or %(count)s, exactly as it is."
+)
+
+
+def request_for(job: TranslationJob, row: Model, sources: Mapping[str, str]) -> AiRequest:
+    text = f"Translate from {english_name(job.source_language)} into {english_name(job.language)}."
+    if terms := job.glossary.terms_in(sources.values()):
+        text += f"\nKeep to this glossary: {json.dumps(dict(terms), ensure_ascii=False)}"
+    own_rules = job.system_for(row)
+    return AiRequest(
+        job.usage,
+        text,
+        system=f"{RULES}\n\n{own_rules}" if own_rules else RULES,
+        # A catalogue's texts often come from suppliers.
+        untrusted_contents=[
+            UntrustedContent(UntrustedSource.DOCUMENT, source, reference=key)
+            for key, source in sources.items()
+        ],
+        output_schema=schema_for({key: job.fields[key] for key in sources}),
+    )
+
+
+def schema_for(fields: Mapping[str, Field[Any, Any]]) -> AiOutputSchema:
+    properties = {key: {"type": "string"} for key in fields}
+    for key, field in fields.items():
+        if field.max_length:
+            properties[key]["description"] = f"At most {field.max_length} characters."
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+    return AiOutputSchema("translation", schema)
