@@ -1,9 +1,22 @@
 """The connection and model forms, for providers that need more than a key."""
 
+import re
+
 from django.urls import reverse
 
 from aigateway.calls import keys
 from aigateway.models import AiConnection, AiModel
+from aigateway.services import writer
+
+
+def test_a_model_that_leaves_the_union_says_so_on_a_european_connection(admin_client):
+    writer.save_connection(
+        code="aws", title="AWS", provider="bedrock", api_key="key", details={"region": "eu-west-3"}
+    )
+    page = admin_client.get(reverse("admin:aigateway_aitierassignment_changelist")).text
+    labels = set(re.findall(r">(\w+)\.anthropic\.claude-sonnet-4-6([^<]*)</option>", page))
+    outside = {area: "Outside the European Union" in rest for area, rest in labels}
+    assert outside == {"eu": False, "global": True, "us": True}
 
 
 def test_a_merchant_connects_azure_and_names_a_deployment(page, live_server, admin_client, server):

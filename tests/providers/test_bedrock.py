@@ -101,6 +101,25 @@ def test_a_request_with_everything_is_valid_for_botocore(bedrock, name):
     assert ("cachePoint" in body["system"][-1]) == (name == CLAUDE)
 
 
+def test_a_model_that_refuses_a_schema_is_asked_again_in_words(bedrock, server):
+    asker = bedrock("acme.new-model")
+    server.sends_json({"message": "This model doesn't support the outputConfig field."}, status=400)
+    body = sent(asker, '{"tea": "sencha"}', output_schema=AiOutputSchema("tea", TEA))
+    assert ["outputConfig" in each for each in (server.requests[0].json, body)] == [True, False]
+
+
+def test_an_exception_before_any_output_goes_to_the_fallback_for_free(route, server, usage):
+    spare = route(capabilities=EVERYTHING)
+    main = route("bedrock", tier="standard", name=CLAUDE, capabilities=EVERYTHING)
+    fallback = {"fallback_connection": spare.connection, "fallback_model": spare.model}
+    writer.assign_tier("fast", main.connection, main.model, **fallback)
+    for _ in range(2):
+        server.sends(frame("serviceUnavailableException", {"message": "Later."}, "exception"))
+    *_, completed = gateway.stream(AiRequest(usage, "Which tea?"))
+    assert completed.response.text == "Green tea."
+    assert AiUsageLog.objects.get(provider="bedrock").cost == 0
+
+
 def test_too_many_documents_are_refused_before_anything_is_sent(bedrock, server):
     with pytest.raises(InvalidAiArgumentError, match="at most 5 documents"):
         sent(bedrock(), messages=[AiMessage.user("Sum up.", documents=[pdf()] * 6)])

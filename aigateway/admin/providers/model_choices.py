@@ -96,6 +96,10 @@ class Offers:
             parts.append(_("%(amount)s per 1,000 calls") % {"amount": amount})
         else:
             parts.append(_("no price") if cost is None else _("free"))
+        target = self.targets[key]
+        if not target.place.in_european_union and target.connection.in_european_union:
+            # The heading of its group says the opposite.
+            parts.append(str(target.place.jurisdiction.label))
         if end := retirement_notices.in_brief(model):
             parts.append(end)
         return " · ".join(parts)

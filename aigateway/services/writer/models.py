@@ -91,11 +91,8 @@ def write_deployment(row: AiModel, values: Mapping[str, Any]) -> AiModel:
     provider = values.get("provider") or row.provider or (connection.provider if connection else "")
     if not provider:
         raise inputs.missing("provider")
+    require_deployments(provider)
     names = shipped_models.names_at(provider)
-    if not registry.describe(provider).has_deployments:
-        raise refusal(
-            "base_model", gettext_noop("This provider has no deployments. Leave it empty.")
-        )
     if values["base_model"] not in names:
         raise refusal(
             "base_model", gettext_noop("Choose one of: %(choices)s."), choices=", ".join(names)
@@ -107,6 +104,13 @@ def write_deployment(row: AiModel, values: Mapping[str, Any]) -> AiModel:
     own = own | pricing | {"currency"} if own & pricing else own - {"currency"}
     taken = {name: value for name, value in facts.items() if name not in own}
     return write(row, {**values, **taken}, AiModel.Origin.EDITED if own else AiModel.Origin.SHIPPED)
+
+
+def require_deployments(provider: str) -> None:
+    if not registry.describe(provider).has_deployments:
+        raise refusal(
+            "base_model", gettext_noop("This provider has no deployments. Leave it empty.")
+        )
 
 
 def restore_model(model: AiModel) -> AiModel:
@@ -128,6 +132,8 @@ def write(row: AiModel, values: Mapping[str, Any], origin: AiModel.Origin) -> Ai
     if connection and not row.provider:
         row.provider = connection.provider
     inputs.require(row, "provider", "name")
+    if row.base_model:
+        require_deployments(row.provider)
     currencies.parse_currency(row.currency, stored=[before.currency])
     moved = rows.changed(before, row, "provider", "connection_id")
     rows.refuse_move_in_use(row, [field.removesuffix("_id") for field in moved])
