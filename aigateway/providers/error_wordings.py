@@ -13,6 +13,11 @@ SPENT_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
     r"|usage_limit_exceeded|billing_"
 )
+# Google has no such code. It says these under the status of a rate limit or of a wrong key.
+SPENT_QUOTA_WORDING = re.compile(
+    r"prepayment credits are depleted|exceeded its (monthly )?spending cap"
+    r"|requires billing to be enabled"
+)
 # A content filter, as an error's code or as a finish reason.
 FILTER_CODE = re.compile(
     r"content[_ -]?(filter|policy)|policy_?violation|bio_policy|prohibited_content|safety\b"

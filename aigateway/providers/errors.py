@@ -256,6 +256,8 @@ def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
         return ProviderFailure.TIMEOUT
     if error_wordings.SPENT_QUOTA.search(codes):
         return ProviderFailure.QUOTA_SPENT
+    if error_wordings.SPENT_QUOTA_WORDING.search(message):
+        return ProviderFailure.QUOTA_SPENT
     if error_wordings.TOOL_CALL_SLIP.search(f"{codes} {message}"):
         return ProviderFailure.MALFORMED_TOOL_CALL
     if status != 429 and is_filtered(error, codes, message):

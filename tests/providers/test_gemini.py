@@ -126,12 +126,20 @@ def test_a_stream_keeps_its_answer_once_finished_and_fails_before(ask):
     assert failure_of(asker.stream, *deltas("gemini", "Te")).reason == "answer_cut"
 
 
-def test_a_wrong_key_is_told_from_a_wrong_request(ask, server):
+@pytest.mark.parametrize(
+    ("status", "message", "reason"),
+    [
+        (400, "API key not valid. Please pass a valid API key.", "key_rejected"),
+        (429, "Your prepayment credits are depleted.", "quota_spent"),
+        (429, "Your project has exceeded its monthly spending cap.", "quota_spent"),
+        (403, "This API method requires billing to be enabled.", "quota_spent"),
+    ],
+)
+def test_googles_words_say_what_its_status_does_not(ask, server, status, message, reason):
     asker = ask("gemini")
-    message = "API key not valid. Please pass a valid API key."
-    server.fails(400, {"code": 400, "message": message, "status": "INVALID_ARGUMENT"})
+    server.fails(status, {"code": status, "message": message})
 
-    assert failure_of(gateway.complete, asker.request()).reason == "key_rejected"
+    assert failure_of(gateway.complete, asker.request()).reason == reason
     assert AiUsageLog.objects.get().cost == 0
 
 
