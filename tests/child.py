@@ -1,5 +1,7 @@
 """What other processes do in the tests. Importing it must not need Django to be set up."""
 
+import multiprocessing
+
 import django
 from django.conf import settings
 
@@ -11,7 +13,13 @@ def run(database, function, *args):
     django.setup()
     from aigateway import declare_usage
 
-    declare_usage(USAGE, purpose="Writes about tea.", audience="system", tier="fast")
+    declare_usage(
+        USAGE,
+        purpose="Writes about tea.",
+        audience="system",
+        tier="fast",
+        capabilities=["streaming"],
+    )
     function(*args)
 
 
@@ -32,3 +40,19 @@ def switch_off():
     from aigateway.services import writer
 
     writer.set_enabled(False)
+
+
+def leave_a_stream(has_left):
+    from aigateway import AiRequest
+    from aigateway.services import gateway
+
+    with gateway.stream(AiRequest(USAGE, "Which tea?")) as events:
+        next(events)
+    has_left.release()
+
+
+def leave_a_stream_in_a_fork_and_here(has_left):
+    worker = multiprocessing.get_context("fork").Process(target=leave_a_stream, args=[has_left])
+    worker.start()
+    worker.join()
+    leave_a_stream(has_left)

@@ -15,7 +15,7 @@ from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, writer
 from tests import child
 from tests.calls import ask, attempt, counted, only_row
-from tests.loopback import chat_deltas
+from tests.loopback import chat_deltas, chat_ending
 
 pytestmark = pytest.mark.django_db(transaction=True)
 SPAWN = multiprocessing.get_context("spawn")
@@ -119,3 +119,17 @@ def test_a_forked_process_shares_no_connection_with_its_parent(provider, usage):
     call_in_every_way()
     forked.join(60)
     assert (forked.exitcode, AiUsageLog.objects.filter(status="succeeded").count()) == (0, 30)
+
+
+def test_a_process_that_exits_first_reads_its_left_stream_to_the_end(server, route, usage):
+    route("mistral")
+    has_left = SPAWN.Semaphore(0)
+    for _ in range(2):
+        # The counts come only once the reader has left, and is on its way out.
+        wait = [lambda: has_left.acquire(timeout=60), 0.2]
+        server.sends(*chat_deltas("Green"), *wait, *chat_ending(tokens=(10, 20)))
+
+    start(child.leave_a_stream_in_a_fork_and_here, has_left).join()
+
+    rows = AiUsageLog.objects.values_list("status", "output_tokens", "estimated")
+    assert list(rows) == [("aborted", 20, False)] * 2
