@@ -24,10 +24,15 @@ MAX_NAME_CHARACTERS = 100
 USE_NOTED_EVERY = timedelta(minutes=1)
 
 
+def table(model: type[T]) -> QuerySet[T]:
+    return QuerySet(model, using=database_alias())
+
+
 def rows(model: type[T]) -> QuerySet[T]:
     """The tokens or the keys, and never both: neither may pass for the other."""
-    table = QuerySet(model, using=database_alias())
-    return table.exclude(usage_id="") if issubclass(model, AiKey) else table.filter(usage_id="")
+    if issubclass(model, AiKey):
+        return table(model).exclude(usage_id="")
+    return table(model).filter(usage_id="")
 
 
 def valid_rows(model: type[T]) -> QuerySet[T]:
@@ -66,11 +71,17 @@ def secret_in(request: HttpRequest) -> str | None:
 @sensitive_variables()
 def find(model: type[T], secret: str) -> T | None:
     """The row with this secret, valid or not."""
-    return rows(model).filter(digest=digest(secret.strip())).first()
+    # Every request does this, and the ORM would take longer to write the query than it runs.
+    query = f"SELECT * FROM {AiToken._meta.db_table} WHERE digest = %s"
+    found: list[T] = list(table(model).raw(query, [digest(secret.strip())]))
+    for row in found:
+        if bool(row.usage_id) == issubclass(model, AiKey):
+            return row
+    return None
 
 
 def revoke(token: AiToken) -> None:
-    row = AiToken.objects.using(database_alias()).filter(pk=token.pk)
+    row = table(AiToken).filter(pk=token.pk)
     row.filter(revoked_at=None).update(revoked_at=timezone.now())
     token.refresh_from_db(database_alias(), fields=["revoked_at"])
 
@@ -78,4 +89,4 @@ def revoke(token: AiToken) -> None:
 def note_use(token: AiToken) -> None:
     now = timezone.now()
     if token.last_used_at is None or now - token.last_used_at > USE_NOTED_EVERY:
-        AiToken.objects.using(database_alias()).filter(pk=token.pk).update(last_used_at=now)
+        table(AiToken).filter(pk=token.pk).update(last_used_at=now)

@@ -7,6 +7,7 @@ the first. LITELLM names its program, which lives in an environment of its own.
 import argparse
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -66,11 +67,17 @@ class Endpoint:
                 time.sleep(0.2)
 
     def megabytes(self):
-        """Resident, with gunicorn's master process."""
+        """The worker's resident memory, and what gunicorn's master does not share with it."""
         pid = self.process.pid
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        pages = (Path(f"/proc/{each}/statm").read_text().split()[1] for each in [pid, *children])
-        return sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE") / 2**20
+        if not children:
+            return memory_of(pid, "Rss")
+        return memory_of(pid, "Private_\\w+") + sum(memory_of(each, "Rss") for each in children)
+
+
+def memory_of(pid, kind):
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return sum(map(int, re.findall(rf"^{kind}: +(\d+) kB", text, re.MULTILINE))) / 1024
 
 
 @contextmanager
@@ -148,7 +155,9 @@ def main():
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         proxies = {LITELLM: stack.enter_context(litellm(upstream.url, folder))}
         for name, arguments in SERVERS.items():
-            server = serving([sys.executable, "-m", name], arguments, "/ai/v1", key)
+            server = serving(
+                [sys.executable, "-m", name, "--log-level", "warning"], arguments, "/ai/v1", key
+            )
             proxies[name] = stack.enter_context(server)
         for each in proxies.values():
             each.wait_until_up()

@@ -30,6 +30,8 @@ def test_the_ledger_stays_exact_through_faults_kills_and_an_outage():
     assert report["endings"]["answered"] > 130
     assert report["ways"]["roll_back"]
     assert report["ways"]["outside_cost"]
+    assert report["ways"]["api_chat"]
+    assert report["ways"]["api_stream"]
     assert report["forked workers"]
     assert report["refusals"]["budget"]
 

@@ -17,7 +17,10 @@ class OverLimit(Exception):
 
 
 class Reservation:
-    """One request against each rate limit, and `hold` against each budget."""
+    """One request against each rate limit, and `hold` against each budget.
+
+    `requests` gives another number than one, by counter.
+    """
 
     def __init__(
         self,
@@ -25,6 +28,7 @@ class Reservation:
         budgets: Sequence[Budget] = (),
         hold: int = 0,
         currency: str = "",
+        requests: Counts | None = None,
     ) -> None:
         self.rate_limits = rate_limits
         self.budgets = budgets
@@ -34,7 +38,10 @@ class Reservation:
             for budget in budgets
             for name, amount in budget.increments(hold, currency).items()
         }
-        self.changes = {limit.counter: Change(1, 0, limit.expires) for limit in rate_limits}
+        self.changes = {
+            limit.counter: Change(requests[limit.counter] if requests else 1, 0, limit.expires)
+            for limit in rate_limits
+        }
         self.changes |= self.spending
 
     def check(self, rows: Rows) -> None:

@@ -1,6 +1,7 @@
 """The MCP endpoint: one JSON-RPC message per POST, answered in plain JSON."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 
 from django.contrib.auth.decorators import login_not_required
@@ -13,12 +14,13 @@ from django.views.decorators.debug import sensitive_variables
 from aigateway import bearer_tokens
 from aigateway.conf import options
 from aigateway.decorators import never_atomic
-from aigateway.ledger import database, transactions, upkeep
-from aigateway.ledger.limits import rate_limits, seconds_until
+from aigateway.ledger import database, upkeep
+from aigateway.ledger.limits import RateLimit, rate_limits, seconds_until
 from aigateway.ledger.reservations import OverLimit
+from aigateway.ledger.tallies import Tally, tally_of
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
-from aigateway.models import AiShopSetting, AiToken
+from aigateway.models import AiShopSetting
 from aigateway.tools import ToolContext
 from aigateway.tools.context import active_user
 
@@ -42,6 +44,8 @@ def endpoint(request: HttpRequest) -> HttpResponse:
         message = messages.read(data, request.headers)
         if message.id is None:
             return HttpResponse(status=202)
+        if message.method == "tools/call":
+            apply_limits(context, Tally.flush)
         return reply(id, result=methods.respond(message, context))
     except RpcError as error:
         return reply(id, error.status, error.headers, error=error.error)
@@ -67,7 +71,8 @@ def admit(request: HttpRequest) -> ToolContext:
         raise refusal("Only POST is accepted.", 405, headers={"Allow": "POST"})
     context = authenticate(request)
     assert context.token
-    database.run(partial(count, context.token))
+    apply_limits(context, Tally.count)
+    database.run(partial(database.retried(bearer_tokens.note_use), context.token))
     upkeep.tick()
     # Whatever cookie came along, tools that look at the request find the token's owner.
     request.user = context.user
@@ -93,15 +98,17 @@ def authenticate(request: HttpRequest) -> ToolContext:
     raise refusal("The token is unknown, expired or revoked.", 401, headers=challenge)
 
 
-def count(token: AiToken) -> None:
+def apply_limits(context: ToolContext, step: Callable[[Tally, list[RateLimit]], None]) -> None:
+    assert context.token
+    sender = context.token.pk.hex
     most = options().MCP_REQUESTS_PER_MINUTE, options().MCP_REQUESTS_PER_DAY
+    limits = rate_limits(timezone.now(), "mcp", [sender], *most)
     try:
-        transactions.count(rate_limits(timezone.now(), "mcp", [token.pk.hex], *most))
+        database.run(partial(step, tally_of(sender), limits))
     except OverLimit as over:
         wait = seconds_until(over.limit.expires)
         message = f"This token has sent too many requests. Try again in {wait} s."
         raise refusal(message, 429, headers={"Retry-After": str(wait)}) from None
-    database.retried(bearer_tokens.note_use)(token)
 
 
 def read_body(request: HttpRequest) -> bytes:

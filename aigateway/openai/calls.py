@@ -60,7 +60,8 @@ class ClientCall(Call):
         if any(map(reasoning.secret_of, request.messages)):
             with database.outage_as_ai_error():
                 restore = partial(reasoning.restore, request.usage_id, request.messages)
-                self.request = replace(request, messages=await self.runtime.ledger(restore))
+                messages = await self.runtime.ledger(restore)
+            self.request = replace(request, messages=tuple(messages))
 
     async def for_client(self, response: AiResponse) -> AiResponse:
         if self.question.one_tool_call and len(response.tool_calls) > 1:

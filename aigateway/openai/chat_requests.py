@@ -1,5 +1,7 @@
 """Reads a request to /chat/completions."""
 
+from typing import Any
+
 from aigateway.openai import parameters, questions
 from aigateway.openai.conversation import Conversation
 from aigateway.openai.errors import invalid, unsupported
@@ -53,7 +55,7 @@ def add(conversation: Conversation, message: Fields) -> None:
             conversation.add_tool_call(call.need("id", str), function_of(call))
 
 
-def stop_sequences(value: object) -> tuple[str, ...]:
+def stop_sequences(value: Any) -> tuple[str, ...]:
     if not value:
         return ()
     given = value if isinstance(value, list) else [value]

@@ -11,6 +11,8 @@ from aigateway.values.tools import read_arguments
 # Each file is opened as it is read, so this comes before the gateway's own, lower limits.
 MAX_FILES = 100
 MAX_TOOL_CALLS = 128
+# Texts, files and tool calls, in all of a request's messages.
+MAX_PIECES = 10_000
 INLINE = "Send the file itself, as a data: URL in base64. The gateway fetches and stores none."
 
 
@@ -30,6 +32,7 @@ class Conversation:
         self.instructions: list[str] = []
         self.messages: list[AiMessage] = []
         self.files = 0
+        self.pieces = 0
 
     @property
     def system(self) -> str | None:
@@ -52,6 +55,7 @@ class Conversation:
             raise invalid(message.param("role"), "is not a role that the gateway knows.")
 
     def add_tool_call(self, call_id: str, function: Fields) -> None:
+        self.count_piece(function)
         arguments = read_arguments(function.get("arguments", str) or "")
         with naming(function.path):
             call = AiToolCall(call_id, function.need("name", str), arguments)
@@ -62,21 +66,28 @@ class Conversation:
     def add_tool_result(self, call_id: str, result: Fields, name: str) -> None:
         self.messages.append(AiMessage.tool_result(call_id, self.content(result, name).text))
 
+    def count_piece(self, piece: Fields) -> None:
+        self.pieces += 1
+        if self.pieces > MAX_PIECES:
+            raise invalid(piece.path, f"is past the {MAX_PIECES} parts and calls of one request.")
+
     def add_to_answer(self, text: str, *calls: AiToolCall) -> None:
-        """One turn of the model may come back as several items."""
+        """A turn's text and its calls may come back as several items, in either order."""
         if not (text or calls):
             return
-        if not self.messages or self.messages[-1].role != AiRole.ASSISTANT:
-            self.messages.append(AiMessage.assistant(""))
-        turn = self.messages[-1]
-        joined = "\n".join(filter(None, [turn.text, text]))
-        self.messages[-1] = replace(turn, text=joined, tool_calls=(*turn.tool_calls, *calls))
+        turn = self.messages[-1] if self.messages else None
+        if turn is None or turn.role != AiRole.ASSISTANT or (text and turn.text):
+            self.messages.append(AiMessage.assistant(text, tool_calls=calls))
+            return
+        calls = (*turn.tool_calls, *calls)
+        self.messages[-1] = replace(turn, text=turn.text or text, tool_calls=calls)
 
     def content(self, owner: Fields, name: str, *, takes_files: bool = False) -> Content:
         if isinstance(owner.raw(name), str):
             return Content([owner.need(name, str)])
         content = Content()
         for part in owner.children(name):
+            self.count_piece(part)
             kind = part.need("type", str)
             if kind in ("text", "input_text", "output_text"):
                 content.texts.append(part.need("text", str))

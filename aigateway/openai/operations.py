@@ -23,6 +23,7 @@ from aigateway.openai.fields import Fields
 from aigateway.openai.questions import Question
 from aigateway.openai.responses_answers import ResponsesAnswer
 from aigateway.values import AiActor, AiActorType, AiAudience, AiUsage
+from aigateway.values.validation import CORRELATION_ID
 
 # What kind of person a client means by `user`.
 ACTOR_TYPES = {
@@ -40,6 +41,13 @@ class Caller:
     usage: AiUsage
     actor: AiActor | None = None
     http_request: HttpRequest | None = None
+    # The header by which OpenAI's clients name a request.
+    client_request_id: str = ""
+
+    @property
+    def correlation_id(self) -> str | None:
+        found = CORRELATION_ID.fullmatch(self.client_request_id)
+        return found[0] if found else None
 
     def actor_in(self, body: Fields) -> AiActor | None:
         for name in ("safety_identifier", "user"):
@@ -79,7 +87,8 @@ class Completion(Operation):
     def __init__(
         self, caller: Caller, body: Fields, question: Question, writer: ChatAnswer | ResponsesAnswer
     ) -> None:
-        request = replace(question.request, actor=caller.actor_in(body))
+        actor = caller.actor_in(body)
+        request = replace(question.request, actor=actor, correlation_id=caller.correlation_id)
         self.question = replace(question, request=request)
         self.http_request = caller.http_request
         self.writer = writer
@@ -111,12 +120,13 @@ class Completion(Operation):
 class Embeddings(Operation):
     def __init__(self, caller: Caller, body: Fields) -> None:
         self.usage = caller.usage
+        self.correlation_id = caller.correlation_id
         self.actor = caller.actor_in(body)
         self.asked = embeddings.read(body)
 
     async def whole(self, runtime: Runtime) -> Reply:
         embedding = Embedding(runtime, self.usage, self.asked.texts, self.asked.dimensions)
-        result = await embedding.run(self.actor, None)
+        result = await embedding.run(self.actor, self.correlation_id)
         return Reply.of(embeddings.answer(self.asked, result), result.log_id)
 
 

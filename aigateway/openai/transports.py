@@ -17,7 +17,11 @@ BASE_URL = "http://aigateway.invalid/v1"
 
 def operation_of(usage_id: str, request: httpx.Request) -> Operation:
     # Read for each request, so that one client can serve every visitor.
-    caller = Caller(get_usage(usage_id), http_request=current_request.get())
+    caller = Caller(
+        get_usage(usage_id),
+        http_request=current_request.get(),
+        client_request_id=request.headers.get("X-Client-Request-Id", ""),
+    )
     path = request.url.path.removeprefix("/v1")
     return operations.read(caller, request.method, path, lambda: request.content)
 

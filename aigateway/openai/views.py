@@ -77,7 +77,11 @@ def authenticate(request: HttpRequest) -> Caller:
     if key is None:
         message = "The key is missing, unknown, expired or revoked. Send it as a bearer token."
         raise ApiError(message, 401, "invalid_api_key")
-    return Caller(get_usage(key.usage_id), AiActor.system(f"key:{key.pk}"))
+    return Caller(
+        get_usage(key.usage_id),
+        actor=AiActor.system(f"key:{key.pk}"),
+        client_request_id=request.META.get("HTTP_X_CLIENT_REQUEST_ID", ""),
+    )
 
 
 @sensitive_variables()

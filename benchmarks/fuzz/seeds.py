@@ -3,6 +3,7 @@
 import json
 
 from aigateway.mcp.messages import META, STATELESS_VERSIONS
+from benchmarks.fuzz import openai_api
 from benchmarks.fuzz.targets import READERS
 from tests.loopback import chat_answer, chat_ending, sse
 from tests.providers import bodies, converse_bodies
@@ -171,6 +172,7 @@ def seeds_for(target):
         "others": others(),
         "text_calls": text_calls(),
         "mcp": mcp(),
+        **openai_api.SEEDS,
         "provenance": [MARK],
     }[target]
     return [as_bytes(seed) for seed in found]

@@ -14,6 +14,7 @@ from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
 from aigateway.providers.registry import adapter_for
 from aigateway.templatetags import markup
 from aigateway.values import AiMessage, AiProvenance, AiProvider, AiRole, AiTokenUsage
+from benchmarks.fuzz import openai_api
 from tests.providers import converse_bodies
 
 
@@ -202,5 +203,6 @@ TARGETS = {
     "errors": error_body,
     "text_calls": text_call,
     "mcp": mcp_message,
+    **{name: partial(openai_api.request, path) for name, path in openai_api.PATHS.items()},
     "provenance": provenance,
 }

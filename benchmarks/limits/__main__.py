@@ -19,7 +19,7 @@ MEMORY_CAP = 1024 * MB
 # Each is a module with `cases(shop)`. The last one waits for a minute and a half.
 PARTS = [
     *("requests", "answers", "settings", "tools", "approvals", "agent", "console", "endpoints"),
-    *("chat", "bulk", "clocks"),
+    *("openai_api", "chat", "bulk", "clocks"),
 ]
 
 

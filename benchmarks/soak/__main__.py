@@ -102,6 +102,7 @@ def soak(options, folder):
         options.break_ledger,
         provider.url,
         os.getpid(),
+        shop.make_keys(),
     )
     crew = Crew(orders, options.seconds)
     try:

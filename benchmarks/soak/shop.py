@@ -99,3 +99,9 @@ def open_shop(url, calls):
     )
     for usage, budget in limits.items():
         writer.save_usage_setting(usage, monthly_budget=budget)
+
+
+def make_keys():
+    from aigateway.openai import create_key
+
+    return {usage: create_key(usage, "Soak") for usage in USAGES}

@@ -16,7 +16,7 @@ from urllib.request import ProxyHandler, build_opener
 from django.db import Error, connection, transaction
 
 from aigateway import AiActor, AiError, AiExternalCost, AiProviderUnavailableError, AiRequest
-from benchmarks.soak import shop
+from benchmarks.soak import endpoint, shop
 
 CALLS_AT_ONCE = 8
 # The ledger waits 30 s for a busy database. A lock of a few seconds must outlast it here.
@@ -27,6 +27,7 @@ TRIAL_SECONDS = 1
 LEFT = "left"
 NO_DATABASE = "no database"
 UNLOGGED = "AiLedgerUnavailableError"
+UNLOGGED_IN_API = "ledger_unavailable"
 RESTING = "connection_failed"
 # What a diary's line is about, when that is not a call.
 POSTPONED = "postponed"
@@ -46,6 +47,7 @@ class Orders:
     broken: bool
     provider_url: str
     parent: int
+    keys: dict
 
 
 def answered(response):
@@ -134,10 +136,12 @@ async def cancel(gateway, request):
 
 
 WAYS = {
-    complete: 20,
+    complete: 15,
     acomplete: 20,
+    endpoint.api_chat: 5,
+    endpoint.api_stream: 5,
     outside_cost: 4,
-    stream: 17,
+    stream: 12,
     astream: 17,
     roll_back: 12,
     close_stream: 3,
@@ -193,7 +197,7 @@ async def make_calls(orders, lane, begun, diary):
             except Exception as error:
                 ending = f"crashed {error!r:.200}"
             diary.note(request.correlation_id, way.__name__, ending)
-            if ending in (NO_DATABASE, UNLOGGED, RESTING):
+            if ending in (NO_DATABASE, UNLOGGED, UNLOGGED_IN_API, RESTING):
                 # Or an outage would use up the calls.
                 await asyncio.sleep(0.5)
 
@@ -205,6 +209,7 @@ def set_up(orders):
     """Returns the process's diary."""
     global service_url
     service_url = orders.provider_url
+    endpoint.keys.update(orders.keys)
     shop.set_up(orders.database, shop.TIMEOUTS)
     shop.declare_usages()
     from aigateway.calls import rests

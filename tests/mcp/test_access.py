@@ -2,8 +2,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 import time_machine
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
 
 from aigateway import mcp
+from aigateway.models import AiCounter
 from aigateway.services import writer
 from tests.mcp.peers import URL, Peer
 from tests.tools.fixtures import SEARCH, VIEW, person
@@ -70,6 +74,24 @@ def test_a_token_gets_sixty_requests_a_minute(stateless):
         assert other.send().status_code == 200
         clock.shift(50)
         assert stateless.send().status_code == 200
+
+
+def test_most_requests_that_run_no_tool_write_nothing_and_all_are_counted(stateless):
+    with time_machine.travel(NOON, tick=False):
+        assert stateless.send().status_code == 200
+        with CaptureQueriesContext(connection) as queries:
+            assert {stateless.send().status_code for _ in range(5)} == {200}
+        assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+        assert [stateless.send().status_code for _ in range(55)] == [200] * 54 + [429]
+
+
+def test_no_tool_runs_once_another_process_has_reached_the_limit(stateless):
+    with time_machine.travel(NOON, tick=False):
+        stateless.send()
+        AiCounter.objects.filter(name__startswith="minute:").update(used=F("used") + 59)
+
+        assert stateless.send("tools/call", {"name": SEARCH}).status_code == 429
+        assert stateless.send().status_code == 429
 
 
 def test_a_token_has_a_daily_limit_too(stateless, configure):

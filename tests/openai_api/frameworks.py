@@ -93,7 +93,8 @@ def test_langchain_runs_a_tool_loop(address, route, server, use_responses_api):
     route("anthropic")
     server.sends_json(TURNS["anthropic"]("first"))
     server.sends_json(bodies.whole("anthropic"))
-    model = ChatOpenAI(model="any", **address, use_responses_api=use_responses_api).bind_tools([stock])
+    model = ChatOpenAI(model="any", **address, use_responses_api=use_responses_api)
+    model = model.bind_tools([stock])
 
     question = HumanMessage("Which tea?")
     turn = model.invoke([question])

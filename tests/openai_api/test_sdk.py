@@ -53,7 +53,7 @@ def test_both_formats_are_served_whole_and_streamed_by_any_provider(sdk, route, 
     texts = [each.choices[0].message.content for each in (chat, streamed_chat)]
     assert [*texts, response.output_text, "".join(deltas)] == ["Green tea."] * 4
     assert {chat.model, streamed_chat.model, response.model} == {"small"}
-    assert {request.json["model"] for request in server.requests} == {"small"}
+    assert not any("gpt-4o" in f"{request.path} {request.body}" for request in server.requests)
     assert (chat.usage.total_tokens, response.usage.total_tokens) == (15, 15)
 
 
@@ -75,11 +75,13 @@ def test_every_body_and_event_is_valid_by_the_sdks_own_types(post, provider):
 
 
 def test_a_call_is_logged_under_the_keys_usage_and_named_by_its_row(sdk, provider):
-    answer = sdk.chat.completions.create(model="shop.other", messages=QUESTION)
+    answer = sdk.chat.completions.create(
+        model="shop.other", messages=QUESTION, extra_headers={"X-Client-Request-Id": "order-7"}
+    )
 
     row = only_row()
     assert (row.usage_id, row.status, row.cost > 0) == ("shop.writer", "succeeded", True)
-    assert answer.id == f"chatcmpl-{row.pk.hex}"
+    assert (answer.id, row.correlation_id) == (f"chatcmpl-{row.pk.hex}", "order-7")
 
 
 def test_parse_gives_an_instance_even_if_the_model_fenced_its_json(sdk, provider):

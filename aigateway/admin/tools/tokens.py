@@ -103,7 +103,7 @@ class Tokens(TokenScreen):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[AiToken]:
         tokens = super().get_queryset(request)
-        return tokens if self.sees_all(request) else tokens.filter(user_id=request.user.pk)
+        return tokens if self.sees_all(request) else tokens.filter(user_id=str(request.user.pk))
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         tokens, pager = self.listed(request)
