@@ -5,16 +5,26 @@ import re
 from contextlib import suppress
 from typing import Any
 
-# Not strict, so that a string may hold a raw line break or tab.
-DECODER = json.JSONDecoder(strict=False)
-# Any opening brace, but for one around plain words, as in "Dear {name}".
-OBJECT_START = re.compile(r"""\{(?!\s*+[^{}"':]++\})""")
+# Any opening brace, but for one around plain words, as in "Dear {name}" or "Dear {{name}}".
+OBJECT_START = re.compile(r"""\{(?!\{?+\s*+[^{}"':]++\})""")
 # What is left of an object that was closed too soon, as in `{"a": 1}, "b": 2}`.
 LOOSE_MEMBER = re.compile(r'\s*+,\s*+"[^"]*+"\s*+:')
 
 
 class SeveralObjects(ValueError):
     """The answer holds objects that differ, and nothing tells which one is meant."""
+
+
+def _unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep the last of two values for one field, and so choose between them."""
+    data = dict(pairs)
+    if len(data) < len(pairs) and any(data[name] != value for name, value in pairs):
+        raise SeveralObjects
+    return data
+
+
+# Not strict, so that a string may hold a raw line break or tab.
+DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_unambiguous)
 
 
 def decode(answer: str) -> tuple[Any, str]:
@@ -25,7 +35,7 @@ def decode(answer: str) -> tuple[Any, str]:
     """
     answer = answer.removeprefix("\ufeff").strip()
     with suppress(json.JSONDecodeError):
-        return json.loads(answer), answer
+        return json.loads(answer, object_pairs_hook=_unambiguous), answer
     data, text = _only_object(answer)
     try:
         json.loads(text)

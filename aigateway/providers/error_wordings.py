@@ -11,7 +11,7 @@ from aigateway.exceptions import ProviderFailure
 # Only codes tell a spent quota from a rate limit: Gemini and Scaleway say "quota" of both.
 SPENT_QUOTA = re.compile(
     r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)"
-    r"|usage_limit_exceeded|billing_"
+    r"|usage_limit_exceeded|billing_|exceeded_current_quota"
 )
 # Google has no such code. It says these under the status of a rate limit or of a wrong key.
 SPENT_QUOTA_WORDING = re.compile(
@@ -38,6 +38,7 @@ OVERFLOW = re.compile(
     r"|total length of all messages is too long|too many (input )?tokens|max_new_tokens` must be"
     r"|must have less than \d+ tokens|current length is \d+ while limit|too_many_prompt_tokens"
     r"|max_tokens_per_request|model token limit|reduce the length of the messages"
+    r"|range of input length"
 )
 # A 400 stands for many things. These tell them apart, by code or by wording.
 REFUSALS = {

@@ -32,6 +32,11 @@ PLAIN_PAGE = re.compile(
     rb"(\xef\xbb\xbf)?\s*+(?!(data|event|id|retry):|(null|true|false)\s*$)"
     rb"(?=[^\[\":]{0,80}?[a-zA-Z\x80-\xff]{2})[^\x00-\x08\x0e-\x1f{]++"
 )
+# All that a body holds when it reports a failure with no field named "error".
+NOTICE_FIELDS = frozenset(
+    {"message", "Message", "msg", "detail", "errors", "base_resp", "code", "status", "status_code"}
+    | {"statusCode", "success", "type", "id", "request_id", "timestamp", "path"}
+)
 
 ADVICE = {
     ProviderFailure.ADDRESS_REFUSED: (
@@ -151,7 +156,16 @@ def error_in_place_of(body: bytes) -> AiProviderUnavailableError | None:
     if is_web_page(body) or is_plain_page(body):
         return web_page_error()
     payload = payload_of(body)
-    return error_inside(payload) if reports_error(payload) else None
+    return error_inside(payload) if reports_error(payload) or is_notice(payload) else None
+
+
+def is_notice(payload: object) -> bool:
+    """Whether it is words for people, such as `{"message": "Back soon"}`, and nothing else."""
+    if not isinstance(payload, dict):
+        return False
+    filled = {name for name, value in payload.items() if value}
+    has_words = message_of(error_object(payload)) or isinstance(payload.get("status"), str)
+    return filled <= NOTICE_FIELDS and bool(has_words)
 
 
 def web_page_error() -> AiProviderUnavailableError:
@@ -184,16 +198,18 @@ def payload_of(body: bytes) -> object:
 def reports_error(payload: object) -> bool:
     if isinstance(payload, list) and payload:
         payload = payload[0]
-    return bool(dig(payload, "error")) or dig(payload, "object") == "error"
+    return bool(dig(payload, "error")) or "error" in (dig(payload, "object"), dig(payload, "type"))
 
 
 def error_object(payload: Any) -> Mapping[str, Any]:
     """The error's own fields, whether they are nested, flat, or in a list as with Gemini."""
     if isinstance(payload, list) and payload:
         payload = payload[0]
-    error = dig(payload, "error")
-    if isinstance(error, dict):
-        return error
+    # Cloudflare lists its errors, and MiniMax has a field of its own.
+    nested = [dig(payload, "error"), *objects(dig(payload, "errors")), dig(payload, "base_resp")]
+    for error in nested:
+        if isinstance(error, dict):
+            return error
     return payload if isinstance(payload, dict) else {}
 
 
@@ -229,7 +245,7 @@ def message_of(error: Mapping[str, Any]) -> str:
     """What the provider wrote for people to read."""
     messages = []
     for level in (error, upstream_of(error)):
-        for name in ("error", "message", "Message", "detail"):
+        for name in ("error", "message", "Message", "detail", "msg", "status_msg"):
             value = level.get(name)
             message = value if isinstance(value, str) else complaints_in(value)
             if message:

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import json
 import socket
 import threading
 from decimal import Decimal
@@ -250,3 +251,27 @@ def test_a_cut_stream_is_charged_the_input_that_it_reported(server, route, usage
         list(gateway.stream(AiRequest(usage, "Tea? " * 800, max_output_tokens=100)))
 
     assert (only_row().cost, only_row().estimated) == (Decimal("0.0011"), True)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "reason"),
+    [
+        (200, {"code": 1113, "msg": "Insufficient balance", "success": False}, "quota_spent"),
+        (200, {"base_resp": {"status_msg": "insufficient balance"}, "choices": 0}, "quota_spent"),
+        (200, {"errors": [{"message": "Unknown model"}], "result": None}, "model_not_found"),
+        (200, {"message": "Service temporarily unavailable"}, "server_error"),
+        (200, {"type": "error", "message": "Overloaded"}, "server_error"),
+        (200, {"status": "maintenance"}, "server_error"),
+        (429, {"error": {"type": "exceeded_current_quota_error"}}, "quota_spent"),
+        (400, {"message": "Range of input length should be [1, 30720]"}, "context_too_long"),
+    ],
+)
+def test_an_error_in_any_envelope_is_named_and_free(provider, usage, status, body, reason):
+    provider.default = lambda request: Reply([json.dumps(body)], status)
+
+    for call in (gateway.complete, lambda request: list(gateway.stream(request))):
+        with pytest.raises(AiProviderUnavailableError) as failure:
+            call(AiRequest(usage, "Hi"))
+        assert failure.value.reason == reason
+
+    assert counted(usage) == (0, 0)

@@ -51,6 +51,7 @@ def test_a_pydantic_model_validates_what_was_already_cleaned(ask):
         "%s\n```",
         "```json\n%s",
         "Dear {name}, here is [1]: %s. Hope this helps!",
+        "Put it in {{ product.description }}: %s",
     ],
 )
 def test_a_code_fence_and_words_are_removed(ask, wrapping):
@@ -68,6 +69,12 @@ def test_a_code_fence_and_words_are_removed(ask, wrapping):
 def test_what_is_not_json_is_blocked(blocked, value):
     verdict = blocked({}, f'{{"a": {value}}}')
     assert (verdict.guardrail, verdict.reason) == ("output_schema", "invalid_json")
+
+
+def test_two_values_for_one_field_are_never_chosen_between(ask, blocked):
+    assert blocked({}, '{"price": 12, "price": 21}').reason == "invalid_json"
+    assert blocked({}, 'Here: {"a": {"price": 12, "price": 21}}').reason == "invalid_json"
+    assert ask({}, '{"price": 12, "price": 12}').data == {"price": 12}
 
 
 def test_an_answer_cut_short_is_truncated(ask, blocked):

@@ -24,6 +24,8 @@ SPELLINGS = [
     "◁think▷a◁/think▷",
     "<seed:think>a</seed:think>",
     "<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>",
+    "<mm:think>a</mm:think>",
+    "\ufeff<think>a</think>",
     "<think></think>",
     "</think>\n\n",
 ]

@@ -14,6 +14,7 @@ TAGS = {
     "<thought>": "</thought>",
     "<reasoning>": "</reasoning>",
     "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
     "[think]": "[/think]",
     "◁think▷": "◁/think▷",
     "<|begin_of_thought|>": "<|end_of_thought|>",
@@ -26,6 +27,7 @@ ALL_TAGS = (*TAGS, *OPENING_TAGS)
 LONGEST_TAG = max(map(len, ALL_TAGS))
 FLAGS = re.IGNORECASE | re.ASCII
 ANY_TAG = re.compile("|".join(map(re.escape, ALL_TAGS)), FLAGS)
+BYTE_ORDER_MARK = "\ufeff"
 QUOTES = ("`", '"', "'")
 
 
@@ -75,7 +77,7 @@ class ReasoningFilter:
 
     def skip_white_space(self, text: str, start: int) -> int:
         end = start
-        while end < len(text) and text[end].isspace():
+        while end < len(text) and (text[end].isspace() or text[end] == BYTE_ORDER_MARK):
             end += 1
         self.indent.append(text[start:end])
         return end

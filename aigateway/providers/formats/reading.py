@@ -201,9 +201,8 @@ class FormatReader(Reader):
             self.answer.output_is_final = final
 
     def _unreadable(self) -> AiProviderUnavailableError:
-        """A notice in plain text was written by no model, and so is not billed."""
-        is_notice = errors.is_plain_page(self._first_bytes)
-        return errors.web_page_error() if is_notice else wire.malformed()
+        """A notice in place of the answer was written by no model, and so is not billed."""
+        return errors.error_in_place_of(self._first_bytes) or wire.malformed()
 
     def _add_content(self, text: str) -> None:
         if text:
