@@ -3,6 +3,9 @@
 import json
 from dataclasses import dataclass
 from functools import partial
+from uuid import uuid4
+
+from django.utils import timezone
 
 from aigateway import bulk
 from aigateway.models import AiBulkRun, AiProposal
@@ -62,6 +65,15 @@ def cases(shop):
         stocked(size)
         return partial(bulk.create_run, job)
 
+    def drawing_up_again(size):
+        """A twentieth of the rows have an answer that waits for approval."""
+        AiProposal.objects.all().delete()
+        AiProposal.objects.bulk_create(
+            AiProposal(id=uuid4(), created_at=timezone.now(), action=job.name, target_id=tea.pk)
+            for tea in stocked(size)[::20]
+        )
+        return partial(bulk.create_run, job)
+
     def running(reply, **options):
         return shop.replying(reply, partial(run, **options))
 
@@ -85,3 +97,4 @@ def cases(shop):
     yield Deadline("500 without end", "0 done, 1 failed", running(refusal(500, 0.01), limit=1), 10)
     yield Growth("rows to run", 15, lambda size: running(named("Sencha"), limit=size))
     yield Growth("rows to draw up", 500, drawing_up)
+    yield Growth("rows to draw up while answers wait", 2000, drawing_up_again)

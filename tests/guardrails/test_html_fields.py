@@ -116,7 +116,7 @@ def test_a_field_that_becomes_html_through_cleaning_is_cleaned():
 
 
 def test_a_repeated_key_hides_nothing_in_the_text():
-    assert read(fields(a=HTML), '{"a": "<script>", "a": "thé"}').text == '{"a": "thé"}'
+    assert read(fields(a=HTML), '{"a": "<script>", "a": "thé"}').text == ""
 
 
 def test_a_property_named_like_the_mark_is_no_mark():
