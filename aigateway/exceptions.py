@@ -70,6 +70,7 @@ class AiBudgetExceededError(AiError):
     """The call would cross its usage's budget or, if `global_cap`, the shop's monthly cap.
 
     If `per_person`, only this actor's daily limit is in the way, for `retry_after` seconds.
+    If `by_address`, that limit is shared by all who have the visitor's network address.
     """
 
     def __init__(
@@ -79,10 +80,12 @@ class AiBudgetExceededError(AiError):
         global_cap: bool = False,
         per_person: bool = False,
         retry_after: int | None = None,
+        by_address: bool = False,
     ) -> None:
         super().__init__(message)
         self.global_cap = global_cap
         self.per_person = per_person
+        self.by_address = by_address
         self.retry_after = retry_after
 
 
@@ -91,10 +94,16 @@ class AiCostCeilingError(AiError):
 
 
 class AiRateLimitExceededError(AiError):
-    """The actor has reached a limit, and may ask again in `retry_after` seconds."""
+    """The actor has reached a limit, and may ask again in `retry_after` seconds.
 
-    def __init__(self, message: str, *, retry_after: int | None = None) -> None:
+    If `by_address`, the limit is shared by all who have the visitor's network address.
+    """
+
+    def __init__(
+        self, message: str, *, retry_after: int | None = None, by_address: bool = False
+    ) -> None:
         super().__init__(message)
+        self.by_address = by_address
         self.retry_after = retry_after
 
 

@@ -7,6 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from functools import partial
 from typing import Any, Self
+from uuid import UUID
 
 from django.http import HttpRequest
 
@@ -82,7 +83,10 @@ class AgentRun:
         self.usage = get_usage(request.usage_id)
         self.only = names_in(tools)
         self.guards = Guards(validation.whole_number(max_turns, "max_turns"))
+        # Of every call that was admitted: those that failed, and those of the checks, too.
+        self.log_ids: list[UUID] = []
         self.ceiling = CostCeiling(max_cost)
+        self.ceiling.log_ids = self.log_ids
         self.context = ToolContext(
             user=user,
             usage=self.usage,
@@ -228,6 +232,7 @@ class AgentRun:
 
     async def answer_calls(self, runtime: Runtime) -> Batches:
         response = self.responses[-1]
+        self.context.log_id = response.log_id
         answers: list[AiMessage] = []
         before = len(self.tool_results)
         for call in response.tool_calls:

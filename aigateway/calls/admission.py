@@ -180,7 +180,7 @@ class Admission:
             except transactions.StaleSettings:
                 snapshot = snapshots.load(day)
             except OverLimit as over:
-                refusal = over.limit.refusal(self.usage.id)
+                refusal = over.limit.refusal(self.usage.id, by_address=bool(self.actor.address))
                 self.log_refusal(now, refusal)
                 self.watch(over.spent or {}, refused_hold=self.quote.hold)
                 alerts.watch_visitor(self.route, self.actor, over.limit)
@@ -226,6 +226,8 @@ class Admission:
         self.last_entry = entry
         transactions.admit(entry, limits, budgets, route.snapshot.version, enforce=enforce)
         self.entry = entry
+        if self.ceiling:
+            self.ceiling.note_admitted(entry.id)
         if enforce:
             self.verdicts += [refusals.WITHIN_RATE, refusals.WITHIN_BUDGET]
         return entry.id

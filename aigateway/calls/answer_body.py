@@ -70,6 +70,9 @@ class AnswerBody:
         reader = self.reader
         assert reader, "open() comes first."
         chunk = b""
+        # Until then, keep-alive lines do not show that the model is at work.
+        if self.has_output:
+            self.attempt.renew_patience()
         try:
             if reader.complete:
                 await self.attempt.release()

@@ -74,6 +74,7 @@ class Attempt:
 
     async def send(self) -> Reply:
         self.delivery = http.Delivery()
+        self.renew_patience()
         self.declined = False
         self.status = None
         self.reply = reply = await self.runtime.send(self.request, self.deadline, self.delivery)
@@ -83,6 +84,11 @@ class Attempt:
             return reply
         self.declined = reply.status not in errors.GATEWAY_TIMEOUTS
         raise self.adapter.error_for(reply.status, reply.headers, await self.error_body())
+
+    def renew_patience(self) -> None:
+        """Start the runtime's time limit anew. It ends when nobody is waiting any more."""
+        patience = self.runtime.patience if self.is_wanted else None
+        self.delivery.give_up_at = time.monotonic() + (patience or float("inf"))
 
     async def error_body(self) -> bytes:
         body = b""

@@ -4,6 +4,7 @@ import threading
 from dataclasses import astuple
 from decimal import Decimal
 from operator import add
+from uuid import UUID
 
 from django.utils.translation import gettext_noop
 
@@ -29,6 +30,8 @@ class CostCeiling:
         self.estimated = False
         # For each call in progress: its hold, and what one unit of its currency is worth.
         self.holds: dict[object, tuple[int, Decimal]] = {}
+        # The calls' rows, if the owner gives a list for them. A bulk job has too many.
+        self.log_ids: list[UUID] | None = None
         self.lock = threading.Lock()
 
     @property
@@ -52,6 +55,10 @@ class CostCeiling:
                     params={"amount": f"{self.max_cost:f}", "currency": self.currency},
                 )
             self.holds[call] = units, rate
+
+    def note_admitted(self, log_id: UUID) -> None:
+        if self.log_ids is not None:
+            self.log_ids.append(log_id)
 
     def settle(self, call: object, outcome: Outcome) -> None:
         with self.lock:

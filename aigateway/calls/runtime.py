@@ -28,9 +28,14 @@ class ReaderLeft(BaseException):
 class Runtime(ABC):
     # Whether calls are made for somebody who may close the page at any moment.
     serves_visitor = False
+    # Seconds that a provider may take to begin, or stay silent for, if less than the settings say.
+    patience: float | None = None
 
     def follow(self, must_read_on: Callable[[], bool]) -> None:  # noqa: B027
         """Learn how to tell whether the current call may be hung up on when its reader leaves."""
+
+    async def let_go(self) -> None:  # noqa: B027
+        """Close the database connections, if this runtime must not keep them while it waits."""
 
     @abstractmethod
     async def ledger(self, job: Callable[[], T]) -> T:

@@ -29,11 +29,12 @@ class RateLimit(NamedTuple):
     most: int
     expires: int
 
-    def refusal(self, usage_id: str) -> AiError:
+    def refusal(self, usage_id: str, *, by_address: bool = False) -> AiError:
         wait = seconds_until(self.expires)
         return AiRateLimitExceededError(
             f"This actor has sent too many requests to {usage_id!r}. Try again in {wait} s.",
             retry_after=wait,
+            by_address=by_address,
         )
 
 
@@ -89,12 +90,13 @@ class Budget:
         """Whether `needed` units of the budget's currency are still left after `counts`."""
         return self.amount is None or self.total(counts) + needed <= self.units
 
-    def refusal(self, usage_id: str) -> AiError:
+    def refusal(self, usage_id: str, *, by_address: bool = False) -> AiError:
         if self.kind == "person":
             return AiBudgetExceededError(
                 f"The call would cross this actor's daily limit for {usage_id!r}.",
                 per_person=True,
                 retry_after=seconds_until(self.expires),
+                by_address=by_address,
             )
         global_cap = self.kind == "shop"
         what = "the shop's monthly cap" if global_cap else "its monthly budget"

@@ -1,18 +1,22 @@
 """The chat's one address: GET reads the conversation, POST adds to it and DELETE ends it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
+from uuid import uuid4
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.middleware.csrf import get_token
+from django.shortcuts import resolve_url
+from django.urls import NoReverseMatch, get_script_prefix, is_valid_path
 from django.utils.cache import add_never_cache_headers
-from django.utils.text import normalize_newlines
-from django.utils.translation import gettext, gettext_lazy, ngettext
+from django.utils.translation import gettext, gettext_lazy
 from django.views import View
 from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.debug import sensitive_post_parameters
@@ -22,7 +26,7 @@ from aigateway.agent.run import MAX_COST
 from aigateway.calls import early_refusals
 from aigateway.calls.routing import Route
 from aigateway.calls.runtime import Runtime
-from aigateway.calls.status import statuses
+from aigateway.calls.status import Status, statuses
 from aigateway.declarations import get_usage
 from aigateway.decorators import never_atomic
 from aigateway.exceptions import (
@@ -33,13 +37,13 @@ from aigateway.guardrails import limits
 from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.services.registry import transparency
-from aigateway.storefront import sse
+from aigateway.storefront import handover, payloads, sse
+from aigateway.storefront.answers import Answer
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal, ServerEvent
-from aigateway.tools.offers import Only
+from aigateway.tools.offers import Only, names_in, needing_sign_in
 from aigateway.values import (
     AiAudience,
-    AiFinishReason,
     AiMessage,
     AiRequest,
     AiUsage,
@@ -50,6 +54,16 @@ from aigateway.values.money import Amount
 
 # For a usage that has no limit of its own.
 MAX_MESSAGE_CHARACTERS = 4000
+OUT_OF_MONEY = (InactiveReason.BUDGET_SPENT, InactiveReason.CAP_SPENT)
+
+SIGN_IN_HINT = (
+    "This person is not signed in, so you have no tool for their own account or orders. If they "
+    "ask about those, tell them to sign in first."
+)
+HANDOVER_HINT = (
+    'You cannot pass a message to the shop. To reach its staff, the person presses "%s" in this '
+    "chat."
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,10 @@ class ChatView(View):
     tools: Only = ()
     max_turns: int = CHAT_TURNS
     max_cost: Amount = MAX_COST
+    # Seconds that the provider may take to begin, or stay silent for, while somebody waits.
+    timeout: float = 25
+    # The shop's e-mail addresses. With one, visitors can write to a person.
+    handover_to: str | Sequence[str] = ()
 
     history_length = 10
     history_characters = 12_000
@@ -121,6 +139,16 @@ class ChatView(View):
         if audience != AiAudience.CUSTOMER and not getattr(user, "is_staff", False):
             raise Refusal(gettext("This chat is for the shop's staff."), 403)
 
+    def get_sign_in_url(self) -> str:
+        """`LOGIN_URL`, if the site has that page. The widget asks, so there is no request."""
+        try:
+            url = resolve_url(settings.LOGIN_URL)
+        except NoReverseMatch:
+            return ""
+        address = urlsplit(url)
+        path = address.path.removeprefix(get_script_prefix()[:-1])
+        return url if address.netloc or is_valid_path(path) else ""
+
     def explain(self, error: Exception) -> str:
         """The sentence for a failure. This one may not use the database."""
         return explain_to_visitor(error)
@@ -152,13 +180,20 @@ class ChatView(View):
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """The token comes from here, so that the page itself can be cached."""
         self.check_access()
-        exchanges = [
-            {"question": row.question, "answer": row.answer, "notes": row.notes}
-            for row in self.history.read()
-        ]
-        return JsonResponse({"csrf_token": get_token(request), "exchanges": exchanges})
+        [status] = statuses([self.get_usage()])
+        return JsonResponse(
+            {
+                "csrf_token": get_token(request),
+                "conversation": self.history.correlation_id,
+                "signed_in": self.history.user_id is not None,
+                "notice": self.notice(status),
+                "exchanges": payloads.exchanges_in(self.history),
+            }
+        )
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if self.posted.action == "handover":
+            return self.hand_over()
         return sse.respond(request, self.converse, self.explain)
 
     def delete(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -170,74 +205,93 @@ class ChatView(View):
     def history(self) -> History:
         return History(self.request, self.get_usage(), self.history_length, self.history_lifetime)
 
+    @cached_property
+    def posted(self) -> payloads.Posted:
+        return payloads.read(self.request)
+
+    def notice(self, status: Status) -> str:
+        """Why nobody can be answered now, if that is so."""
+        reason = status.inactive_reason
+        return self.explain(status.route.inactive(reason)) if reason else ""
+
+    def check_conversation(self) -> None:
+        """An old tab must not go on as if the model had read what is on its screen."""
+        if self.posted.conversation not in ("", self.history.correlation_id):
+            sentence = gettext(
+                "That conversation has ended, because you were signed out or began another. "
+                "Your message was not sent."
+            )
+            raise Refusal(sentence, 409)
+
+    def hand_over(self) -> HttpResponse:
+        """It needs neither a model nor a budget, and no tool leads here."""
+        self.check_access()
+        if not self.handover_to:
+            raise Refusal(gettext("This chat cannot pass a message on."), 404)
+        self.check_conversation()
+        sent = handover.send(self.posted, self.history, self.handover_to, sender=type(self))
+        sentence = gettext("Your message was sent. The reply will go to %(email)s.")
+        return JsonResponse({"message": sentence % {"email": sent.email}})
+
     def message_limit(self, route: Route) -> int:
         return route.max_input_characters or MAX_MESSAGE_CHARACTERS
 
     def read_message(self, route: Route) -> str:
-        message = normalize_newlines(self.request.POST.get("message", "")).strip()
+        message = self.posted.message
         if not message:
             raise Refusal(gettext("Type a message first."))
         if len(message) > (limit := self.message_limit(route)):
-            sentence = ngettext(
-                "Please shorten your message to %(limit)d character.",
-                "Please shorten your message to %(limit)d characters.",
-                limit,
-            )
             too_long = limits.too_long(f"The message is over {limit} characters.")
             early_refusals.log(route.usage, self.request, too_long)
-            raise Refusal(sentence % {"limit": limit})
+            raise Refusal(payloads.shorten_to(limit))
         return message
 
     def start_run(self) -> AgentRun:
         self.check_access()
         [status] = statuses([self.get_usage()])
-        if status.inactive_reason in (InactiveReason.BUDGET_SPENT, InactiveReason.CAP_SPENT):
+        if status.inactive_reason in OUT_OF_MONEY:
             is_cap = status.inactive_reason == InactiveReason.CAP_SPENT
             spent = AiBudgetExceededError(str(status.inactive_reason.label), global_cap=is_cap)
             early_refusals.log(status.route.usage, self.request, spent)
         if status.inactive_reason:
             raise status.route.inactive(status.inactive_reason)
+        self.check_conversation()
         message = AiMessage.user(self.read_message(status.route))
         # The rest is for the instructions, the context and the tools' results.
         room = min(self.history_characters, status.route.max_request_characters // 2)
-        return AgentRun(
-            self.get_ai_request([*self.history.messages(room), message]),
-            tools=self.get_tools(),
+        request = self.get_ai_request([*self.history.messages(room), message])
+        tools = names_in(self.get_tools())
+        system = "\n\n".join(filter(None, [request.system, *self.hints(tools)]))
+        correlation_id = request.correlation_id or self.history.correlation_id
+        run = AgentRun(
+            replace(request, system=system or None, correlation_id=correlation_id),
+            tools=tools,
             max_turns=self.max_turns,
             max_cost=self.max_cost,
             http_request=self.request,
         )
+        # Each message has its own limit on tool calls, although all share a correlation id.
+        run.context.task_id = uuid4().hex
+        return run
+
+    def hints(self, tools: frozenset[str] | None) -> Iterator[str]:
+        """What the model cannot do for this person, so that it says how they can get it."""
+        if self.history.user_id is None and needing_sign_in(tools):
+            yield SIGN_IN_HINT
+        if self.handover_to:
+            yield HANDOVER_HINT % handover.BUTTON
+
+    def start_answer(self) -> Answer:
+        run = self.start_run()
+        return Answer(run, self.history, self.describe, markdown=self.posted.markdown)
 
     def describe(self, event: RunEvent) -> list[ServerEvent]:
         notes = [ServerEvent("note", asdict(note)) for note in self.get_notes(event)]
         return [*sse.describe_tools(event), *notes]
 
     async def converse(self, runtime: Runtime) -> sse.Events:
-        run = await runtime.blocking(self.start_run)
-        paragraphs: list[list[str]] = [[]]
-        notes = []
-        try:
-            stream = sse.server_events(self.request, run, self.describe, runtime)
-            async with aclosing(stream) as batches:
-                async for batch in batches:
-                    for event in batch:
-                        if event.name == "delta":
-                            paragraphs[-1].append(event.data["text"])
-                        elif event.name == "tool":
-                            paragraphs.append([])
-                        elif event.name == "note":
-                            notes.append(event.data)
-                    yield batch
-        finally:
-            # What was shown is kept, even if it was stopped. What was refused never is.
-            answer = "\n\n".join(filter(None, ("".join(each).strip() for each in paragraphs)))
-            if (answer or notes) and not is_declined(run):
-                question = run.request.typed_text
-                await runtime.ledger(partial(self.history.add, question, answer, notes))
-        if is_declined(run) or not run.text.strip():
-            sentence = gettext("No answer was found. Please try asking in other words.")
-            raise Refusal(sentence, 400 if is_declined(run) else 503)
-
-
-def is_declined(run: AgentRun) -> bool:
-    return bool(run.response and run.response.finish_reason == AiFinishReason.CONTENT_FILTER)
+        runtime.patience = self.timeout
+        answer = await runtime.blocking(self.start_answer)
+        async with aclosing(answer.events(runtime)) as batches:
+            async for batch in batches:
+                yield batch

@@ -28,9 +28,10 @@ from aigateway.calls.status import Status, statuses
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.services.registry.transparency import Notices
-from aigateway.storefront.views import ChatView
+from aigateway.storefront import endings, handover, payloads
+from aigateway.storefront.views import OUT_OF_MONEY, ChatView
 from aigateway.templatetags import markup
-from aigateway.values import AiUsage
+from aigateway.values import AiUsage, InactiveReason
 from aigateway.values.usage import usage_id_of
 
 # A view's function, and a URLconf that holds that view alone.
@@ -51,8 +52,9 @@ def chat(
         [status] = statuses([view.get_usage()])
     except AiLedgerUnavailableError:
         return markup.NOTHING
-    if status.inactive_reason:
+    if not is_offered(view, status):
         return markup.NOTHING
+    limit = view.message_limit(status.route)
     context = {
         "url": url,
         "usage": status.route.usage.id,
@@ -64,12 +66,25 @@ def chat(
         # Django's nonce is lazy, and false until it is read.
         "nonce": "" if nonce is None else str(nonce),
         "notice": markup.notice(KnownNotice(status), usage, None, {}),
-        "max_length": view.message_limit(status.route),
+        "max_length": limit,
+        "too_long": payloads.shorten_to(limit),
+        "unavailable": view.notice(status),
+        "handover": bool(view.handover_to),
+        "sign_in_url": view.get_sign_in_url(),
         "stylesheet": static("aigateway/chat.css"),
         "script": static("aigateway/chat.js"),
         "words": words(),
     }
     return markup.render(view.template_name, context)
+
+
+def is_offered(view: ChatView, status: Status) -> bool:
+    """A chat that cannot answer stays for the conversations under way, and to reach a person."""
+    reason = status.inactive_reason
+    if reason is None or reason in OUT_OF_MONEY:
+        return True
+    is_off = reason in (InactiveReason.SHOP_OFF, InactiveReason.USAGE_OFF)
+    return bool(view.handover_to) and not is_off
 
 
 def words() -> dict[str, str]:
@@ -82,7 +97,18 @@ def words() -> dict[str, str]:
         "assistant": _("Assistant:"),
         "thinking": _("Thinking…"),
         "looking": _("Looking that up…"),
-        "stopped": _("Stopped."),
+        "slow": _("This is taking longer than usual…"),
+        "stopped": endings.mark(endings.Ending.STOPPED),
+        "cut": endings.mark(endings.Ending.FAILED),
+        "retry": _("Try again"),
+        "signed_out": _("Your session has ended. Please sign in again."),
+        "sign_in": _("Sign in"),
+        "handover": str(handover.BUTTON),
+        "handover_email": _("Your e-mail address"),
+        "handover_message": _("Your message to the shop"),
+        "handover_help": _("This conversation is sent with it."),
+        "handover_send": _("Send to the shop"),
+        "cancel": _("Cancel"),
         "failed": _("That did not work. Please try again."),
     }
 

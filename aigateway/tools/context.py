@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from django.contrib.auth import get_user_model
 from django.db import router
@@ -52,6 +52,10 @@ class ToolContext:
     consents: dict[str, bool] = field(default_factory=dict)
     # The names in the latest `offer()`. Once it is set, no other tool can be called.
     offered: frozenset[str] | None = None
+    # What the limit on calls is counted under, if the correlation id spans many tasks.
+    task_id: str = ""
+    # The log row of the answer whose calls are being run, if that is known.
+    log_id: UUID | None = None
 
     def __post_init__(self) -> None:
         self.usage = None if self.usage is None else get_usage(self.usage)
@@ -59,7 +63,8 @@ class ToolContext:
         self.audience = validation.member(
             AiAudience, self.audience or declared or AiAudience.ADMIN, "audience"
         )
-        if declared and self.audience != declared:
+        is_signed_in_visitor = (declared, self.audience) == (AiAudience.PUBLIC, AiAudience.CUSTOMER)
+        if declared and self.audience != declared and not is_signed_in_visitor:
             raise InvalidAiArgumentError(
                 f"The usage {self.usage_id!r} is for the audience {declared}, not {self.audience}.",
                 field="audience",

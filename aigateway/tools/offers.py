@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from aigateway.exceptions import InvalidAiArgumentError
@@ -47,11 +47,21 @@ class Offer:
 
 def offer(context: ToolContext, only: Only = None) -> Offer:
     """The tools that `context` may use now, by name. It then can call no others."""
-    made, _ = sort_out(context.refreshed(), names_in(only))
+    names = names_in(only)
+    made, _ = sort_out(context.refreshed(), names)
+    if names and context.audience != AiAudience.ADMIN:
+        warn_of_staff_tools(names, context)
     context.offered = frozenset(made.names)
     if made.is_risky and context.usage:
         flag(context.usage_id)
     return made
+
+
+def warn_of_staff_tools(names: frozenset[str], context: ToolContext) -> None:
+    for tool in declared_tools():
+        if tool.name in names and set(tool.audiences) == {AiAudience.ADMIN}:
+            message = "The tool %s is for the admin audience only, so %r never offers it."
+            logger.warning(message, tool.name, context.usage_id)
 
 
 def sort_out(context: ToolContext, names: frozenset[str] | None) -> tuple[Offer, dict[str, str]]:
@@ -67,7 +77,7 @@ def sort_out(context: ToolContext, names: frozenset[str] | None) -> tuple[Offer,
 def refusal(tool: Tool, context: ToolContext) -> str:
     """Why a refreshed `context` is not offered `tool`, or an empty string."""
     for_admin = context.audience == AiAudience.ADMIN
-    if context.audience not in tool.audiences:
+    if audience_for(tool, context) not in tool.audiences:
         return "audience"
     if context.channel == ToolChannel.MCP and not tool.mcp:
         return "not_over_mcp"
@@ -79,7 +89,29 @@ def refusal(tool: Tool, context: ToolContext) -> str:
     binding = for_admin or (tool.permission and AiAudience.ADMIN not in tool.audiences)
     if binding and not context.has_perm(tool.permission):
         return "permission"
-    return "" if is_available(tool, context) else "unavailable"
+    return "" if is_available(tool, context_for(tool, context)) else "unavailable"
+
+
+def audience_for(tool: Tool, context: ToolContext) -> AiAudience | str | None:
+    """In a public usage, whoever is signed in also gets the customers' tools."""
+    is_signed_in = context.audience == AiAudience.PUBLIC and context.user is not None
+    return AiAudience.CUSTOMER if is_signed_in and is_for_customers(tool) else context.audience
+
+
+def context_for(tool: Tool, context: ToolContext) -> ToolContext:
+    """A tool that chooses its rows by audience must never see one that it did not declare."""
+    audience = audience_for(tool, context)
+    return context if audience == context.audience else replace(context, audience=audience)
+
+
+def is_for_customers(tool: Tool) -> bool:
+    return AiAudience.CUSTOMER in tool.audiences and AiAudience.PUBLIC not in tool.audiences
+
+
+def needing_sign_in(names: frozenset[str] | None) -> list[Tool]:
+    """Those of the tools that a visitor would get by signing in."""
+    named = (tool for tool in declared_tools() if names is None or tool.name in names)
+    return list(filter(is_for_customers, named))
 
 
 def is_available(tool: Tool, context: ToolContext) -> bool:

@@ -115,9 +115,12 @@ def validate_reach(tool: Tool) -> None:
             "audiences lists admin, customer or public: a tool always works for a person.",
             field="audiences",
         )
-    if audiences != {AiAudience.ADMIN} and (tool.writes or ToolRisk.PRIVATE_DATA in tool.risks):
+    if audiences != {AiAudience.ADMIN} and tool.writes:
+        raise InvalidAiArgumentError("a public or customer tool only reads.", field="audiences")
+    if AiAudience.PUBLIC in audiences and ToolRisk.PRIVATE_DATA in tool.risks:
         raise InvalidAiArgumentError(
-            "a public or customer tool only reads, and declares no private data.",
+            "a public tool reads no private data. Declare it for the customer audience, which a "
+            "public chat offers to whoever is signed in.",
             field="audiences",
         )
     if AiAudience.ADMIN in audiences or tool.permission:

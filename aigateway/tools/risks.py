@@ -29,8 +29,10 @@ def risky_usages() -> list[str]:
 
 
 def risks_of(usage: AiUsage) -> list[ToolRisk]:
-    # Only administrators' tools read private data, so no other usage costs a query.
-    is_risky = usage.audience == AiAudience.ADMIN and usage.id in risky_usages()
+    # Customers' tools seldom gather all three, so their usages seldom cost a query.
+    outside = [tool for tool in declared_tools() if set(tool.audiences) != {AiAudience.ADMIN}]
+    may_be_risky = usage.audience == AiAudience.ADMIN or gather_all_risks(outside)
+    is_risky = may_be_risky and usage.id in risky_usages()
     return list(ToolRisk) if is_risky else []
 
 

@@ -25,8 +25,9 @@ from aigateway.tools.approvals.replacing import withdraw
 from aigateway.tools.arguments import with_text_read
 from aigateway.tools.base import InvalidToolArguments, ReadTool, Tool, WriteTool
 from aigateway.tools.context import ToolContext, ToolError
-from aigateway.tools.offers import Only, names_in, sort_out
+from aigateway.tools.offers import Only, context_for, names_in, sort_out
 from aigateway.tools.plain import plain, size_of
+from aigateway.tools.read_only import refusing_writes
 from aigateway.tools.registry import get_tool
 from aigateway.tools.results import ToolResult, conventional
 from aigateway.tools.transactions import contained, lasting, tool_code
@@ -122,14 +123,16 @@ class ToolInvocation:
         self.risky_offer = offered.is_risky
         if reason := reasons.get(self.name, "not_declared"):
             raise Refused(ToolStatus.UNKNOWN_TOOL, "There is no such tool.", reason)
-        return offered.tools[offered.names.index(self.name)]
+        tool = offered.tools[offered.names.index(self.name)]
+        self.context = context_for(tool, self.context)
+        return tool
 
     def run(self, tool: Tool) -> ToolResult:
         arguments, built = checked(tool, self.arguments)
         if isinstance(tool, WriteTool):
             return self.propose(tool, arguments, built)
         assert isinstance(tool, ReadTool)
-        with tool_code(), contained(roll_back=tool.rolled_back):
+        with tool_code(), contained(roll_back=tool.rolled_back), refusing_writes(tool):
             # Still inside, since a queryset or a generator does its work when it is read.
             data = self.read(tool, built)
         if (size := size_of(data)) > tool.result_limit:
@@ -219,7 +222,7 @@ def checked(tool: Tool, arguments: object) -> tuple[dict[str, Any], Any]:
 
 
 def count_against_task(context: ToolContext) -> None:
-    name = f"task:{context.correlation_id}"
+    name = f"task:{context.task_id or context.correlation_id}"
     try:
         database.run(partial(transactions.count_in_window, name, CALLS_PER_TASK, TASK_SECONDS))
     except OverLimit:

@@ -108,6 +108,18 @@ def test_when_its_usage_is_inactive_it_says_why_and_where_to_fix_it(model, visit
     assert buyer.post(CHAT, {"message": "Hello"}).status_code == 503
 
 
+def test_when_the_budget_runs_out_the_conversation_stays(model, buyer):
+    ask(buyer)
+    writer.save_usage_setting(shop.usage, monthly_budget="0.0001")
+
+    page = pages.visit(buyer, ASSISTANT)
+
+    assert "is not running" in page
+    assert 'data-sign-in-url="/admin/login/"' in page.html
+    state = buyer.get(CHAT).json()
+    assert (len(state["exchanges"]), "Raise the budget" in state["notice"]) == (1, True)
+
+
 def test_staff_are_told_what_a_visitor_would_not_be(model, buyer):
     model.fails(401)
 

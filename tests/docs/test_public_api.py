@@ -43,8 +43,8 @@ PUBLIC = {
         AiStoredPrompt AiTierAssignment AiToken AiToolCallLog AiUsageLog AiUsageSetting
         ProposalStatus RunStatus ToolChannel ToolStatus
     """,
-    "aigateway.signals": "alert_raised call_settled",
-    "aigateway.storefront": "ChatView Note Refusal ServerEvent aevent_stream event_stream",
+    "aigateway.signals": "alert_raised call_settled handover_requested",
+    "aigateway.storefront": "ChatView Handover Note Refusal ServerEvent aevent_stream event_stream",
     "aigateway.testing": "ScriptedAi ScriptedAiMixin SentRequest forbid_real_calls",
     "aigateway.tools": """
         ANY_STAFF Action Change Decision FieldDiff InvalidToolArguments Offer Operator

@@ -22,6 +22,7 @@ from tests.storefront.servers import events_in
 from tests.tools.fixtures import UPDATE, person
 
 pytestmark = [pytest.mark.urls(__name__), pytest.mark.usefixtures("budget")]
+WITH_LINKS = "Send them to https://help.example/faq, or to help@example.com."
 
 
 class Chat(ChatView):
@@ -53,6 +54,8 @@ def own(request):
 urlpatterns = [
     path("chat/", Chat.as_view()),
     path("tools/", Chat.as_view(tools=["shop_stock"])),
+    path("person/", Chat.as_view(handover_to="help@shop.example")),
+    path("linking/", Chat.as_view(tools=["shop_stock"], instructions=WITH_LINKS)),
     path("short/", Chat.as_view(history_length=2, history_characters=20)),
     path("orders/", ChatView.as_view(usage="shop.orders")),
     path("staff/", Staff.as_view()),
@@ -173,7 +176,7 @@ def test_two_tabs_at_once_both_keep_their_exchange(client, model):
     model.says("One", "Two")
     first, second = (client.post("/chat/", {"message": each}) for each in "ab")
     read(second), read(first)
-    assert kept(client) == [("b", "Two"), ("a", "One")]
+    assert kept(client) == [("a", "One"), ("b", "Two")]
 
 
 def test_a_new_conversation_is_empty_even_if_an_answer_was_still_coming(client, provider):
@@ -182,7 +185,7 @@ def test_a_new_conversation_is_empty_even_if_an_answer_was_still_coming(client, 
     assert client.delete("/chat/").status_code == 204
     read(running)
     assert kept(client) == []
-    assert not AiChatExchange.objects.filter(question="Earlier").exists()
+    assert not AiChatExchange.objects.exists()
 
 
 @pytest.mark.parametrize("capabilities", [["streaming"], []])

@@ -112,7 +112,7 @@ def test_a_visitor_who_leaves_ends_the_call_though_the_provider_is_silent(
     assert hung_up(sockets)
     row = settled()
     assert (row.status, counted("shop.assistant")) == ("aborted", (row.cost, 0))
-    assert eventually(AiChatExchange.objects.first).answer == "Green"
+    assert eventually(AiChatExchange.objects.filter(ending="stopped").first).answer == "Green"
 
 
 @both
@@ -122,6 +122,8 @@ def test_so_does_one_who_leaves_before_the_first_word(visitor, provider, gate, s
         eventually(lambda: held.reached)
     assert hung_up(sockets)
     assert settled().status == "aborted"
+    kept = eventually(AiChatExchange.objects.filter(ending="stopped").first)
+    assert (kept.question, kept.log_ids) == ("Which tea?", [str(settled().pk)])
 
 
 @both
@@ -170,7 +172,7 @@ def test_no_connection_is_held_while_the_provider_works(visitor, model, gate):
         for held in gates:
             eventually(lambda held=held: held.reached and not sessions())
             held.set()
-        eventually(AiChatExchange.objects.exists)
+        eventually(AiChatExchange.objects.filter(ending="answered").exists)
     with waiting(visitor):
         eventually(lambda: first.reached and not sessions())
         first.set()

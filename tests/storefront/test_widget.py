@@ -20,6 +20,7 @@ inner = [
     path("teas/<int:pk>/chat/", ChatView.as_view(usage="shop.assistant", title="This tea")),
     path("orders/", login_required(ChatView.as_view(usage="shop.orders"))),
     path("chat/", ChatView.as_view(usage="shop.assistant")),
+    path("person/", ChatView.as_view(usage="shop.assistant", handover_to="help@shop.example")),
 ]
 urlpatterns = i18n_patterns(path("shop/", include((inner, "shop"))))
 
@@ -53,10 +54,18 @@ def test_the_notice_comes_before_the_messages_unless_the_merchant_turned_it_off(
     assert (NOTICE in render(), "<ai-chat" in render()) == (False, True)
 
 
-@pytest.mark.parametrize("setting", [{"enabled": False}, {"monthly_budget": "0.001"}])
+@pytest.mark.parametrize("setting", [{"enabled": False}, {"monthly_budget": None}])
 def test_nothing_is_rendered_while_the_usage_is_inactive(setting):
     writer.save_usage_setting("shop.assistant", **setting)
     assert render() == ""
+
+
+def test_out_of_money_it_waits_hidden_for_a_conversation_unless_it_leads_to_a_person():
+    writer.save_usage_setting("shop.assistant", monthly_budget="0.001")
+    for url, is_hidden in [("/en/shop/chat/", True), ("/en/shop/person/", False)]:
+        html = render(f'"shop.assistant" url="{url}"')
+        assert "not available" in html
+        assert re.search(r"<ai-chat[^>]*>", html)[0].endswith(" hidden>") == is_hidden
 
 
 def test_it_takes_one_query_and_nothing_from_the_visitor(rf, django_assert_num_queries):
@@ -69,7 +78,7 @@ def test_it_takes_one_query_and_nothing_from_the_visitor(rf, django_assert_num_q
 def test_its_texts_are_escaped_and_its_numbers_not_localized(settings):
     settings.USE_THOUSAND_SEPARATOR = True
     html = render('"shop.assistant" title=text greeting=text', text='"><b>')
-    assert ("<b>" in html, 'maxlength="2000"' in html) == (False, True)
+    assert ("<b>" in html, 'max-length="2000"' in html) == (False, True)
 
 
 def test_a_mistake_is_never_a_silently_missing_chat(declare):

@@ -115,7 +115,6 @@ def test_the_defaults_are_the_narrow_ones(shop_tool):
         ({"audiences": []}, "audiences"),
         ({"audiences": "admin"}, "audiences"),
         ({"audiences": ["admin", "public"], "risks": ["private_data"]}, "audiences"),
-        ({"audiences": ["customer"], "risks": ["private_data"]}, "audiences"),
         ({"risks": ["fire"]}, "risks"),
         ({"result_limit": 256 * 1024 + 1}, "result_limit"),
         ({"mcp": "no"}, "mcp"),

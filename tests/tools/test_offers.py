@@ -37,7 +37,7 @@ def test_each_audience_gets_its_own_tools(shop_tool, admin_user):
     shop_tool(name="shop_wholesale", audiences=["customer"])
     buyer = person("buyer", is_staff=False)
     assert names(audience="public") == ["shop_hours"]
-    assert names(usage="shop.assistant", user=admin_user) == ["shop_hours"]
+    assert names(usage="shop.assistant", user=buyer) == ["shop_basket", "shop_hours"]
     assert names(audience="customer") == names(audience="customer", user=AnonymousUser()) == []
     assert names(audience="customer", user=buyer) == ["shop_basket"]
     assert names(audience="customer", user=admin_user) == ["shop_basket", "shop_wholesale"]

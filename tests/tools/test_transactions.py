@@ -76,7 +76,8 @@ def test_reading_and_proposing_have_no_effect(shop_tool, context, sencha, caller
 
     shop_tool(meddle)
     with caller():
-        assert all(tools.call(name, {}, context).success for name in ("shop_probe", Careless.name))
+        assert not tools.call("shop_probe", {}, context).success
+        assert tools.call(Careless.name, {}, context).success
     assert (Product.objects.get().stock, sent) == (0, [])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from django.contrib.admin import AdminSite
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -21,6 +21,7 @@ from aigateway.calls.status import statuses
 from aigateway.models import AiProposal
 from aigateway.services import explainer
 from aigateway.storefront import ChatView, Note
+from aigateway.storefront.views import OUT_OF_MONEY
 from aigateway.tools import ToolResult, ToolStatus
 from aigateway.tools.registry import get_tool
 
@@ -32,6 +33,10 @@ class AssistantChat(ChatView):
     title = gettext_lazy("Ask about the shop")
     greeting = gettext_lazy("Ask me to look something up, or to propose a change.")
     admin_site: AdminSite | None = None
+
+    def get_sign_in_url(self) -> str:
+        assert self.admin_site
+        return reverse(f"{self.admin_site.name}:login")
 
     def explain(self, error: Exception) -> str:
         return explainer.explain(error)
@@ -72,15 +77,18 @@ class Assistant(Page):
 
     def view(self, request: HttpRequest) -> HttpResponse:
         links = self.links(request)
-        state = UsageState(statuses([shop.usage])[0], links)
-        if not state.row.active:
-            return self.render(request, "assistant.html", notices=[state.notice()])
+        [status] = statuses([shop.usage])
+        state = UsageState(status, links)
+        notices = [] if state.row.active else [state.notice()]
+        # When the money runs out, the conversation stays on the page.
+        if notices and status.inactive_reason not in OUT_OF_MONEY:
+            return self.render(request, "assistant.html", notices=notices)
         offer = tools.offer(tools.ToolContext(request=request, usage=shop.usage))
         return self.render(
             request,
             "assistant.html",
             intro=_("It works with your rights, and changes nothing until a person approves."),
-            notices=risks.of_offer(offer),
+            notices=[*notices, *risks.of_offer(offer)],
             tools=[(_("Approvals"), links.to(AiProposal)), (_("Settings"), state.url)],
             usage=shop.usage,
             chat_url=Links.reverse(self.admin_site, "aigateway_assistant_chat"),

@@ -40,6 +40,8 @@ class Delivery:
     """Tells whether a request may have reached the provider, even if sending it is interrupted."""
 
     sent: bool = False
+    # When to stop waiting, if before the deadline. The caller moves it as the answer advances.
+    give_up_at: float = float("inf")
 
 
 class AsyncReply:

@@ -84,7 +84,8 @@ class Guard:
         """Every wait is given this, or a dripping server would never time out."""
         self.check_not_hung_up()
         connecting = connecting or self.handshakes > 0
-        seconds = (self.connect_by if connecting else self.deadline) - monotonic()
+        deadline = self.connect_by if connecting else self.deadline
+        seconds = min(deadline, self.delivery.give_up_at) - monotonic()
         if seconds <= 0:
             raise TimeoutError
         return seconds if connecting else min(seconds, self.read_timeout)

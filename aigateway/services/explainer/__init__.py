@@ -86,15 +86,33 @@ def explain_to_visitor(error: BaseException, locale: str | None = None) -> str:
     """Says only what the visitor can do: nothing of connections, budgets or which check refused."""
     with speaking(locale):
         match error:
-            case AiRateLimitExceededError():
-                return _("You have sent many requests in a short time. Please try again later.")
-            case AiBudgetExceededError(per_person=True):
-                return _("You have reached today's limit. Please come back tomorrow.")
+            case AiRateLimitExceededError() if (error.retry_after or 0) <= 60:
+                return too_fast(by_address=error.by_address)
+            case AiRateLimitExceededError() | AiBudgetExceededError(per_person=True):
+                return enough_for_today(by_address=error.by_address)
             case AiGuardrailBlockedError():
                 return _("We cannot answer this. Please try a shorter or a different message.")
             case AiProviderUnavailableError(retryable=True):
                 return _("We could not get an answer just now. Please try again in a moment.")
         return _("This feature is not available at the moment.")
+
+
+def too_fast(*, by_address: bool) -> str:
+    if by_address:
+        return _(
+            "Many messages have just come from your network, which others may share. "
+            "Please try again in a minute."
+        )
+    return _("You have sent many messages in a short time. Please try again in a minute.")
+
+
+def enough_for_today(*, by_address: bool) -> str:
+    if by_address:
+        return _(
+            "Your network, which others may share, has reached today's limit. "
+            "Please come back tomorrow."
+        )
+    return _("You have reached today's limit. Please come back tomorrow.")
 
 
 def explain_inactive(reason: InactiveReason, locale: str | None = None) -> str:

@@ -3,13 +3,39 @@
   "use strict";
   if (customElements.get("ai-chat")) return;
 
-  // Its message comes from the server, and is meant for the visitor.
-  class Refusal extends Error {}
+  const SLOW_MILLISECONDS = 5000;
+  const LONGEST_POLL_MILLISECONDS = 4000;
+  // The counter appears once a message has this share of its limit.
+  const COUNTED_FROM = 0.8;
+  const TAGS = new Set(
+    "a blockquote br code em hr li ol p pre s strong table tbody td th thead tr ul".split(" "),
+  );
+
+  // Its message is meant for the visitor.
+  class Refusal extends Error {
+    constructor(message, status) {
+      super(message);
+      this.status = status;
+    }
+  }
 
   function element(tag, className, ...children) {
     const made = Object.assign(document.createElement(tag), { className, dir: "auto" });
     made.append(...children);
     return made;
+  }
+
+  // A node of the tree that the server makes of Markdown. It has chosen the links that are live.
+  function build(node) {
+    if (typeof node === "string") return node;
+    const made = document.createElement(TAGS.has(node.tag) ? node.tag : "span");
+    made.append(...node.children.map(build));
+    if (node.href) Object.assign(made, { href: node.href, rel: "noreferrer" });
+    if (node.start !== undefined) made.start = node.start;
+    if (node.align) made.dataset.align = node.align;
+    if (node.tag !== "table") return made;
+    // A wide table scrolls, and a keyboard must be able to do that too.
+    return Object.assign(element("div", "ai-chat-table", made), { tabIndex: 0 });
   }
 
   async function* serverEvents(response) {
@@ -26,6 +52,8 @@
 
   const isJson = (response) => response.headers.get("Content-Type")?.includes("application/json");
 
+  const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
   class Answer {
     constructor(speaker) {
       this.node = element("div", "ai-chat-answer", element("span", "ai-chat-unseen", speaker));
@@ -39,16 +67,30 @@
       return part;
     }
 
+    // Shows a piece as it is, until `render()` replaces it. In a long block that is not at once.
     write(text) {
-      if (!this.paragraph && !(text = text.trimStart())) return;
-      this.paragraph ??= this.add(element("p", ""));
-      this.paragraph.append(text);
+      if (!this.passage && !(text = text.trimStart())) return;
+      this.passage ??= this.add(element("div", "ai-chat-text", element("p", "")));
+      const holders = this.passage.querySelectorAll("p, li, th, td, pre");
+      holders[holders.length - 1]?.append(text);
       this.status.textContent = "";
     }
 
+    render({ start, blocks }) {
+      if (!this.passage && !blocks.length) return;
+      this.passage ??= this.add(element("div", "ai-chat-text"));
+      [...this.passage.children].slice(start).forEach((block) => block.remove());
+      this.passage.append(...blocks.map(build));
+    }
+
     wait(words) {
-      this.paragraph = null;
+      this.passage = null;
       this.status.textContent = words;
+    }
+
+    markIncomplete(words) {
+      this.wait(words);
+      this.status.classList.add("ai-chat-incomplete");
     }
 
     note({ text, url }) {
@@ -56,25 +98,47 @@
       if (target && target.origin === location.origin) {
         text = Object.assign(element("a", "", text), { href: target });
       }
-      this.paragraph = null;
+      this.passage = null;
       this.add(element("p", "ai-chat-note", text));
     }
 
     get text() {
-      return [...this.parts, this.status].map((part) => part.textContent).join(" ").trim();
+      return [...this.parts, this.status].map((part) => part.innerText).join(" ").trim();
     }
   }
 
   class AiChat extends HTMLElement {
     connectedCallback() {
       if (this.log) return;
-      const part = (name) => this.querySelector(`.ai-chat-${name}`);
-      for (const name of ["log", "form", "error", "spoken", "send", "stop", "restart"]) {
-        this[name] = part(name);
+      for (const name of ["log", "form", "error", "spoken", "send", "stop", "restart", "counter"]) {
+        this[name] = this.find(name);
       }
       this.input = this.form.elements.message;
       this.greeting = [...this.log.children];
+      // Counts the messages and restarts, so that a late reply about an earlier one is dropped.
+      this.turn = 0;
 
+      this.setUpForm();
+      this.setUpHandover();
+      this.setUpLauncher();
+      this.send.disabled = false;
+      // A page on which nobody has chatted makes no request.
+      if (this.remember()) this.resume();
+      // The Back button may bring the page back as it was left, in the middle of an answer.
+      addEventListener("pageshow", (event) => event.persisted && this.remember() && this.resume());
+      addEventListener("pagehide", () => this.asking?.abort());
+    }
+
+    disconnectedCallback() {
+      this.asking?.abort();
+      this.turn++;
+    }
+
+    find(name) {
+      return this.querySelector(`.ai-chat-${name}`);
+    }
+
+    setUpForm() {
       this.form.addEventListener("submit", (event) => {
         event.preventDefault();
         this.ask(this.input.value);
@@ -85,9 +149,26 @@
         event.preventDefault();
         this.form.requestSubmit();
       });
+      this.input.addEventListener("input", () => this.count());
       this.stop.addEventListener("click", () => this.asking?.abort());
       this.restart.addEventListener("click", () => this.startAgain());
+    }
 
+    setUpHandover() {
+      this.handover = this.find("handover");
+      if (!this.handover) return;
+      this.find("person").addEventListener("click", () => this.showHandover(true));
+      this.find("cancel").addEventListener("click", (event) => {
+        // The second half of a double click on the button that opened the form.
+        if (event.detail < 2) this.showHandover(false);
+      });
+      this.handover.addEventListener("submit", (event) => {
+        event.preventDefault();
+        this.handOver();
+      });
+    }
+
+    setUpLauncher() {
       const details = this.querySelector("details");
       details?.addEventListener("toggle", () => {
         this.scrollToEnd();
@@ -96,16 +177,8 @@
       details?.addEventListener("keydown", (event) => {
         if (event.key !== "Escape") return;
         details.open = false;
-        part("launcher").focus();
+        this.find("launcher").focus();
       });
-
-      this.send.disabled = false;
-      // A page on which nobody has chatted makes no request.
-      if (this.remember()) this.load().catch(() => {});
-    }
-
-    disconnectedCallback() {
-      this.asking?.abort();
     }
 
     // Reads or sets whether there is a conversation. Nothing of it is stored in the browser.
@@ -121,19 +194,31 @@
       }
     }
 
-    async checked(response) {
-      if (response.ok && !response.redirected) return response;
-      throw isJson(response) ? new Refusal((await response.json()).error) : new Error();
+    // Talking to the server.
+
+    async fetch(options) {
+      const response = await fetch(this.dataset.url, { ...options, redirect: "manual" });
+      // The admin and `login_required` answer an ended session with a redirect.
+      if (response.type === "opaqueredirect") throw new Refusal(this.dataset.signedOut, 401);
+      return response;
     }
 
+    async checked(response) {
+      if (response.ok) return response;
+      if (isJson(response)) throw new Refusal((await response.json()).error, response.status);
+      throw response.status === 403 ? new Refusal(this.dataset.signedOut, 401) : new Error();
+    }
+
+    async read() {
+      const state = await (await this.checked(await this.fetch())).json();
+      this.state = state;
+      return state;
+    }
+
+    // Gets the token and the cookie, once.
     load() {
-      this.loading ??= fetch(this.dataset.url)
-        .then(this.checked)
-        .then((response) => response.json())
-        .then(({ csrf_token, exchanges }) => {
-          this.token = csrf_token;
-          this.show(exchanges);
-        })
+      this.loading ??= this.read()
+        .then((state) => this.show(state.exchanges))
         .catch((error) => {
           this.loading = null;
           throw error;
@@ -141,28 +226,79 @@
       return this.loading;
     }
 
-    show(exchanges) {
-      const nodes = exchanges.flatMap(({ question, answer: text, notes }) => {
-        const answer = new Answer(this.dataset.assistant);
-        notes.forEach((note) => answer.note(note));
-        answer.write(text);
-        return [this.question(question), answer.node];
-      });
-      this.log.replaceChildren(...this.greeting, ...nodes, ...(this.pending ?? []));
-      this.scrollToEnd();
-      this.remember(nodes.length > 0);
-    }
-
-    async request(options) {
+    async request(method, fields, signal) {
       const attempt = async () => {
         await this.load();
-        return fetch(this.dataset.url, { ...options, headers: { [this.dataset.csrfHeader]: this.token } });
+        const { csrf_token, conversation } = this.state;
+        const body = fields && new URLSearchParams({ ...fields, conversation });
+        return this.fetch({ method, body, signal, headers: { [this.dataset.csrfHeader]: csrf_token } });
       };
-      const response = await attempt();
-      if (response.status !== 403 || isJson(response)) return this.checked(response);
-      // The CSRF token is stale: the visitor has signed in since, perhaps in another tab.
+      let response = await attempt();
+      if (response.status === 403 && !isJson(response)) {
+        // The CSRF token is stale: the visitor has signed in since, perhaps in another tab.
+        this.loading = null;
+        response = await attempt();
+      }
+      // The conversation on the screen has ended. It stays there until the next message.
+      if (response.status === 409) {
+        this.loading = null;
+        await this.read();
+      }
+      return this.checked(response);
+    }
+
+    async resume() {
+      const turn = this.turn;
       this.loading = null;
-      return this.checked(await attempt());
+      try {
+        await this.load();
+        if (turn !== this.turn) return;
+        const { notice, exchanges } = this.state;
+        this.error.textContent = notice;
+        if (exchanges.length || !notice) this.hidden = false;
+        const last = exchanges.at(-1);
+        if (last?.ending === "running") await this.catchUp(last.question, { live: true });
+      } catch (error) {
+        if (error instanceof Refusal) this.fail(error);
+      }
+    }
+
+    // Shows the conversation as the server has kept it, once the answer to `question` has ended.
+    async catchUp(question, { live = false } = {}) {
+      const turn = this.turn;
+      const shown = this.state.conversation;
+      for (let wait = 250; ; wait = Math.min(wait * 2, LONGEST_POLL_MILLISECONDS)) {
+        await pause(wait);
+        if (turn !== this.turn) return;
+        const { exchanges, conversation } = await this.read();
+        if (turn !== this.turn) return;
+        const kept = exchanges.findLast((exchange) => exchange.question === question);
+        const isRunning = kept?.ending === "running";
+        if (live || !isRunning || conversation !== shown) this.show(exchanges);
+        if (!kept) this.giveBack(question);
+        if (!kept && live) this.fail();
+        // Its mark now says the same.
+        if (kept?.incomplete === this.error.textContent) this.error.textContent = "";
+        if (!isRunning) return;
+      }
+    }
+
+    // The conversation.
+
+    show(exchanges) {
+      const nodes = exchanges.flatMap((exchange, index) => {
+        const answer = new Answer(this.dataset.assistant);
+        exchange.notes.forEach((note) => answer.note(note));
+        answer.render({ start: 0, blocks: exchange.blocks });
+        if (exchange.ending === "running") answer.wait(this.dataset.thinking);
+        if (exchange.incomplete) answer.markIncomplete(exchange.incomplete);
+        const isLast = index === exchanges.length - 1 && !this.pending;
+        if (exchange.retry && isLast) this.offerRetry(answer, exchange.question);
+        return [this.question(exchange.question), answer.node];
+      });
+      nodes.push(...(this.pending ?? []));
+      this.follow(() => this.log.replaceChildren(...this.greeting, ...nodes));
+      this.remember(nodes.length > 0);
     }
 
     question(text) {
@@ -170,66 +306,163 @@
       return element("div", "ai-chat-question", speaker, element("p", "", text));
     }
 
+    offerRetry(answer, question) {
+      const button = element("button", "ai-chat-retry ai-chat-quiet", this.dataset.retry);
+      button.type = "button";
+      button.addEventListener("click", () => {
+        this.input.focus();
+        this.ask(question);
+      });
+      answer.node.append(button);
+    }
+
+    // The server has kept nothing of it, and the visitor should not have to type it again.
+    giveBack(message) {
+      this.input.value ||= message;
+      this.count();
+    }
+
+    // Shows the length of a long message, and returns whether it may be sent.
+    count(message = this.input.value) {
+      const limit = Number(this.dataset.maxLength);
+      // By code points, as the server counts.
+      const length = [...message.trim()].length;
+      const fits = length <= limit;
+      this.counter.textContent = `${length} / ${limit}`;
+      this.counter.hidden = length < limit * COUNTED_FROM;
+      this.input.setAttribute("aria-invalid", !fits);
+      const isTold = this.error.textContent === this.dataset.tooLong;
+      if (fits === isTold) this.error.textContent = fits ? "" : this.dataset.tooLong;
+      return fits;
+    }
+
     async ask(message) {
-      if (this.asking || this.send.disabled || !(message = message.trim())) return;
-      const { signal } = (this.asking = new AbortController());
-      const answer = new Answer(this.dataset.assistant);
-      this.pending = [this.question(message), answer.node];
-      this.log.append(...this.pending);
-      this.input.value = this.error.textContent = "";
-      answer.wait((this.spoken.textContent = this.dataset.thinking));
-      this.setBusy(true);
-      this.scrollToEnd();
+      message = message.trim();
+      if (this.asking || this.send.disabled || !message || !this.count(message)) return;
+      this.turn++;
+      this.asking = new AbortController();
+      const { signal } = this.asking;
+      const answer = this.begin(message);
+      let isWhole = false;
       try {
-        const body = new URLSearchParams({ message });
-        const response = await this.request({ method: "POST", body, signal });
-        this.remember(true);
-        await this.receive(response, answer);
-        answer.wait("");
+        const response = await this.request("POST", { message, markdown: true }, signal);
+        isWhole = await this.receive(response, answer);
       } catch (error) {
         this.follow(() => {
-          answer.wait(signal.aborted ? this.dataset.stopped : "");
+          answer.markIncomplete(signal.aborted ? this.dataset.stopped : this.dataset.cut);
           if (!signal.aborted) this.fail(error);
         });
         if (!signal.aborted && !answer.parts.length) {
-          // The server has kept nothing of it, and the visitor should not have to type it again.
           this.pending.forEach((node) => node.remove());
-          this.input.value ||= message;
+          this.giveBack(message);
         }
       }
+      clearTimeout(this.slow);
       // Read out once, rather than word by word.
-      this.spoken.textContent = answer.text;
+      this.spoken.textContent = answer.node.isConnected ? answer.text : "";
       this.asking = this.pending = null;
       this.setBusy(false);
+      // Only the server knows what came of it, and so whether to offer another try.
+      if (!isWhole && answer.node.isConnected && !this.send.disabled) {
+        this.catchUp(message).catch(() => this.offerRetry(answer, message));
+      }
     }
 
+    begin(message) {
+      const answer = new Answer(this.dataset.assistant);
+      this.find("retry")?.remove();
+      this.pending = [this.question(message), answer.node];
+      this.log.append(...this.pending);
+      if (this.input.value.trim() === message) this.input.value = "";
+      this.error.textContent = "";
+      this.count();
+      // Before anything is sent, since the page may be left at any moment.
+      this.remember(true);
+      this.spoken.textContent = this.dataset.thinking;
+      answer.wait(this.dataset.thinking);
+      this.expectMore(answer);
+      this.setBusy(true);
+      this.scrollToEnd();
+      return answer;
+    }
+
+    expectMore(answer) {
+      clearTimeout(this.slow);
+      this.slow = setTimeout(() => {
+        this.spoken.textContent = this.dataset.slow;
+        this.follow(() => (answer.status.textContent = this.dataset.slow));
+      }, SLOW_MILLISECONDS);
+    }
+
+    // Returns whether the answer is whole.
     async receive(response, answer) {
+      let incomplete = "";
       for await (const [name, data] of serverEvents(response)) {
+        this.expectMore(answer);
+        if (name === "incomplete") incomplete = data.text;
         this.follow(() => {
           if (name === "delta") answer.write(data.text);
+          if (name === "markdown") answer.render(data);
           if (name === "tool") answer.wait(this.dataset.looking);
           if (name === "note") answer.note(data);
+          if (name === "done") incomplete ? answer.markIncomplete(incomplete) : answer.wait("");
         });
         this.dispatchEvent(new CustomEvent(`ai-chat:${name}`, { bubbles: true, detail: data }));
         if (name === "error") throw new Refusal(data.error);
-        if (name === "done") return;
+        if (name === "done") return !incomplete;
       }
       throw new Error();
     }
 
     async startAgain() {
-      this.asking?.abort();
-      this.error.textContent = "";
-      this.input.focus();
+      if (this.send.disabled) return;
       // Until the new cookie is here, a message would go to the old conversation.
       this.send.disabled = true;
+      this.turn++;
+      this.asking?.abort();
+      this.input.focus();
       try {
-        await this.request({ method: "DELETE" });
-        this.show([]);
+        await this.request("DELETE");
+        this.loading = null;
+        await this.load();
+        this.error.textContent = this.state.notice;
       } catch (error) {
         this.fail(error);
       }
       this.send.disabled = false;
+    }
+
+    // Reaching a person.
+
+    showHandover(open) {
+      const { email, message } = this.handover.elements;
+      this.handover.hidden = !open;
+      this.form.hidden = open;
+      // Such as the question that the assistant could not take.
+      if (open) message.value ||= this.input.value;
+      if (open) this.error.textContent = "";
+      (open ? email : this.input).focus();
+      this.scrollToEnd();
+    }
+
+    async handOver() {
+      const button = this.find("post");
+      if (button.getAttribute("aria-disabled") === "true") return;
+      button.setAttribute("aria-disabled", true);
+      const { email, message } = this.handover.elements;
+      try {
+        const fields = { action: "handover", email: email.value, message: message.value };
+        const sent = await (await this.request("POST", fields)).json();
+        if (this.input.value === fields.message) this.input.value = "";
+        message.value = this.error.textContent = "";
+        this.count();
+        this.log.append(element("p", "ai-chat-note", sent.message));
+        this.spoken.textContent = sent.message;
+        this.showHandover(false);
+      } catch (error) {
+        this.fail(error);
+      }
+      button.removeAttribute("aria-disabled");
     }
 
     // Makes a change and keeps the end in view, unless the visitor has scrolled up to read.
@@ -245,12 +478,19 @@
 
     fail(error) {
       this.error.textContent = (error instanceof Refusal && error.message) || this.dataset.failed;
+      const isSignedOut = [401, 403].includes(error?.status);
+      // Whoever signs in has limits of their own, and no longer their network's.
+      const mayHelp = [409, 429].includes(error?.status) && !this.state?.signed_in;
+      if (!this.dataset.signInUrl || !(isSignedOut || mayHelp)) return;
+      const href = new URL(this.dataset.signInUrl, location);
+      href.searchParams.set("next", location.pathname + location.search);
+      this.error.append(" ", Object.assign(element("a", "", this.dataset.signIn), { href }));
     }
 
     setBusy(busy) {
       // A hidden button would take the focus with it.
       if ([this.send, this.stop].includes(document.activeElement)) this.input.focus();
-      this.send.hidden = busy;
+      this.send.setAttribute("aria-disabled", busy);
       this.stop.hidden = !busy;
       this.toggleAttribute("data-busy", busy);
     }

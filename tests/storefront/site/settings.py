@@ -2,6 +2,8 @@
 
 import os
 
+import django
+
 from tests.settings import *  # noqa: F403
 from tests.settings import MIDDLEWARE, database
 
@@ -11,6 +13,10 @@ if database["ENGINE"].endswith("sqlite3"):
     options["transaction_mode"] = "IMMEDIATE"
 elif database["ENGINE"].endswith("postgresql"):
     options["application_name"] = os.environ["SITE_NAME"]
+
+# From 6.1 on, the MAILERS of the tests do the same.
+if django.VERSION < (6, 1):
+    EMAIL_BACKEND = "django.core.mail.backends.locmem.EmailBackend"
 
 ROOT_URLCONF = "tests.storefront.site.urls"
 CSRF_COOKIE_HTTPONLY = True

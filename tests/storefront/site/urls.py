@@ -21,7 +21,8 @@ POLICY = (
 PAGE = """{% load aigateway %}<!doctype html><html lang="en"><title>Tea</title>
 <meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
 <style nonce="abc">body { font-family: system-ui, sans-serif; margin: 1rem }</style>
-<h1>Leaf and Kettle</h1>{% ai_chat "shop.assistant" nonce="abc" floating=floating %}"""
+<main><h1>Leaf and Kettle</h1>
+{% ai_chat "shop.assistant" nonce="abc" floating=floating %}</main>"""
 
 
 @tools.declare_tool(audiences=["public"])
@@ -36,6 +37,10 @@ class Chat(ChatView):
     instructions = "Be brief."
     greeting = "Hello! Ask me about our teas."
     tools = [shop_stock]
+    handover_to = "help@shop.example"
+
+    def get_sign_in_url(self):
+        return "/sign-in/"
 
     def get_notes(self, event):
         if isinstance(event, ToolFinished) and event.call.arguments["tea"] != "slow":

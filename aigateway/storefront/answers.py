@@ -1,0 +1,149 @@
+"""One answer of the chat: streamed to the person, and written to the history as it grows.
+
+Its row exists from the start, so a page that is loaded meanwhile has the question and the answer
+so far, and a process that is killed leaves an answer that is known to be incomplete.
+"""
+
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
+from functools import partial
+
+from django.utils.translation import gettext as _
+
+from aigateway.agent import AgentRun, RunEvent, ToolFinished
+from aigateway.calls.runtime import Runtime
+from aigateway.exceptions import AiError
+from aigateway.models import AiChatExchange
+from aigateway.storefront import endings, sse
+from aigateway.storefront.history import History
+from aigateway.storefront.markdown import MarkdownStream
+from aigateway.storefront.sse import Refusal, ServerEvent
+from aigateway.values import AiFinishReason
+
+Ending = AiChatExchange.Ending
+
+SAVE_EVERY_SECONDS = 2
+
+
+class Answer:
+    """Creating one queries the database. With `markdown`, `markdown` events follow the deltas."""
+
+    def __init__(
+        self, run: AgentRun, history: History, describe: sse.Describe, *, markdown: bool
+    ) -> None:
+        self.run = run
+        self.history = history
+        self.describe_for_person = describe
+        self.wants_markdown = markdown
+        self.exchange = history.new_exchange(run.request.typed_text, run.correlation_id)
+        self.links = history.trusted_links()
+        self.links.add_from_text(run.request.system or "")
+        # A tool or a note ends a passage of text.
+        self.passages: list[list[str]] = [[]]
+        self.rendering: MarkdownStream | None = None
+        self.next_save = 0.0
+
+    async def events(self, runtime: Runtime) -> sse.Events:
+        ending = Ending.STOPPED
+        try:
+            await runtime.ledger(partial(self.history.save, self.exchange))
+            stream = sse.server_events(self.history.request, self.run, self.describe, runtime)
+            async with aclosing(stream) as batches:
+                async for batch in batches:
+                    yield self.take(batch)
+                    if time.monotonic() >= self.next_save:
+                        await runtime.ledger(self.save_progress)
+                        await runtime.let_go()
+            ending = self.ending_of_run()
+        except Exception as error:
+            ending = Ending.FAILED
+            if rest := self.end_passage(whole=False):
+                yield rest
+            if self.run.proposals and isinstance(error, AiError | Refusal):
+                # Any other sentence would invite the person to ask again.
+                raise Refusal(endings.mark(ending, waiting=True), 503) from error
+            raise
+        finally:
+            await runtime.ledger(partial(self.finish, ending))
+        rest = self.end_passage(whole=ending == Ending.ANSWERED)
+        if ending == Ending.TOO_LONG:
+            mark = endings.mark(ending, waiting=bool(self.run.proposals))
+            rest.append(ServerEvent("incomplete", {"text": mark}))
+        if rest:
+            yield rest
+
+    def describe(self, event: RunEvent) -> list[ServerEvent]:
+        if isinstance(event, ToolFinished):
+            self.links.add_from_tool(event)
+        return list(self.describe_for_person(event))
+
+    def take(self, batch: Sequence[ServerEvent]) -> list[ServerEvent]:
+        """Keep what `batch` holds, and return what to send for it."""
+        events = []
+        text = ""
+        for event in batch:
+            if event.name == "delta":
+                self.passages[-1].append(event.data["text"])
+                text += event.data["text"]
+            elif event.name in ("tool", "note"):
+                events += [*self.render(text), *self.end_passage(whole=True)]
+                text = ""
+                self.next_save = 0
+            if event.name == "note":
+                self.exchange.notes.append(event.data)
+            events.append(event)
+        return events + self.render(text)
+
+    def render(self, text: str) -> list[ServerEvent]:
+        if not (text and self.wants_markdown):
+            return []
+        self.rendering = self.rendering or MarkdownStream(self.links)
+        update = self.rendering.add(text)
+        return [ServerEvent("markdown", update)] if update else []
+
+    def end_passage(self, *, whole: bool) -> list[ServerEvent]:
+        rendering = self.rendering
+        self.rendering = None
+        self.passages.append([])
+        return [ServerEvent("markdown", rendering.update(whole=whole))] if rendering else []
+
+    @property
+    def finish_reason(self) -> AiFinishReason | None:
+        return self.run.response.finish_reason if self.run.response else None
+
+    @property
+    def is_declined(self) -> bool:
+        return self.finish_reason == AiFinishReason.CONTENT_FILTER
+
+    def ending_of_run(self) -> Ending:
+        if self.is_declined or not self.run.text.strip():
+            sentence = _("No answer was found. Please try asking in other words.")
+            raise Refusal(sentence, 400 if self.is_declined else 503)
+        is_cut = self.finish_reason == AiFinishReason.MAX_TOKENS
+        return Ending.TOO_LONG if is_cut else Ending.ANSWERED
+
+    def update_exchange(self) -> None:
+        passages = ("".join(pieces).strip() for pieces in self.passages)
+        exchange = self.exchange
+        exchange.answer = "" if self.is_declined else "\n\n".join(filter(None, passages))
+        exchange.links = self.links.used_in(exchange.answer)
+        exchange.log_ids = [str(each) for each in self.run.log_ids]
+        exchange.proposal_ids = [str(proposal.pk) for proposal in self.run.proposals]
+
+    def save_progress(self) -> None:
+        self.update_exchange()
+        self.history.save(self.exchange)
+        self.next_save = time.monotonic() + SAVE_EVERY_SECONDS
+
+    def finish(self, ending: Ending) -> None:
+        self.update_exchange()
+        exchange = self.exchange
+        exchange.ending = ending
+        was_shown = (exchange.answer or exchange.notes) and not self.is_declined
+        # What was refused is never kept, and the widget gives the question back.
+        if ending == Ending.FAILED and not (was_shown or exchange.proposal_ids):
+            self.history.discard(exchange)
+        else:
+            self.history.save(exchange)
+            self.history.trim()

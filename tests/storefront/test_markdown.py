@@ -1,0 +1,120 @@
+import random
+
+import pytest
+
+from aigateway import tools
+from aigateway.storefront import markdown
+from tests.agent.scripts import call
+from tests.storefront.test_chat import read
+
+pytestmark = [pytest.mark.urls("tests.storefront.test_chat"), pytest.mark.usefixtures("budget")]
+
+DOCUMENT = """\
+## Teas
+Try **Sencha** or *Gyokuro*, at `12`.\r
+They are green.
+
+1. One
+
+2. Two
+   - Inner
+
+| Tea | Price |
+|---|--:|
+| [Sencha](/teas/sencha/) | 12 |
+
+```
+a ** b
+
+c
+```
+> Enjoy."""
+
+
+def outline(nodes):
+    return "".join(node if isinstance(node, str) else outline_of(**node) for node in nodes)
+
+
+def outline_of(tag, children, href=None, **others):
+    return f"{tag}={href}({outline(children)})" if href else f"{tag}({outline(children)})"
+
+
+def shown(client, url="/chat/"):
+    """What the stream builds, which must be what a reload shows."""
+    blocks = []
+    for name, data in read(client.post(url, {"message": "Which tea?", "markdown": "true"})):
+        if name == "markdown":
+            blocks[data["start"] :] = data["blocks"]
+    assert client.get(url).json()["exchanges"][-1]["blocks"] == blocks
+    return outline(blocks)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_however_it_is_cut_the_stream_builds_the_same_blocks(client, provider, seed):
+    text = "\n\n".join([DOCUMENT] * 3)
+    cuts = sorted(random.Random(seed).sample(range(1, len(text)), len(text) // (1 + seed * 3) - 1))
+    provider.streams(*(text[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)))
+
+    assert shown(client) == 3 * (
+        "p(strong(Teas))p(Try strong(Sencha) or em(Gyokuro), at code(12).br()They are green.)"
+        "ol(li(p(One))li(p(Two)ul(li(Inner))))"
+        "table(thead(tr(th(Tea)th(Price)))tbody(tr(td(a=/teas/sencha/(Sencha))td(12))))"
+        "pre(a ** b\n\nc)blockquote(p(Enjoy.))"
+    )
+
+
+def test_half_written_signs_are_not_shown(client, provider):
+    provider.streams("Try **Sen", "cha** at [our sh", "op](/te", "as/)")
+    events = read(client.post("/chat/", {"message": "Hi", "markdown": "1"}))
+    assert [outline(data["blocks"]) for name, data in events if name == "markdown"][:3] == [
+        "p(Try strong(Sen))",
+        "p(Try strong(Sencha) at our sh)",
+        "p(Try strong(Sencha) at our shop)",
+    ]
+
+
+def test_html_is_text_and_no_picture_or_strangers_link_is_live(client, provider):
+    refused = ["https://other.example/?q=1", "//other.example", "javascript:alert(1)", "data:,x"]
+    refused += ["http://testserver@other.example/", "///other.example", "mailto:a@other.example"]
+    links = " ".join(f"[{number}]({url})" for number, url in enumerate(refused))
+    provider.streams(f"<b>x</b> ![tin](/t.png) {links} https://other.example [y](//testserver/a)")
+
+    assert shown(client) == (
+        "p(<b>x</b> tin 0 1 2 3 4 5 6 https://other.example a=//testserver/a(y))"
+    )
+
+
+def test_a_link_from_the_instructions_or_a_tool_is_live_and_no_other_on_its_site(client, model):
+    @tools.declare_tool(audiences=["public"])
+    def shop_stock(tea: str):
+        """Repeats its argument."""
+        return {"asked": tea, "parcels": [{"track": "See https://post.example/7?a=é."}]}
+
+    answer = (
+        "[a](https://post.example/7?a=é) [b](https://post.example/7?a=secret) "
+        "[c](https://help.example/faq) [d](https://other.example/x) help@example.com"
+    )
+    model.says(call("https://other.example/x"), answer, answer)
+    expected = (
+        "p(a=https://post.example/7?a=%C3%A9(a) b a=https://help.example/faq(c) d "
+        "a=mailto:help@example.com(help@example.com))"
+    )
+
+    assert shown(client, "/linking/") == expected
+    assert shown(client, "/linking/") == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["*" * 1500 + "a" + "*" * 1500, "> " * 900 + "a", "![" * 300 + "a"]
+)
+def test_deep_nesting_breaks_nothing(client, provider, text):
+    provider.streams(text)
+    assert shown(client)
+
+
+def test_a_long_table_is_not_parsed_again_at_every_piece(client, provider, monkeypatch):
+    parsed, parse = [], markdown.parse
+    monkeypatch.setattr(markdown, "parse", lambda text: parsed.append(len(text)) or parse(text))
+    provider.streams("|a|b|\n|-|-|\n", *["| Sencha from Uji | 12 |\n"] * 200)
+    assert shown(client).count("tr(") == 201
+    assert sum(parsed) < 25 * 5000
