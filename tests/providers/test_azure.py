@@ -64,13 +64,14 @@ def test_what_is_served_elsewhere_cannot_be_called_european(db, fields):
 
 def test_a_deployment_is_called_by_its_name_and_treated_as_its_model(db, server, usage):
     row = connect(server.url.removesuffix("/v1"), allow_private_network=True)
-    model = writer.save_model(connection=row, name="main", base_model=" GPT-6-Luna ")
+    # The name alone would suggest another maker, and so another format.
+    model = writer.save_model(connection=row, name="was-llama", base_model=" GPT-6-Luna ")
     writer.assign_tier("fast", row, model)
     server.sends_json(bodies.whole("openai"))
     response = gateway.complete(AiRequest(usage, "Which tea?", system="Be brief.", tools=[STOCK]))
 
     (received,) = server.requests
-    assert (received.path, received.json["model"]) == ("/openai/v1/responses", "main")
+    assert (received.path, received.json["model"]) == ("/openai/v1/responses", "was-llama")
     assert "prompt_cache_breakpoint" in received.json["input"][0]["content"][0]
     assert sdk_types.is_accepted("openai", received.json)
     assert model.prices() == shipped("gpt-6-luna").prices()
