@@ -22,7 +22,6 @@ REQUEST_ID_HEADERS = (
     "mistral-correlation-id",
     "x-generation-id",
     "x-amzn-requestid",
-    "apim-request-id",
 )
 REQUEST_ID = re.compile(r"[ -~]{1,128}")
 MAX_MESSAGE_CHARACTERS = 2000
