@@ -36,13 +36,13 @@ help:
 	@echo "make fuzz               Fuzz the parsers"
 
 ifeq ($(MODEL),local)
-demo: $(VENV)/.has-package $(VENV)/.has-group-local-model
+demo: $(VENV)/.has-package $(VENV)/.has-group-demo $(VENV)/.has-group-local-model
 	@$(WITH_LOCAL_MODEL) $(BIN)/python manage.py demo
 else ifeq ($(origin MODEL),command line)
 demo:
 	$(error MODEL can only be "local". For a provider's model, see docs/demo.md)
 else
-demo: $(VENV)/.has-package
+demo: $(VENV)/.has-package $(VENV)/.has-group-demo
 	@$(BIN)/python manage.py demo
 endif
 

@@ -112,11 +112,15 @@ def measure(report, job, calls, options):
     report.line("Memory", text, f"{MOST_GROWTH_MB} MB", growth <= MOST_GROWTH_MB)
 
 
+def add_run_arguments(parser):
+    parser.add_argument("--latency", type=float, default=0.2)
+    parser.add_argument("--concurrency", type=int, default=32)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--items", type=int, default=5000)
-    parser.add_argument("--latency", type=float, default=0.2)
-    parser.add_argument("--concurrency", type=int, default=32)
+    add_run_arguments(parser)
     parser.add_argument("--no-wal", action="store_true", help="Use SQLite's default journal.")
     options = parser.parse_args()
     if options.no_wal:

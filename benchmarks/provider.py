@@ -139,7 +139,16 @@ def streamed(deltas):
     return [piece.encode() for piece in (f"{head}\r\n\r\n", *chunks)]
 
 
+def translated(body):
+    """Each text of a translation job's request, with a word before it."""
+    prompt = json.loads(body)["messages"][-1]["content"]
+    texts = re.findall(r'reference="(\w+)">\n(.*?)\n</untrusted>', prompt, re.DOTALL)
+    return json.dumps({key: f"Translated {text}" for key, text in texts})
+
+
 def reply_to(endpoint, body):
+    if b"You translate" in body:
+        return whole(endpoint, translated(body), None)
     results = body.count(RESULT.encode())
     if b"LOOP" in body and results < TOOL_TURNS:
         return whole(endpoint, None, f"call{results:05}")

@@ -37,6 +37,8 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    # Before the admin, which it extends.
+    "modeltranslation",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -74,9 +76,15 @@ TEMPLATES = [
 ]
 ROOT_URLCONF = "example_project.urls"
 STATIC_URL = "static/"
+MEDIA_URL = "media/"
+MEDIA_ROOT = DATA_DIR / "media"
 
-# No proxy stands in front, so the address of a request is its visitor's.
-AIGATEWAY = {"TRUSTED_PROXIES": 0}
+AIGATEWAY = {
+    # No proxy stands in front, so the address of a request is its visitor's.
+    "TRUSTED_PROXIES": 0,
+    # The demo is one process. A real shop would name a Celery task here.
+    "BULK_QUEUE": "aigateway.bulk.in_thread",
+}
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]

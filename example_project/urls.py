@@ -1,5 +1,7 @@
+from django.conf import settings
 from django.contrib import admin
 from django.urls import include, path
+from django.views.static import serve
 
 from example_project.shop import views
 from example_project.shop.chat import TeaChat
@@ -8,6 +10,8 @@ urlpatterns = [
     path("", views.home, name="home"),
     path("teas/<slug:slug>/", views.product, name="product"),
     path("chat/", TeaChat.as_view()),
+    path("i18n/", include("django.conf.urls.i18n")),
+    path("media/<path:path>", serve, {"document_root": settings.MEDIA_ROOT}),
     path("ai/", include("aigateway.urls")),
     path("admin/", admin.site.urls),
     path("scripted/v1/", include("example_project.demo.scripted")),

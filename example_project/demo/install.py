@@ -15,10 +15,16 @@ from example_project.demo import samples
 from example_project.demo.models import Installation
 from example_project.demo.sources import PREFIX, Source
 from example_project.generated import generated_secret
-from example_project.shop.ai import assistant, copywriter
+from example_project.shop.ai import assistant, copywriter, picture_reader, translator
 
 ADMIN = "admin"
-BUDGETS = {assistant.id: 5, copywriter.id: 2, "core.shop_agent": 3}
+BUDGETS = {
+    assistant.id: 5,
+    copywriter.id: 2,
+    picture_reader.id: 1,
+    translator.id: 2,
+    "core.shop_agent": 3,
+}
 
 
 @transaction.atomic
@@ -39,6 +45,8 @@ def load_sample_shop() -> None:
     call_command("loaddata", "teas", verbosity=0)
     User.objects.create_superuser(ADMIN, password=generated_password())
     samples.add_marks()
+    samples.add_pictures()
+    samples.add_glossary()
     samples.add_orders()
     samples.add_reviews()
     for usage, budget in BUDGETS.items():

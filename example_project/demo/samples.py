@@ -2,18 +2,23 @@
 
 from datetime import date, timedelta
 from decimal import Decimal
+from pathlib import Path
 from random import Random
 from uuid import UUID
 
+from django.core.files import File
 from django.utils import timezone
 
 from aigateway import AiProvenance
-from aigateway.models import AiDailyTotal
+from aigateway.models import AiDailyTotal, AiGlossaryTerm
 from aigateway.services import reports
 from example_project.shop.ai import copywriter
 from example_project.shop.models import Order, Product, Review
 
 DAYS = 31
+PICTURES = Path(__file__).parent / "pictures"
+# The script says "cadeau" for a gift, so that one translation is flagged.
+GLOSSARY = {"bergamot": "bergamote", "gift": "présent", "Earl Grey": ""}
 MARKED = ["tieguanyin", "silver-needle", "vanilla-rooibos"]
 REVIEWS = [
     ("assam-breakfast", 5, "Strong enough to replace my coffee."),
@@ -41,6 +46,18 @@ def days() -> list[date]:
 
 def customer(number: int) -> str:
     return f"Sample customer {number}"
+
+
+def add_pictures() -> None:
+    for product in Product.objects.all():
+        path = PICTURES / f"{product.slug}.png"
+        with path.open("rb") as picture:
+            product.picture.save(path.name, File(picture))
+
+
+def add_glossary() -> None:
+    for term, french in GLOSSARY.items():
+        AiGlossaryTerm.objects.create(term=term, language="fr", translation=french)
 
 
 def add_marks() -> None:

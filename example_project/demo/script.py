@@ -5,12 +5,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from example_project.demo import phrasebook
+
 Json = dict[str, Any]
 
 FILLER = re.compile(
     r"\b(about|anything|good|have|like|some\w*|that|well|what|which|with|would|your)\b", re.I
 )
 NEW_PRICE = re.compile(r"price of (?P<tea>.+?) to €?(?P<price>\d+(?:[.,]\d+)?)", re.I)
+TO_TRANSLATE = re.compile(r'reference="(\w+)">\n(.*?)\n</untrusted>', re.DOTALL)
 ROWS = 5
 VISITOR_HELP = "I am a script, and only match words. Ask for a tea for the morning, or for a gift."
 STAFF_HELP = (
@@ -63,9 +66,11 @@ TOUR = [
 def reply(body: Json) -> str | list[Call]:
     messages = body["messages"]
     asked_at = max(at for at, message in enumerate(messages) if message["role"] == "user")
-    question = unwrapped(messages[asked_at]["content"])
     if "response_format" in body:
-        return json.dumps({"description": description(question)}, ensure_ascii=False)
+        # The first message has the task. Any later one is a reviewer's note, which is beyond it.
+        task = next(text_of(message) for message in messages if message["role"] == "user")
+        return json.dumps(content_for(task), ensure_ascii=False)
+    question = unwrapped(text_of(messages[asked_at]))
     results = [
         json.loads(unwrapped(message["content"]))
         for message in messages[asked_at:]
@@ -92,8 +97,23 @@ def unwrapped(text: str) -> str:
     return re.sub(r"</?untrusted[^>]*>", "", text).strip()
 
 
-def description(prompt: str) -> str:
-    facts = dict(re.findall(r"^(\w+): (.+)", prompt, re.MULTILINE))
+def text_of(message: Json) -> str:
+    """Without its pictures, which the script cannot see."""
+    content = message["content"]
+    return content if isinstance(content, str) else " ".join(p.get("text", "") for p in content)
+
+
+def content_for(task: str) -> Json:
+    """The answer to one of the shop's three bulk jobs."""
+    if texts := TO_TRANSLATE.findall(task):
+        return {key: phrasebook.french(text) for key, text in texts}
+    facts = dict(re.findall(r"^(\w+): (.+)", task, re.MULTILINE))
+    if "Origin" in facts:
+        return {"description": description(facts)}
+    return {"picture_alt": f"A tin and a cup of {facts['Name']}"}
+
+
+def description(facts: dict[str, str]) -> str:
     taste = facts.get("Taste", "the leaf alone").replace(", ", " and ")
     return (
         f"{facts['Name']} comes to us from {facts['Origin']}. "

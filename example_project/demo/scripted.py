@@ -27,7 +27,7 @@ def completions(request: HttpRequest) -> HttpResponseBase:
     try:
         body = json.loads(request.body)
         deltas, finish_reason = written(script.reply(body), body.get("max_tokens"))
-        read = sum(len(message["content"].split()) for message in body["messages"])
+        read = sum(len(script.text_of(message).split()) for message in body["messages"])
     except (AttributeError, LookupError, TypeError, ValueError):
         error = {"message": "The script knows only the example shop's requests, in plain text."}
         return JsonResponse({"error": error}, status=400)

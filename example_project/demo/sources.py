@@ -116,7 +116,7 @@ def script(shop_url: str) -> Source:
     fields = own_server("Scripted provider", f"{shop_url}/scripted/v1")
     # Play money, so that there is a budget to watch.
     model = {"input_price": "1", "output_price": "4"}
-    capabilities = ["streaming", "structured_output", "tools"]
+    capabilities = ["streaming", "structured_output", "tools", "vision"]
     return Source("scripted", fields, scripted.MODEL, {**model, "capabilities": capabilities})
 
 

@@ -2,19 +2,26 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
+from modeltranslation.admin import TranslationAdmin
 
-from aigateway.admin.bulk import bulk_action
-from example_project.shop.ai import descriptions
+from aigateway.admin.bulk import bulk_action, suggest
+from example_project.shop.ai import alt_texts, descriptions, translations
 from example_project.shop.models import Order, Product, Review
 
 
 @admin.register(Product)
-class ProductAdmin(admin.ModelAdmin):
+@suggest(descriptions, alt_texts, translations)
+class ProductAdmin(TranslationAdmin):
     list_display = ["name", "kind", "price", "stock", "written_by"]
     list_filter = ["kind", ("description", admin.EmptyFieldListFilter)]
     search_fields = ["name", "origin"]
     prepopulated_fields = {"slug": ["name"]}
-    actions = [bulk_action(descriptions), "remove_mark"]
+    actions = [
+        bulk_action(descriptions),
+        bulk_action(alt_texts),
+        bulk_action(translations),
+        "remove_mark",
+    ]
 
     @admin.display(description=_("description by"))
     def written_by(self, product: Product) -> str | None:

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from aigateway import declare_usage, tools
-from aigateway.bulk import declare_bulk_job
+from aigateway.bulk import ItemError, Prompt, declare_bulk_job, declare_translation_job
 from example_project.shop.models import Order, Product, Review
 
 # The visitors' chat, and its one tool.
@@ -103,10 +104,60 @@ descriptions = declare_bulk_job(
     "shop.descriptions",
     title=_("Write the missing descriptions"),
     usage=copywriter,
-    queryset=Product.objects.filter(description=""),
+    queryset=Product.objects.filter(Q(description_en="") | Q(description_en=None)),
     prompt=describe,
     output_schema=Description,
     fields=["description"],
     provenance_field="provenance",
     permission="shop.change_product",
 )
+
+# What each picture shows, for those who cannot see it.
+
+picture_reader = declare_usage(
+    "shop.picture_reader",
+    title=_("Picture descriptions"),
+    purpose=_("Says what the pictures of the teas show."),
+    audience="admin",
+    capabilities=["structured_output", "vision"],
+    transparency="generative",
+    max_output_tokens=100,
+)
+
+
+@dataclass
+class AltText:
+    picture_alt: str
+
+
+def describe_picture(tea: Product) -> Prompt:
+    if not tea.picture:
+        raise ItemError("It has no picture.")
+    return Prompt(f"Say what this shows, in a few words.\nName: {tea.name}", images=[tea.picture])
+
+
+alt_texts = declare_bulk_job(
+    "shop.alt_texts",
+    title=_("Describe the pictures"),
+    usage=picture_reader,
+    queryset=Product.objects.filter(Q(picture_alt_en="") | Q(picture_alt_en=None)),
+    prompt=describe_picture,
+    output_schema=AltText,
+    fields=["picture_alt"],
+    provenance_field="picture_alt_provenance",
+    permission="shop.change_product",
+)
+
+# The catalogue in French.
+
+translator = declare_usage(
+    "shop.translator",
+    title=_("Translations"),
+    purpose=_("Translates the catalogue."),
+    audience="admin",
+    capabilities=["structured_output"],
+    transparency="generative",
+    max_output_tokens=600,
+)
+
+translations = declare_translation_job(Product, usage=translator)

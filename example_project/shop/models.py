@@ -21,6 +21,9 @@ class Product(models.Model):
     notes = models.CharField(_("tasting notes"), max_length=100, blank=True)
     description = models.TextField(_("description"), blank=True)
     provenance = AiProvenanceField(editable=False)
+    picture = models.ImageField(_("picture"), upload_to="products", blank=True)
+    picture_alt = models.CharField(_("what the picture shows"), max_length=150, blank=True)
+    picture_alt_provenance = AiProvenanceField(editable=False)
     brewing = models.CharField(_("brewing"), max_length=100, blank=True)
     price = models.DecimalField(
         _("price (€ per 100 g)"),

@@ -1,8 +1,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import get_language
 
 from example_project.demo.sources import is_scripted
-from example_project.shop.ai import assistant
+from example_project.shop.ai import assistant, translations
 from example_project.shop.models import Product
 
 
@@ -12,4 +13,7 @@ def home(request: HttpRequest) -> HttpResponse:
 
 
 def product(request: HttpRequest, slug: str) -> HttpResponse:
-    return render(request, "shop/product.html", {"product": get_object_or_404(Product, slug=slug)})
+    tea = get_object_or_404(Product, slug=slug)
+    is_translated = get_language() == "fr" and tea.description_fr
+    mark = translations.mark_of(tea, "description") if is_translated else tea.provenance
+    return render(request, "shop/product.html", {"product": tea, "mark": mark})

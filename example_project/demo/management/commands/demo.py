@@ -9,7 +9,8 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.core.wsgi import get_wsgi_application
 
-from aigateway import AiError
+from aigateway import AiError, bulk
+from aigateway.models import AiBulkRun
 from aigateway.services import register
 from example_project.demo import install, sources
 from example_project.shop.ai import assistant
@@ -31,6 +32,9 @@ class Command(BaseCommand):
             except AiError as error:
                 raise CommandError(f"The provider cannot be set up. {error}") from error
             server.set_app(StaticFilesHandler(get_wsgi_application()))
+            # Their threads ended with the last process.
+            for run in AiBulkRun.objects.filter(status__in=AiBulkRun.ACTIVE):
+                bulk.launch(run)
             self.announce(url)
             server.serve_forever()
 
