@@ -4,7 +4,6 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest
@@ -12,13 +11,11 @@ from django.http import HttpRequest
 from aigateway.calls.call import Call
 from aigateway.calls.routing import Route, Target
 from aigateway.calls.runtime import Runtime
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.ledger import database
-from aigateway.openai import reasoning
+from aigateway.openai import native_options, reasoning
 from aigateway.openai.questions import Question
-from aigateway.providers import ChatAdapter, MessagesAdapter, ResponsesAdapter, registry
+from aigateway.providers import registry
 from aigateway.values import AiRequest, AiResponse, StreamCompleted, TextDelta
-from aigateway.values.enums import LeastThinking
 
 CALL_A_TOOL = "Answer by calling one of the tools, and not in words."
 
@@ -79,32 +76,11 @@ class ClientCall(Call):
         if not (question.must_call_tool or question.stop):
             return request
         adapter = registry.adapter_at(target.endpoint, target.model.name)
-        options: dict[str, Any] = {}
-        if question.stop:
-            options[stop_option(adapter)] = list(question.stop)
+        options = native_options.for_stop(adapter, list(question.stop)) if question.stop else {}
         if question.must_call_tool:
-            if choice := forced_choice(adapter, target):
-                options["tool_choice"] = choice
-            else:
+            forcing = native_options.for_forced_call(adapter, target.profile)
+            options |= forcing
+            if not forcing:
                 system = "\n\n".join(filter(None, [request.system, CALL_A_TOOL]))
                 request = replace(request, system=system)
         return replace(request, provider_options={target.endpoint.provider: options})
-
-
-def stop_option(adapter: object) -> str:
-    if isinstance(adapter, ChatAdapter):
-        return "stop"
-    if isinstance(adapter, MessagesAdapter):
-        return "stop_sequences"
-    raise InvalidAiArgumentError(
-        "'stop' is not supported by the model that serves this usage.", field="stop"
-    )
-
-
-def forced_choice(adapter: object, target: Target) -> object:
-    """The option that makes the model call a tool, or None if it has none."""
-    if isinstance(adapter, ChatAdapter | ResponsesAdapter):
-        return "required"
-    # Anthropic refuses it for the models that cannot stop reasoning.
-    can_be_forced = target.profile.least_thinking in ("", LeastThinking.DISABLED)
-    return {"type": "any"} if isinstance(adapter, MessagesAdapter) and can_be_forced else None

@@ -57,6 +57,18 @@ def test_each_turns_reasoning_goes_back_with_the_providers_own_ids(post, route, 
     assert "c2lnbmVk" not in str(history)
 
 
+def test_geminis_signature_goes_back_on_its_call(post, route, server):
+    route("gemini")
+    part = {"functionCall": {"name": "stock", "args": {}}, "thoughtSignature": "c2lnbmVk"}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    server.sends_json({"candidates": [candidate]})
+    server.sends_json(bodies.whole("gemini"))
+
+    chat_turn(post, chat_turn(post, QUESTION))
+
+    assert server.requests[1].json["contents"][1]["parts"][0]["thoughtSignature"] == "c2lnbmVk"
+
+
 @pytest.fixture
 def history(post, route, server):
     route("anthropic")

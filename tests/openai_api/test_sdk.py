@@ -152,12 +152,18 @@ def test_a_chosen_tool_is_forced_or_else_asked_for(post, route, server, name, th
     assert (b"Answer by calling" in request.body) == (sent is None)
 
 
-def test_stop_sequences_are_sent_or_refused_by_name(post, route, server):
-    route("mistral")
-    assert post(stop="\n").status_code == 200
-    route("openai")
-    assert post(stop="\n").json()["error"]["param"] == "stop"
-    assert [request.json["stop"] for request in server.requests] == [["\n"]]
+@pytest.mark.parametrize("name", bodies.PROVIDERS)
+def test_stop_sequences_are_sent_or_refused_by_name(post, route, server, name):
+    route(name)
+    server.sends_json(bodies.whole(name))
+
+    answer = post(stop="END", tools=CHAT_TOOLS, tool_choice="required").json()
+
+    if name == "openai":
+        assert (answer["error"]["param"], server.requests) == ("stop", [])
+    else:
+        assert answer["choices"]
+        assert b'["END"]' in server.requests[0].body
 
 
 def test_one_tool_call_comes_back_when_parallel_ones_are_off(post, provider):

@@ -1,0 +1,46 @@
+"""Stop sequences and forced tool calls, which each wire format spells in its own way."""
+
+from typing import Any
+
+from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.providers import (
+    Adapter,
+    ChatAdapter,
+    MessagesAdapter,
+    ModelProfile,
+    ResponsesAdapter,
+)
+from aigateway.providers.formats.converse import ConverseAdapter
+from aigateway.providers.formats.gemini import GenerateContentAdapter
+from aigateway.providers.formats.ollama import OllamaChatAdapter
+from aigateway.values.enums import LeastThinking
+
+
+def for_stop(adapter: Adapter, sequences: list[str]) -> dict[str, Any]:
+    match adapter:
+        case ChatAdapter():
+            return {"stop": sequences}
+        case MessagesAdapter():
+            return {"stop_sequences": sequences}
+        case GenerateContentAdapter():
+            return {"generationConfig": {"stopSequences": sequences}}
+        case ConverseAdapter():
+            return {"inferenceConfig": {"stopSequences": sequences}}
+        case OllamaChatAdapter():
+            return {"options": {"stop": sequences}}
+    raise InvalidAiArgumentError(
+        "'stop' is not supported by the model that serves this usage.", field="stop"
+    )
+
+
+def for_forced_call(adapter: Adapter, model: ModelProfile) -> dict[str, Any]:
+    """Empty if the model cannot be made to call a tool."""
+    match adapter:
+        case ChatAdapter() | ResponsesAdapter():
+            return {"tool_choice": "required"}
+        case GenerateContentAdapter():
+            return {"toolConfig": {"functionCallingConfig": {"mode": "ANY"}}}
+        # Anthropic refuses it for the models that cannot stop reasoning.
+        case MessagesAdapter() if model.least_thinking in ("", LeastThinking.DISABLED):
+            return {"tool_choice": {"type": "any"}}
+    return {}
