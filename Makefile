@@ -101,7 +101,7 @@ $(VENV)/.has-package: pyproject.toml $(VENV)/.for-django-$(DJANGO)
 	@touch $@
 
 $(VENV)/.has-extras: pyproject.toml $(VENV)/.for-django-$(DJANGO)
-	$(INSTALL) --editable ".[agent,api,bedrock,documents,oscar,otel,privacy,tasks,vertex]"
+	$(INSTALL) --editable ".[agent,api,bedrock,documents,oauth,oscar,otel,privacy,tasks,vertex]"
 	@touch $@
 
 $(VENV)/.has-group-%: pyproject.toml $(VENV)/.for-django-$(DJANGO)

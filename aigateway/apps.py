@@ -12,6 +12,7 @@ REGISTERING = (
     "guardrails.moderation",
     "guardrails.personal_data",
     "guardrails.topic",
+    "mcp.oauth.checks",
     "mcp.tokens",
     "openai.reasoning",
     "providers.registry",

@@ -2,10 +2,30 @@
 
 import json
 import shlex
+from dataclasses import dataclass
 
 from django.http import HttpRequest
 from django.urls import reverse
 from django.views.decorators.debug import sensitive_variables
+
+from aigateway.exceptions import InvalidAiArgumentError
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """Where a client lists its servers. Each client has a layout of its own."""
+
+    label: str
+    file: str
+    section: str
+    names_transport: bool
+
+
+CLIENTS = {
+    "claude-code": ConfigFile("Claude Code", ".mcp.json", "mcpServers", names_transport=True),
+    "cursor": ConfigFile("Cursor", "~/.cursor/mcp.json", "mcpServers", names_transport=False),
+    "vscode": ConfigFile("VS Code", ".vscode/mcp.json", "servers", names_transport=True),
+}
 
 
 def endpoint_url(request: HttpRequest) -> str:
@@ -22,7 +42,11 @@ def client_command(url: str, secret: str, name: str = "shop") -> str:
 
 
 @sensitive_variables()
-def client_config(url: str, secret: str, name: str = "shop") -> str:
-    """The same, for a client that reads an `mcpServers` file."""
-    server = {"type": "http", "url": url, "headers": {"Authorization": f"Bearer {secret}"}}
-    return json.dumps({"mcpServers": {name: server}}, indent=2)
+def client_config(url: str, secret: str, name: str = "shop", *, client: str = "claude-code") -> str:
+    """The same, as the configuration file of `client`, which is a key of `CLIENTS`."""
+    if client not in CLIENTS:
+        raise InvalidAiArgumentError(f"client must be one of {', '.join(CLIENTS)}.", field="client")
+    layout = CLIENTS[client]
+    transport = {"type": "http"} if layout.names_transport else {}
+    server = {**transport, "url": url, "headers": {"Authorization": f"Bearer {secret}"}}
+    return json.dumps({layout.section: {name: server}}, indent=2)

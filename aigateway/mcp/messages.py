@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 STATELESS_VERSIONS = ("2026-07-28",)
-HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
+HANDSHAKE_VERSIONS = ("2025-11-25", "2025-06-18")
+# These oblige a server to accept batches, and to hold an event stream open. We do neither.
+RETIRED_VERSIONS = ("2025-03-26", "2024-11-05")
 
 META = "io.modelcontextprotocol/"
 ENCODED_HEADER = re.compile(r"=\?base64\?(.*)\?=")
@@ -78,14 +80,20 @@ def read(data: Any, headers: Mapping[str, str]) -> Message:
     ):
         raise RpcError(INVALID_REQUEST, "This is not a JSON-RPC 2.0 request or notification.")
     version = headers.get("MCP-Protocol-Version")
+    if version in RETIRED_VERSIONS:
+        raise unsupported(version, STATELESS_VERSIONS + HANDSHAKE_VERSIONS)
     stateless = version is not None and version not in HANDSHAKE_VERSIONS
     message = Message(id_of(data), data["method"], data.get("params") or {}, stateless)
     if stateless and message.id is not None:
         check_envelope(message, headers)
     if stateless and version not in STATELESS_VERSIONS:
-        versions = {"supported": STATELESS_VERSIONS, "requested": version}
-        raise RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version.", data=versions)
+        raise unsupported(version, STATELESS_VERSIONS)
     return message
+
+
+def unsupported(version: str | None, supported: tuple[str, ...]) -> RpcError:
+    versions = {"supported": supported, "requested": version}
+    return RpcError(UNSUPPORTED_VERSION, "Unsupported protocol version.", data=versions)
 
 
 def check_envelope(message: Message, headers: Mapping[str, str]) -> None:

@@ -20,6 +20,7 @@ from aigateway.ledger.reservations import OverLimit
 from aigateway.ledger.tallies import Tally, tally_of
 from aigateway.mcp import messages, methods, tokens
 from aigateway.mcp.messages import RpcError
+from aigateway.mcp.oauth import addresses
 from aigateway.models import AiShopSetting
 from aigateway.tools import ToolContext
 from aigateway.tools.context import active_user
@@ -89,12 +90,13 @@ def is_allowed(origin: str) -> bool:
 def authenticate(request: HttpRequest) -> ToolContext:
     secret = bearer_tokens.secret_in(request)
     if secret is None:
-        raise refusal("Send a bearer token.", 401, headers={"WWW-Authenticate": "Bearer"})
-    if (token := tokens.find_token(secret)) and token.is_valid:
+        raise refusal("Send a bearer token.", 401, headers=addresses.challenge(request))
+    token = tokens.find_token(secret)
+    if token and token.is_valid and addresses.is_current_here(token, request):
         context = ToolContext(token=token, user=active_user(token.user_id), request=request)
         if context.is_staff:
             return context
-    challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'}
+    challenge = addresses.challenge(request, "invalid_token")
     raise refusal("The token is unknown, expired or revoked.", 401, headers=challenge)
 
 

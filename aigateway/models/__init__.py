@@ -17,6 +17,7 @@ from aigateway.models.shop import AiSettingsVersion as AiSettingsVersion
 from aigateway.models.shop import AiShopSetting
 from aigateway.models.shop import database_alias as database_alias
 from aigateway.models.submission import AiFormSubmission as AiFormSubmission
+from aigateway.models.token import AiGrant as AiGrant
 from aigateway.models.token import AiKey as AiKey
 from aigateway.models.token import AiToken
 from aigateway.models.tool_calls import AiToolCallLog, ToolChannel, ToolStatus
@@ -31,6 +32,7 @@ __all__ = [
     "AiConnection",
     "AiDailyTotal",
     "AiGlossaryTerm",
+    "AiGrant",
     "AiModel",
     "AiProposal",
     "AiShopSetting",

@@ -34,6 +34,10 @@ class AiToken(models.Model):
     expires_at = models.DateTimeField(_("expires at"), null=True, blank=True)
     revoked_at = models.DateTimeField(_("revoked at"), null=True, blank=True)
     last_used_at = models.DateTimeField(_("last used at"), null=True, blank=True)
+    # Only for a token that came through OAuth: the address that it works at, and when its current
+    # secret has to be refreshed.
+    resource = models.CharField(max_length=500, blank=True, default="", editable=False)
+    secret_expires_at = models.DateTimeField(null=True, blank=True, editable=False)
 
     class Meta:
         verbose_name = _("MCP token")
@@ -61,3 +65,28 @@ class AiKey(AiToken):
         verbose_name = _("access key")
         verbose_name_plural = _("access keys")
         default_permissions = ("add", "change", "view")
+
+
+class AiGrant(models.Model):
+    """What OAuth has to remember of a token: its client, its code and its refresh token."""
+
+    # Part of each refresh token, so it is shown nowhere.
+    id = models.UUIDField(primary_key=True, default=uuid4, editable=False)
+    token = models.OneToOneField(AiToken, models.CASCADE, related_name="grant")
+    client_id = models.TextField()
+    redirect_uri = models.TextField()
+    state = models.TextField(blank=True)
+    code_challenge = models.CharField(max_length=43)
+    salt = models.CharField(max_length=32)
+    code_digest = models.CharField(max_length=64, unique=True)
+    # Both are empty until the code is redeemed.
+    refresh_digest = models.CharField(max_length=64, blank=True)
+    refreshed_at = models.DateTimeField(null=True, blank=True)
+    # The expiry that the owner chose, which the token gets when the code is redeemed.
+    ends_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.redirect_uri

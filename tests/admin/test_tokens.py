@@ -78,7 +78,7 @@ def test_the_secret_is_in_one_response_and_nowhere_else(form, caplog):
 
 
 def test_an_error_report_does_not_hold_the_secret(form, monkeypatch):
-    monkeypatch.setattr(mcp, "client_config", lambda url, secret: 1 / 0)
+    monkeypatch.setattr(mcp, "client_config", lambda url, secret, client: 1 / 0)
     form.client.raise_request_exception = False
 
     response = form.client.post(ADD, {"name": "Laptop", "permissions": VIEW, "days": 1})

@@ -18,7 +18,7 @@ def test_a_stateless_client_discovers_the_server(stateless):
     assert result["_meta"][META + "serverInfo"]["name"] == "aigateway"
 
 
-@pytest.mark.parametrize("version", ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"])
+@pytest.mark.parametrize("version", ["2025-11-25", "2025-06-18"])
 def test_each_handshake_version_is_served(secret, version):
     peer = Peer(secret, version)
     hello = {"capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
@@ -26,6 +26,20 @@ def test_each_handshake_version_is_served(secret, version):
     ready = peer.post({"jsonrpc": "2.0", "method": "notifications/initialized"})
     assert (ready.status_code, ready.content, peer.result("ping")) == (202, b"", {})
     assert not peer.call(SEARCH)["isError"]
+
+
+@pytest.mark.parametrize("version", ["2025-03-26", "2024-11-05"])
+def test_versions_that_require_batches_or_a_stream_are_not_offered(handshake, version):
+    hello = {"protocolVersion": version}
+    answer = handshake.send("initialize", hello, {"MCP-Protocol-Version": None})
+    assert answer.json()["result"]["protocolVersion"] == "2025-11-25"
+    refused = handshake.send("ping", headers={"MCP-Protocol-Version": version})
+    assert error_of(refused) == (400, -32022)
+    assert refused.json()["error"]["data"]["supported"] == [
+        "2026-07-28",
+        "2025-11-25",
+        "2025-06-18",
+    ]
 
 
 def test_a_handshake_for_an_unknown_version_is_offered_the_latest(handshake):

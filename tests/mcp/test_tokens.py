@@ -129,3 +129,15 @@ def test_the_lines_to_paste_hold_the_address_and_the_secret(rf):
     assert words[-4:] == ["Tom's $HOP", url, "--header", "Authorization: Bearer aigw_x"]
     server = json.loads(mcp.client_config(url, "aigw_x"))["mcpServers"]["shop"]
     assert (server["url"], server["headers"]) == (url, {"Authorization": "Bearer aigw_x"})
+
+
+def test_each_client_gets_the_layout_of_its_own_file():
+    def config(client):
+        return json.loads(mcp.client_config("https://shop.test/", "aigw_x", client=client))
+
+    server = {"url": "https://shop.test/", "headers": {"Authorization": "Bearer aigw_x"}}
+    assert config("claude-code") == {"mcpServers": {"shop": {"type": "http", **server}}}
+    assert config("cursor") == {"mcpServers": {"shop": server}}
+    assert config("vscode") == {"servers": {"shop": {"type": "http", **server}}}
+    with pytest.raises(ValueError, match="claude-code, cursor, vscode"):
+        config("emacs")

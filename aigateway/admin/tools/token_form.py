@@ -16,12 +16,9 @@ from aigateway.mcp.tokens import DEFAULT_DAYS, MAX_DAYS, valid_tokens
 from aigateway.services.writer import inputs
 
 
-class TokenForm(SectionedForm):
-    name = forms.CharField(
-        label=gettext_lazy("Name"),
-        help_text=gettext_lazy("Where it will be used, such as “Claude on my laptop”."),
-        widget=forms.TextInput({"class": "vTextField", "autocomplete": "off"}),
-    )
+class PermissionsForm(SectionedForm):
+    """What a token may do and for how long, whether it is pasted or comes through OAuth."""
+
     permissions = forms.MultipleChoiceField(
         label=gettext_lazy("Permissions"),
         help_text=gettext_lazy(
@@ -43,6 +40,31 @@ class TokenForm(SectionedForm):
         self.set_unit(_("days"), "days")
         self.fields["days"].help_text = _("At most %(most)s.") % {"most": MAX_DAYS}
 
+    def issue(self, permissions: list[str], days: int) -> str:
+        raise NotImplementedError
+
+    def create(self) -> str | None:
+        """What `issue()` returns, or None with the refusal beside its field."""
+        if not self.is_valid():
+            return None
+        values = self.cleaned_data
+        try:
+            days = inputs.whole_number(values["days"], "days", MAX_DAYS)
+            return self.issue(values["permissions"], days)
+        except InvalidAiArgumentError as error:
+            self.add_error(error.field if error.field in self.fields else None, error.translated())
+            return None
+
+
+class TokenForm(PermissionsForm):
+    name = forms.CharField(
+        label=gettext_lazy("Name"),
+        help_text=gettext_lazy("Where it will be used, such as “Claude on my laptop”."),
+        widget=forms.TextInput({"class": "vTextField", "autocomplete": "off"}),
+    )
+
+    field_order = ["name"]
+
     def clean_name(self) -> str:
         """Also keeps a reload of the page with the secret from making a second token."""
         name = " ".join(self.cleaned_data["name"].split())
@@ -55,17 +77,9 @@ class TokenForm(SectionedForm):
             )
         return name
 
-    def create(self) -> str | None:
-        """The secret, or None with the refusal beside its field."""
-        if not self.is_valid():
-            return None
-        values = self.cleaned_data
-        try:
-            days = inputs.whole_number(values["days"], "days", MAX_DAYS)
-            return mcp.create_token(self.owner, values["name"], values["permissions"], days=days)
-        except InvalidAiArgumentError as error:
-            self.add_error(error.field if error.field in self.fields else None, error.translated())
-            return None
+    def issue(self, permissions: list[str], days: int) -> str:
+        """Returns the secret."""
+        return mcp.create_token(self.owner, self.cleaned_data["name"], permissions, days=days)
 
 
 def opened_by(permission: str) -> list[str]:

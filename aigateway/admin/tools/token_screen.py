@@ -18,12 +18,11 @@ from aigateway import bearer_tokens, pagination
 from aigateway.admin.common import display
 from aigateway.admin.common.filters import cursor_of
 from aigateway.admin.screens import DetailScreen, require
+from aigateway.mcp.oauth.clients import THIS_MACHINE
 from aigateway.models import AiToken
 
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
-
-THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def ended_badge(token: AiToken) -> SafeString | None:

@@ -20,9 +20,12 @@ from aigateway.admin.common.display import Notice, counted
 from aigateway.admin.common.links import Links
 from aigateway.admin.screens import require
 from aigateway.admin.tools import risks
+from aigateway.admin.tools.consent import ConsentScreen
 from aigateway.admin.tools.token_form import TokenForm
-from aigateway.admin.tools.token_screen import TokenScreen, ended_badge, travels_in_clear
+from aigateway.admin.tools.token_screen import ended_badge, travels_in_clear
 from aigateway.admin.tools.tool_list import permission_labels, tool_lines
+from aigateway.mcp.clients import CLIENTS
+from aigateway.mcp.oauth import addresses
 from aigateway.models import AiProposal, AiShopSetting, AiToken, AiToolCallLog
 
 
@@ -89,7 +92,22 @@ def server_notices(request: HttpRequest, links: Links) -> list[Notice]:
     return notices
 
 
-class Tokens(TokenScreen):
+def oauth_notices(request: HttpRequest) -> list[Notice]:
+    if not addresses.is_set_up():
+        return []
+    text = _("An assistant that signs in with OAuth needs no token. Give it this address: %(url)s")
+    return [Notice(text % {"url": endpoint_of(request)}, "good")]
+
+
+@sensitive_variables()
+def client_configs(url: str, secret: str) -> list[tuple[str, str, str]]:
+    return [
+        (client.label, client.file, mcp.client_config(url, secret, client=key))
+        for key, client in CLIENTS.items()
+    ]
+
+
+class Tokens(ConsentScreen):
     """With "add", a person makes, sees and revokes their own. "view" and "change" are for all."""
 
     model = AiToken
@@ -97,6 +115,9 @@ class Tokens(TokenScreen):
     revoking_warning = gettext_lazy(
         "It stops working at once, and its waiting proposals are rejected. This cannot be undone."
     )
+
+    def notices_of_server(self, request: HttpRequest) -> list[Notice]:
+        return server_notices(request, self.links(request))
 
     def may_revoke(self, request: HttpRequest, token: AiToken) -> bool:
         return token.user_id == request.user.pk or self.has_change_permission(request)
@@ -115,7 +136,7 @@ class Tokens(TokenScreen):
                 "A token lets an outside assistant use the shop's tools with some of its owner's "
                 "rights. Whatever it proposes waits for approval."
             ),
-            notices=server_notices(request, links),
+            notices=[*self.notices_of_server(request), *oauth_notices(request)],
             tools=[(_("Create a token"), links.to(self.model, view="add"))],
             lines=token_lines(tokens),
             risky=mcp.risky_tokens(),
@@ -126,7 +147,7 @@ class Tokens(TokenScreen):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         require(self.has_add_permission(request))
         form = TokenForm(request.POST if request.method == "POST" else None, request.user)
-        notices = server_notices(request, self.links(request))
+        notices = self.notices_of_server(request)
         if not (secret := form.create()):
             title = _("Create a token")
             return self.render(request, "token_add.html", title=title, form=form, notices=notices)
@@ -139,7 +160,7 @@ class Tokens(TokenScreen):
             notices=[*notices, *risks.of_offer(mcp.token_offer(token))],
             secret=secret,
             command=url and mcp.client_command(url, secret),
-            config=url and mcp.client_config(url, secret),
+            configs=url and client_configs(url, secret),
         )
 
     def detail(self, request: HttpRequest, token: AiToken) -> HttpResponse:
