@@ -20,13 +20,14 @@ SAME_ON_ANY_DATABASE := $(addprefix tests/, \
 	docs example oscar providers testing/test_runners.py)
 
 .PHONY: help demo test test-postgresql test-mariadb test-local-models test-install lint messages \
-	benchmark soak fuzz
+	test-clients benchmark soak fuzz
 
 help:
 	@echo "make demo               Serve the example shop (PORT=8000, MODEL=local)"
 	@echo "make test               Run the tests on SQLite (ARGS='-k budget')"
 	@echo "make test-postgresql    Run those that depend on the database on a throwaway server"
 	@echo "make test-mariadb       The same, on MariaDB"
+	@echo "make test-clients       Run Pydantic AI, LangChain and wagtail-ai against the API"
 	@echo "make test-local-models  Run the adapters and the agent against real model servers"
 	@echo "make test-install       Build the package, and follow the README in a new project"
 	@echo "make lint               Check style, types, import layers and migrations"
@@ -57,6 +58,11 @@ test-local-models: $(FOR_TESTS) $(VENV)/.has-group-local-model
 	$(WITH_LOCAL_MODEL) $(BIN)/pytest -rs tests/test_local_models.py $(ARGS)
 	$(WITH_LOCAL_MODEL) --large $(BIN)/pytest -rs tests/test_local_agent.py $(ARGS)
 
+# Wagtail and Oscar need different versions of one library.
+test-clients:
+	$(MAKE) VENV=$(VENV)-clients $(addprefix $(VENV)-clients/.has-,package group-test group-clients)
+	$(VENV)-clients/bin/pytest tests/openai_api/frameworks.py $(ARGS)
+
 test-install: $(VENV)/.has-group-package
 	$(BIN)/python scripts/check-install $(ARGS)
 
@@ -72,7 +78,9 @@ messages: $(VENV)/.has-package
 	cd aigateway && $(abspath $(BIN))/django-admin compilemessages --locale fr
 
 benchmark: $(FOR_TESTS) $(DRIVER) $(VENV)/.has-group-benchmark
-	LITELLM_LOCAL_MODEL_COST_MAP=True $(BIN)/python -m benchmarks $(ARGS)
+	$(MAKE) VENV=$(VENV)-litellm $(VENV)-litellm/.has-group-proxy
+	LITELLM=$(VENV)-litellm/bin/litellm LITELLM_LOCAL_MODEL_COST_MAP=True \
+		LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS=True $(BIN)/python -m benchmarks $(ARGS)
 
 soak: $(FOR_TESTS) $(DRIVER)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
