@@ -75,8 +75,6 @@ class BatchLoop:
             self.write_and_claim()
             while self.claimed or self.sent:
                 self.advance()
-                # Answers that were saved need no call, so nothing else has queued them.
-                self.take_answers()
                 watch()
                 # Not during a setback: the next loop would not know to wait.
                 if time.monotonic() > until and not self.sender.pace.setbacks:
@@ -94,9 +92,9 @@ class BatchLoop:
     def advance(self) -> None:
         began = time.monotonic()
         while self.claimed or self.sent:
-            until = began + (BUSY_SECONDS if self.unwritten else IDLE_SECONDS)
+            until = began + (BUSY_SECONDS if self.unwritten or self.unqueued else IDLE_SECONDS)
             self.take_answers(wait=0 if self.claimed else until - time.monotonic())
-            # Not for long: until an answer is in the queue, a kill would lose it.
+            # Not for long, or the calls that have ended would wait for new items.
             sending_until = time.monotonic() + BUSY_SECONDS
             while self.claimed and time.monotonic() < sending_until:
                 self.send(*self.claimed.popleft())
@@ -104,9 +102,11 @@ class BatchLoop:
                 return
 
     def take_answers(self, wait: float = 0) -> None:
-        """All that have come share one commit, so the slower the database, the fewer it makes."""
         for attempt in self.sender.take_ended(wait):
             self.collect(attempt)
+
+    def queue_answers(self) -> None:
+        """They share one commit. Until then, their receipts keep them safe."""
         if self.unqueued:
             store.queue([proposal for _, proposal in self.unqueued])
             for item, _ in self.unqueued:
@@ -214,6 +214,7 @@ class BatchLoop:
         return explainer.explain(error)
 
     def write_and_claim(self) -> None:
+        self.queue_answers()
         items = self.write_down(claiming=self.room())
         self.unwritten.clear()
         if items:

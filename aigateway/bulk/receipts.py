@@ -28,7 +28,7 @@ def fingerprint(source: Source, before: dict[str, Any]) -> str:
 
 
 def note_sent(item: AiBulkItem) -> None:
-    write(item, status=ItemStatus.SENT, label=item.label)
+    write(item, "status = %s, label = %s", ItemStatus.SENT.value, item.label)
 
 
 def save(item: AiBulkItem, asked: str, response: AiResponse) -> None:
@@ -40,13 +40,16 @@ def save(item: AiBulkItem, asked: str, response: AiResponse) -> None:
         "log_id": str(response.log_id),
         "provenance": response.provenance and response.provenance.to_dict(),
     }
-    write(item, receipt=receipt)
+    write(item, "receipt = %s", json.dumps(receipt))
 
 
 @database.retried
-def write(item: AiBulkItem, **values: Any) -> None:
-    with store.in_turn():
-        store.all_items().filter(pk=item.pk, status__in=store.IN_HAND).update(**values)
+def write(item: AiBulkItem, assignments: str, *values: str) -> None:
+    """In SQL, since the ORM would make these two writes an eighth of a run's work."""
+    table = AiBulkItem._meta.db_table
+    statement = f"UPDATE {table} SET {assignments} WHERE id = %s AND status IN (%s, %s)"
+    with store.in_turn(), database.connection().cursor() as cursor:
+        cursor.execute(statement, [*values, item.pk, *map(str, store.IN_HAND)])
 
 
 def read(receipt: dict[str, Any], asked: str) -> AiResponse:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ def all_terms() -> QuerySet[AiGlossaryTerm]:
     return AiGlossaryTerm.objects.using(database_alias()).all()
 
 
+# A source is read for each language, and again to check each answer.
+@lru_cache(maxsize=512)
 def words_in(text: str) -> Words:
     """Case, punctuation, markup and the way that accents are encoded make no difference."""
     plain = unicodedata.normalize("NFKC", unescape(words_of(text)))
@@ -39,28 +42,33 @@ class Glossary:
         rows = all_terms().filter(language__in=["", language]).order_by("language")
         for term, translation in rows.values_list("term", "translation"):
             self.terms[words_in(term)] = Term(term, translation or term)
-        self.lengths = sorted({len(words) for words in self.terms if words}, reverse=True)
+        # By a term's first word, the lengths of the terms that start with it.
+        self.lengths: dict[str, set[int]] = {}
+        for words in filter(None, self.terms):
+            for first in (words[0], words[0] + "s"):
+                self.lengths.setdefault(first, set()).add(len(words))
 
     def terms_in(self, texts: Iterable[str]) -> list[Term]:
         """The longest term wins: "green tea" is not also "tea"."""
         found: dict[Term, None] = {}
         for text in texts if self.terms else ():
             words = words_in(text)
-            at = 0
-            while at < len(words):
-                term, length = self.term_at(words, at)
-                if term:
-                    found[term] = None
-                at += length
+            end = 0
+            for at, word in enumerate(words):
+                if at >= end and word in self.lengths:
+                    term, end = self.term_at(words, at)
+                    if term:
+                        found[term] = None
         return list(found)
 
     def term_at(self, words: Words, at: int) -> tuple[Term | None, int]:
-        for length in self.lengths:
+        """The term that starts at this word, and where it ends."""
+        for length in sorted(self.lengths[words[at]], reverse=True):
             candidate = words[at : at + length]
             singular = (*candidate[:-1], candidate[-1].removesuffix("s"))
             if term := self.terms.get(candidate) or self.terms.get(singular):
-                return term, length
-        return None, 1
+                return term, at + length
+        return None, at
 
     def broken(self, source: str, answer: str) -> list[Term]:
         """The source's terms whose translation is not in the answer."""

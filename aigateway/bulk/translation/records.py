@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Model, QuerySet
-from django.utils.text import normalize_newlines
 
 from aigateway.models import AiTranslation, database_alias
 
@@ -16,7 +15,7 @@ Records = dict[tuple[str, str], AiTranslation]
 
 def normalized(text: str | None) -> str:
     """Saving a form changes a text's line endings and outer spaces, and that is no edit."""
-    return normalize_newlines(text or "").strip()
+    return (text or "").replace("\r\n", "\n").strip()
 
 
 def digest(text: str | None) -> str:
