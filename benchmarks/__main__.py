@@ -6,7 +6,17 @@ Each has a process and a throwaway database of its own. Exits with 1 if a goal i
 import subprocess
 import sys
 
-BENCHMARKS = ("calls", "interfaces", "startup", "workers", "streams", "bulk", "big_log", "proxies")
+BENCHMARKS = (
+    "calls",
+    "interfaces",
+    "startup",
+    "workers",
+    "streams",
+    "bulk",
+    "translations",
+    "big_log",
+    "proxies",
+)
 
 
 def run(name):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -47,7 +48,7 @@ def read(data: bytes, source: str, targets: Sequence[str]) -> tuple[list[Entry],
     if len(data) > MAX_BYTES:
         raise refusal(gettext_noop("The file is larger than 2 MB."))
     try:
-        text = data.decode("utf-8-sig")
+        text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

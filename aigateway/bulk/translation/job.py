@@ -115,7 +115,7 @@ class TranslationJob(BulkJob):
 
     def current(self, row: Model) -> Values:
         return {
-            key: self.texts.read(row, name, self.language)
+            key: self.texts.read(row, name, self.language) or ""
             for key, name in self.names_by_key.items()
         }
 
