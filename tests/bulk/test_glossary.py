@@ -31,7 +31,7 @@ def stored():
         'en,fr,de\n"tin, small",boîte,Dose\nSencha,,\n',
         "\ufeffsep=;\r\nEnglish;Français;Deutsch;\r\ntin, small;boîte;Dose;\r\nSencha\r\n;;;\r\n",
         "Ours\t\r\r\t GERMAN \tTerm\tFrench (fr)\r\tDose\ttin,\u00a0 small\tboîte \r\t\tSencha",
-        'en, fr, de, notes\n"tin, small", "boîte", Dose, "two\nlines"\nSencha\nSencha\n',
+        'en, fr, de, notes\n"tin, small", "boi\u0302te", Dose, "two\nlines"\nSencha\nSencha\n',
     ],
 )
 def test_a_file_reads_the_same_however_a_spreadsheet_saved_it(client, text):

@@ -103,7 +103,7 @@ class Suggesting(Base):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def ai_suggest_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
-        row = self.get_object(request, unquote(object_id))
+        row: Any = self.get_object(request, unquote(object_id))
         if row is None:
             raise Http404
         require(self.has_change_permission(request, row))

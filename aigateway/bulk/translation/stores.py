@@ -47,12 +47,13 @@ class ModeltranslationStore(TextStore):
         self.default_language = options.DEFAULT_LANGUAGE
         translated = translator.get_options_for_model(model).all_fields
         self.names = [field.name for field in model._meta.fields if field.name in translated]
-        self.fields: dict[tuple[str, str], Field[Any, Any]] = {
+        self.fields: dict[tuple[str, str], Any] = {
             (name, field.language): field for name in self.names for field in translated[name]
         }
 
     def field(self, name: str, language: str) -> "Field[Any, Any]":
-        return self.fields[name, language]
+        field: Field[Any, Any] = self.fields[name, language]
+        return field
 
     def read(self, row: Model, name: str, language: str) -> str | None:
         text: str | None = self.field(name, language).value_from_object(row)
