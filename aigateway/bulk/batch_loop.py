@@ -28,7 +28,7 @@ from aigateway.values import AiActor
 logger = logging.getLogger("aigateway")
 
 # Items are claimed and written down in batches, this often while answers come and while none does.
-BUSY_SECONDS = 0.1
+BUSY_SECONDS = 0.25
 IDLE_SECONDS = 0.5
 MAX_TRIES = 3
 MAX_FAILURES_IN_A_ROW = 20
@@ -223,8 +223,8 @@ class BatchLoop:
             self.claimed.extend((item, rows.get(item.object_id)) for item in items)
 
     def room(self) -> int:
-        """Twice as many items as calls are kept ready, so that no call waits for a query."""
-        wanted = self.run.sample - self.tried if self.run.sample else 2 * self.run.concurrency
+        """Three items for each call are kept ready, so that no call waits for a query."""
+        wanted = self.run.sample - self.tried if self.run.sample else 3 * self.run.concurrency
         return 0 if self.sender.pace.halted else max(wanted - self.sent - len(self.claimed), 0)
 
     @database.retried

@@ -6,6 +6,7 @@ sanitizer would also drop or respell the shop's own markup.
 
 import re
 from collections import Counter
+from functools import lru_cache
 from html.parser import HTMLParser
 
 from aigateway.guardrails.own_markup import runs_a_script
@@ -33,6 +34,8 @@ VOID = frozenset(
 )
 
 
+# A source is read once for each language.
+@lru_cache(maxsize=512)
 def parts_of(text: str) -> Counter[tuple[str, str]]:
     """Each part, with the element that it is in if it is a tag.
 
@@ -72,8 +75,11 @@ class ScriptFinder(HTMLParser):
         self.found |= in_attributes or tag in ("script", "object", "embed", "applet")
 
 
+@lru_cache(maxsize=512)
 def can_run_a_script(text: str) -> bool:
     """Such a text can be neither given back exactly nor published in a model's name."""
+    if "<" not in text:
+        return False
     finder = ScriptFinder()
     finder.feed(text)
     return finder.found

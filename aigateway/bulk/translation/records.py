@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import Model, QuerySet
@@ -18,6 +19,7 @@ def normalized(text: str | None) -> str:
     return (text or "").replace("\r\n", "\n").strip()
 
 
+@lru_cache(maxsize=512)
 def digest(text: str | None) -> str:
     return hashlib.sha256(normalized(text).encode(errors="replace")).hexdigest()[:32]
 
