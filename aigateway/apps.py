@@ -27,9 +27,10 @@ class AiGatewayConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from aigateway.services.writer import shipped_models
+        from aigateway.services.writer import instructions, shipped_models
 
         post_migrate.connect(shipped_models.sync, sender=self)
+        post_migrate.connect(instructions.keep_defaults, sender=self)
         for module in REGISTERING:
             import_module(f"aigateway.{module}")
         autodiscover_modules("ai")

@@ -37,6 +37,7 @@ def declare_usage(
     purpose: Any,
     audience: AiAudience | str,
     title: Any = "",
+    instructions: Any = "",
     tier: AiTier | str = AiTier.STANDARD,
     capabilities: Iterable[AiCapability | str] = (),
     transparency: AiTransparency | str = AiTransparency.NONE,
@@ -45,8 +46,9 @@ def declare_usage(
     max_request_characters: int | None = None,
     max_output_tokens: int | None = None,
 ) -> AiUsage:
-    """Declare what an app uses a model for. The merchant may change the tier, modes and limits.
+    """Declare what an app uses a model for.
 
+    The merchant may change its tier, instructions, modes and limits.
     Declaring the same usage again does nothing, so a module may be imported twice.
     """
     # The constructor checks each argument and turns plain strings into enums.
@@ -58,7 +60,18 @@ def declare_usage(
             "Declare a second usage for answers.",
             field="capabilities",
         )
+    if not takes_instructions(usage) and usage.instructions:
+        raise InvalidAiArgumentError(
+            f"The usage {usage.id!r} makes embeddings, which take no instructions.",
+            field="instructions",
+        )
     return register(usage)
+
+
+def takes_instructions(usage: AiUsage) -> bool:
+    return (
+        not isinstance(usage, ExternalUsage) and AiCapability.EMBEDDINGS not in usage.capabilities
+    )
 
 
 def declare_external_usage(

@@ -68,6 +68,7 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
     prompt_retention_days = serializers.IntegerField(
         allow_null=True, help_text="Null while prompts are not stored."
     )
+    instructions_version = serializers.CharField(allow_null=True, help_text="As the log names it.")
     risks = serializers.ListField(child=serializers.CharField())
 
     def get_fields(self) -> dict[str, Any]:

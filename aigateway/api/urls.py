@@ -30,6 +30,7 @@ ROUTES = {
     "tier": ("tiers/<id>/", "tiers.Tier"),
     "usage-settings": ("usage-settings/", "usages.UsageSettings"),
     "usage-setting": ("usage-settings/<id>/", "usages.UsageSetting"),
+    "usage-instructions": ("usage-settings/<id>/instructions/", "usages.InstructionVersions"),
     "shop-settings": ("shop-settings/", "shop.ShopSettings"),
     "register": ("register/", "register.Register"),
     "register-export": ("register/export/", "register.Export"),

@@ -1,14 +1,16 @@
 from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from aigateway import declarations
 from aigateway.api import parameters
 from aigateway.api.base import Listing, not_found
 from aigateway.api.bodies import Body
 from aigateway.api.editing import Deletable, SettingSerializer
-from aigateway.api.fields import Reference, choice
-from aigateway.models import AiConnection, AiModel, AiUsageSetting
+from aigateway.api.fields import Reference, RowSerializer, choice
+from aigateway.models import AiConnection, AiInstructionVersion, AiModel, AiUsageSetting
 from aigateway.services import writer
-from aigateway.services.writer import rows, usages
+from aigateway.services.writer import instructions, rows, usages
 from aigateway.values import GuardrailMode
 
 
@@ -69,3 +71,29 @@ class UsageSetting(Deletable):
 
     def remove(self, row: AiUsageSetting) -> None:
         writer.delete_usage_setting(row)
+
+
+class InstructionVersionSerializer(RowSerializer):
+    """To restore one, send its `text` as the usage's `instructions`."""
+
+    in_force = serializers.BooleanField()
+
+    class Meta:
+        model = AiInstructionVersion
+        fields = ("version", "text", "created_at", "in_force")
+
+
+class InstructionVersions(Listing):
+    """Every version of one usage's instructions, newest first."""
+
+    model = AiUsageSetting
+    serializer_class = InstructionVersionSerializer
+    id_parameter = parameters.USAGE
+
+    def get(self, request: Request, **path: str) -> Response:
+        return super().get(request)
+
+    def items(self) -> list[AiInstructionVersion]:
+        if usage := declarations.usages.get(self.path_id()):
+            return instructions.versions_of(usage)
+        raise not_found()

@@ -53,11 +53,19 @@ class Quote(NamedTuple):
     currency: str
     hold: int = 0
     connection: AiConnection | None = None
+    instructions_version: str = ""
 
     @classmethod
-    def of(cls, target: Target, hold: int) -> "Quote":
+    def of(cls, target: Target, hold: int, instructions_version: str = "") -> "Quote":
         model = target.model
-        return cls(model.provider, model.name, model.currency, hold, target.connection)
+        return cls(
+            model.provider,
+            model.name,
+            model.currency,
+            hold,
+            target.connection,
+            instructions_version,
+        )
 
 
 Quoter = Callable[[Route], Quote]
@@ -264,6 +272,7 @@ class Admission:
             connection_code=quote.connection.code if quote.connection else "",
             currency=quote.currency,
             hold=quote.hold,
+            instructions_version=quote.instructions_version,
         )
 
     def log_refusal(self, now: datetime, refusal: AiError) -> None:

@@ -132,10 +132,10 @@ class Call:
         """Route the request and run the free checks. Admission calls this."""
         target = fallback.choose(route, self.request, failed=falling_back)
         self.plan = self.checked_plan(route, target, self.admission.verdicts)
-        return Quote.of(target, self.plan.hold)
+        return Quote.of(target, self.plan.hold, route.instructions.version)
 
     def checked_plan(self, route: Route, target: Target, verdicts: list[AiVerdict]) -> plans.Plan:
-        request = self.fit(route, target, self.request)
+        request = self.fit(route, target, route.instructions.before(self.request))
         verdicts.append(
             limits.check_size(request, route.max_input_characters, route.max_request_characters)
         )

@@ -30,6 +30,7 @@ from aigateway.values import (
     GuardrailMode,
     InactiveReason,
 )
+from aigateway.values.instructions import Instructions
 from aigateway.values.money import from_units, multiply, to_units
 from aigateway.values.prices import Prices
 
@@ -113,6 +114,10 @@ class Route:
         self.guardrails = {
             name: GuardrailMode(mode) for name, mode in modes.items() if mode != GuardrailMode.OFF
         }
+
+    @cached_property
+    def instructions(self) -> Instructions:
+        return Instructions.in_force(self.usage, self.setting.instructions)
 
     def find_targets(self) -> tuple[Target | None, Target | None]:
         if isinstance(self.usage, ExternalUsage):

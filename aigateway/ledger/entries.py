@@ -60,6 +60,7 @@ class Entry:
     model: str = ""
     connection_code: str = ""
     correlation_id: str = ""
+    instructions_version: str = ""
     hold: int = 0
     counters: Sequence[str] = ()
     # Those and the same budgets' counters in other currencies.
@@ -74,6 +75,7 @@ class Entry:
             "actor_type": self.actor_type,
             "actor_hash": self.actor_hash,
             "correlation_id": self.correlation_id,
+            "instructions_version": self.instructions_version,
             "cost": 0,
             "hold": self.hold,
             "counter_keys": " ".join(self.counters),

@@ -7,6 +7,7 @@ from aigateway.models.bulk import AiBulkRun, RunStatus
 from aigateway.models.bulk import ItemStatus as ItemStatus
 from aigateway.models.chat import AiChatExchange as AiChatExchange
 from aigateway.models.connection import AiConnection
+from aigateway.models.instructions import AiInstructionVersion as AiInstructionVersion
 from aigateway.models.invoice import AiInvoiceCorrection as AiInvoiceCorrection
 from aigateway.models.model import AiModel
 from aigateway.models.proposal import AiProposal, ProposalStatus

@@ -59,6 +59,9 @@ class AiUsageLog(Consumption):
     provider_request_id = models.CharField(
         _("provider's request id"), max_length=255, blank=True, db_default=""
     )
+    instructions_version = models.CharField(
+        _("version of the instructions"), max_length=16, blank=True, db_default=""
+    )
     reason = models.CharField(_("reason"), max_length=64, blank=True, db_default="")
     http_status = models.PositiveSmallIntegerField(_("HTTP status"), null=True, blank=True)
     finish_reason = models.CharField(

@@ -4,7 +4,7 @@ A field here is all that a setting needs. Its label, help, choices and validator
 the admin's form, the API, the register and the exports.
 """
 
-from django.core.validators import MaxValueValidator, MinValueValidator
+from django.core.validators import MaxLengthValidator, MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -13,7 +13,7 @@ from aigateway.models.fields import AmountField
 from aigateway.models.model import AiModel
 from aigateway.models.natural_keys import NamedSetting
 from aigateway.values import AiTier
-from aigateway.values.usage import MAX_OUTPUT_TOKENS
+from aigateway.values.usage import MAX_INSTRUCTION_CHARACTERS, MAX_OUTPUT_TOKENS
 
 AT_LEAST_ONE = MinValueValidator(1)
 
@@ -57,6 +57,15 @@ class AiUsageSetting(NamedSetting):
         null=True,
         blank=True,
         validators=[AT_LEAST_ONE, MaxValueValidator(MAX_OUTPUT_TOKENS)],
+    )
+    instructions = models.TextField(
+        _("instructions"),
+        blank=True,
+        validators=[MaxLengthValidator(MAX_INSTRUCTION_CHARACTERS)],
+        help_text=_(
+            "Sent to the model before every request: your tone, your brand's voice, what never to "
+            "say. Put no secret here, since a model can repeat it."
+        ),
     )
     guardrails = models.JSONField(_("safety checks"), default=dict, blank=True)
     show_notice = models.BooleanField(

@@ -91,6 +91,8 @@ class RegisterRow:
     # None while prompts are not stored.
     prompt_retention_days: int | None
     risks: tuple[str, ...]
+    # Of the instructions in force, whose text is in `settings`.
+    instructions_version: str
     # The stored value of each of `OTHER_SETTINGS`. None follows the declaration or the default.
     settings: Mapping[str, object] = field(hash=False)
 
@@ -168,6 +170,7 @@ def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
     settings = {each.name: each.value_from_object(setting) for each in OTHER_SETTINGS}
     # Left empty, this one has a default that depends on the budget and the model.
     settings["daily_budget_per_person"] = route.daily_budget_per_person
+    settings["instructions"] = route.instructions.text
     return RegisterRow(
         usage_id=usage.id,
         module=usage.module,
@@ -192,6 +195,7 @@ def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
         guardrails=dict(sorted(route.guardrails.items())),
         prompt_retention_days=setting.prompt_retention_days if setting.store_prompts else None,
         risks=tuple(risk for find in risk_finders for risk in find(usage)),
+        instructions_version=route.instructions.version,
         settings=settings,
     )
 

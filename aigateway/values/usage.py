@@ -18,6 +18,7 @@ from aigateway.values.enums import (
 USAGE_ID = re.compile(r"[a-z][a-z0-9_]{0,54}\.[a-z][a-z0-9_]{0,71}")
 GUARDRAIL_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")
 MAX_OUTPUT_TOKENS = 1_000_000
+MAX_INSTRUCTION_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class AiUsage:
     max_output_tokens: int | None = None
     # A few words that the back office shows before the id.
     title: str = ""
+    # The default of the text that the merchant edits. It precedes each request's `system`.
+    instructions: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
         rule = (
@@ -49,6 +52,8 @@ class AiUsage:
             raise InvalidAiArgumentError("purpose must say what the usage does.", field="purpose")
         if not isinstance(self.title, Promise):
             validation.instance(str, self.title, "title")
+        if not isinstance(self.instructions, Promise):
+            check_instructions(self.instructions)
         capabilities = validation.sequence(self.capabilities, "capabilities")
         validation.assign(
             self,
@@ -80,6 +85,14 @@ class AiUsage:
 
 def usage_id_of(usage: AiUsage | str) -> str:
     return usage.id if isinstance(usage, AiUsage) else validation.instance(str, usage, "usage_id")
+
+
+def check_instructions(value: object) -> None:
+    if len(validation.instance(str, value, "instructions")) > MAX_INSTRUCTION_CHARACTERS:
+        raise InvalidAiArgumentError(
+            f"instructions hold {MAX_INSTRUCTION_CHARACTERS} characters at most.",
+            field="instructions",
+        )
 
 
 def output_tokens(value: object) -> int:

@@ -29,6 +29,7 @@ OPERATIONS = [
     *each_method("tiers/fast/", "aitierassignment", "GET PUT PATCH"),
     ("DELETE", "tiers/fast/", ["change_aitierassignment"]),
     *each_method("usage-settings/", "aiusagesetting", "GET"),
+    *each_method("usage-settings/shop.assistant/instructions/", "aiusagesetting", "GET"),
     *each_method("usage-settings/shop.assistant/", "aiusagesetting", "GET PUT PATCH DELETE"),
     *each_method("shop-settings/", "aishopsetting", "GET PUT PATCH"),
     *(("GET", f"register/{part}", ["view_aiusagesetting"]) for part in ("", "export/")),

@@ -75,9 +75,9 @@ PUBLIC = {
     "aigateway.services.reports": "consumption overview period",
     "aigateway.services.writer": """
         assign_tier delete_connection delete_model delete_tier_assignment delete_usage_setting
-        restore_model save_connection save_model save_shop_settings save_usage_setting
-        set_currency set_enabled set_european_union_only set_exchange_rate set_mcp_enabled
-        set_monthly_cap
+        restore_instructions restore_model save_connection save_model save_shop_settings
+        save_usage_setting set_currency set_enabled set_european_union_only set_exchange_rate
+        set_mcp_enabled set_monthly_cap
     """,
 }
 # Public by their full path: the rest of their module is not.

@@ -22,6 +22,7 @@ def test_every_field_can_be_set_and_one_change_keeps_the_others(usage):
         "requests_per_day": 30,
         "max_input_characters": 500,
         "max_output_tokens": 200,
+        "instructions": "Be brief.",
         "guardrails": {"topic": "block"},
         "show_notice": False,
         "mark_content": False,

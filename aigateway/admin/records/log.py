@@ -18,7 +18,7 @@ from aigateway.admin.common.forms import choices_with
 from aigateway.admin.common.links import Links
 from aigateway.admin.common.names import ConnectionTitles, usage_name
 from aigateway.admin.screens import RecordScreen, require
-from aigateway.models import AiUsageLog
+from aigateway.models import AiUsageLog, AiUsageSetting
 from aigateway.services import explainer, exports, reports
 from aigateway.services.reports import log_search
 from aigateway.values import AiCallStatus
@@ -123,6 +123,7 @@ class Log(RecordScreen):
             cost=display.exact(entry.cost, entry.currency),
             hold=display.exact(entry.hold, entry.currency),
             verdicts=verdicts_of(entry.verdicts),
+            versions_url=links.to(AiUsageSetting, entry.usage_id, "instructions"),
             **self.task_of(request, entry, links),
             **self.prompt_of(request, entry),
         )

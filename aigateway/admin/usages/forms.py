@@ -63,6 +63,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
         self.prepare_budget(self.status.route)
         self.prepare_model()
         self.prepare_limits(untouched)
+        self.prepare_instructions(untouched)
         self.checks = sorted({*guardrails, *usage.guardrails, *self.row.guardrails})
         for name in self.checks:
             self.add_check(name)
@@ -73,6 +74,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
             return name in SPENDING
         return {
             "tier": not self.embeds,
+            "instructions": not self.embeds,
             "max_output_tokens": not self.embeds,
             "show_notice": self.usage.transparency == AiTransparency.INTERACTIVE,
             "mark_content": self.usage.transparency == AiTransparency.GENERATIVE,
@@ -128,6 +130,14 @@ class UsageForm(WriterForm[AiUsageSetting]):
                 else gettext("Empty for no limit.")
             )
 
+    def prepare_instructions(self, untouched: Route) -> None:
+        field = self.fields["instructions"]
+        field.widget = forms.Textarea({"rows": 6, "class": "vLargeTextField", "dir": "auto"})
+        self.initial["instructions"] = self.row.instructions or untouched.instructions.text
+        if untouched.instructions.text:
+            default = gettext("Empty for the text that the usage came with.")
+            field.help_text = f"{field.help_text} {default}"
+
     def add_check(self, name: str) -> None:
         modes, chosen = list(GuardrailMode), self.row.guardrails.get(name, "")
         help_text: Any = CHECK_HELP.get(name, "")
@@ -155,6 +165,7 @@ class UsageForm(WriterForm[AiUsageSetting]):
         return [
             section(None, *SPENDING),
             section(_("Model"), "tier", "model"),
+            section(_("Your own words"), "instructions"),
             section(_("Safety checks"), *(CHECK + name for name in self.checks), folded=True),
             section(_("Limits"), *LIMITS, folded=True),
             section(_("Transparency and stored prompts"), *records, folded=True),

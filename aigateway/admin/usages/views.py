@@ -6,6 +6,7 @@ from django.contrib import messages
 from django.contrib.admin.utils import unquote
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.urls import URLPattern
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, gettext_noop
 
@@ -15,8 +16,10 @@ from aigateway.admin.common.editing import EditScreen
 from aigateway.admin.screens import require
 from aigateway.admin.usages.forms import UsageForm
 from aigateway.admin.usages.usage_state import UsageState
+from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiUsageLog, AiUsageSetting
 from aigateway.services import writer
+from aigateway.services.writer import history, instructions
 from aigateway.values.usage import USAGE_ID
 
 
@@ -26,6 +29,11 @@ class Usages(EditScreen):
     views = ("changelist", "change", "delete", "history")
     form_class = UsageForm
     form_template = "usage.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        name = self.url_name("instructions")
+        versions = self.route("<object_id>/instructions/", self.instructions_view, name)
+        return [versions, *super().get_urls()]
 
     def get_object(self, request: HttpRequest, object_id: str, *args: Any) -> AiUsageSetting | None:
         """Keyed by the usage's id, since its row may not exist. It is only read, never saved."""
@@ -70,6 +78,8 @@ class Usages(EditScreen):
     def context(self, request: HttpRequest, form: UsageForm) -> dict[str, Any]:
         links, usage_id = self.links(request), form.usage.id
         usage = UsageState(form.status, links)
+        has_versions = declarations.takes_instructions(form.usage)
+        versions_url = has_versions and links.to(self.model, usage_id, "instructions")
         has_row = not form.row._state.adding
         return {
             "title": usage.label,
@@ -80,9 +90,41 @@ class Usages(EditScreen):
             "tools": [
                 (_("Try it"), "" if usage.row.external else links.to_try(usage_id)),
                 (_("Log"), links.to(AiUsageLog, usage=usage_id)),
+                (_("Versions of the instructions"), versions_url),
                 self.history_tool(request, usage_id),
             ],
         }
+
+    def instructions_view(self, request: HttpRequest, object_id: str) -> HttpResponse:
+        require(self.has_view_permission(request))
+        usage = declarations.usages.get(unquote(object_id))
+        if usage is None:
+            return self.missing(request)
+        if request.method == "POST":
+            require(self.has_change_permission(request))
+            self.restore(request, usage.id, request.POST.get("version", ""))
+            return redirect(request.path)
+        return self.render(
+            request,
+            "instructions.html",
+            title=_("Instructions of %(usage)s") % {"usage": usage.title or usage.id},
+            intro=_("Each call in the log names the version that it was given."),
+            versions=instructions.versions_of(usage),
+            may_restore=self.has_change_permission(request),
+            tools=[(_("Edit"), self.links(request).to_field(self.model, usage.id, "instructions"))],
+        )
+
+    def restore(self, request: HttpRequest, usage_id: str, version: str) -> None:
+        try:
+            with writer.writing():
+                row = writer.restore_instructions(usage_id, version)
+                change = [{"changed": {"fields": ["instructions"]}}]
+                history.record(request.user, (row,), history.CHANGE, change)
+        except InvalidAiArgumentError as error:
+            messages.error(request, error.translated())
+        else:
+            text = _("Version %(version)s was restored. The next call follows it.")
+            messages.success(request, text % {"version": version})
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         if form.embeds and form.row.model_id and "model" in form.changed_data:

@@ -36,8 +36,8 @@ REGISTER_COLUMNS = (
     *("enabled", "active", "inactive_reason", "inactive_message"),
     *("monthly_budget", "spent", "currency"),
     *("transparency", "duties", "guardrails", "prompt_retention_days", "risks"),
-    *(setting.name for setting in OTHER_SETTINGS),
-    *("spent_on_checks", "earlier_prompts_until"),
+    *(setting.name for setting in OTHER_SETTINGS if setting.name != "instructions"),
+    *("spent_on_checks", "earlier_prompts_until", "instructions", "instructions_version"),
 )
 LOG_COLUMNS = (
     *("id", "created_at", "usage_id", "on_behalf_of", "actor_type", "actor_hash"),
@@ -45,6 +45,7 @@ LOG_COLUMNS = (
     *("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"),
     *("cost", "hold", "currency", "estimated", "finish_reason", "http_status"),
     *("latency_milliseconds", "correlation_id", "provider_request_id", "verdicts"),
+    "instructions_version",
 )
 
 

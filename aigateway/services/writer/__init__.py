@@ -21,7 +21,11 @@ from aigateway.services.writer.shop import (
     set_monthly_cap,
 )
 from aigateway.services.writer.tiers import assign_tier, delete_tier_assignment
-from aigateway.services.writer.usages import delete_usage_setting, save_usage_setting
+from aigateway.services.writer.usages import (
+    delete_usage_setting,
+    restore_instructions,
+    save_usage_setting,
+)
 
 # The names imported "as" themselves are for the rest of the package only.
 __all__ = [
@@ -30,6 +34,7 @@ __all__ = [
     "delete_model",
     "delete_tier_assignment",
     "delete_usage_setting",
+    "restore_instructions",
     "restore_model",
     "save_connection",
     "save_model",

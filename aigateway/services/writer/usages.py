@@ -8,10 +8,11 @@ from aigateway import declarations
 from aigateway.exceptions import InvalidAiArgumentError, UnknownAiUsageError
 from aigateway.guardrails.base import guardrails
 from aigateway.models import AiModel, AiUsageSetting
-from aigateway.services.writer import inputs, pairs, rows
+from aigateway.services.writer import inputs, instructions, pairs, rows
 from aigateway.services.writer.fields import readers_for
 from aigateway.services.writer.inputs import refusal
 from aigateway.values import AiCapability, AiUsage
+from aigateway.values.instructions import Instructions
 from aigateway.values.usage import USAGE_ID, guardrail_modes
 
 
@@ -44,19 +45,38 @@ def save_usage_setting(usage: AiUsageSetting | AiUsage | str, **fields: object) 
 
     `fields` are those of `AiUsageSetting`. A budget of None is no budget, and 0 allows nothing.
     """
-    try:
-        declared = declarations.any_usage(id_of(usage))
-    except UnknownAiUsageError as error:
-        raise undeclared(usage) from error
+    declared = declaration_of(usage)
     with rows.writing():
         values = inputs.read(fields, READERS)
         row = rows.stored(AiUsageSetting).filter(usage_id=declared.id).first()
         row = row or AiUsageSetting(usage_id=declared.id)
         check_guardrails(values.get("guardrails", ()), {*row.guardrails, *declared.guardrails})
+        if "instructions" in values:
+            values["instructions"] = versioned(declared, row.instructions, values["instructions"])
         rows.assign(row, values)
         if model := pairs.update_pair(row, values):
             check_kind(declared, model)
         return rows.save(row)
+
+
+def restore_instructions(usage: AiUsageSetting | AiUsage | str, version: str) -> AiUsageSetting:
+    """Put back the instructions that have this version, as the log names it."""
+    for row in instructions.versions_of(declaration_of(usage)):
+        if row.version == str(version).strip().lower():
+            return save_usage_setting(usage, instructions=row.text)
+    raise refusal(
+        "version",
+        gettext_noop("This usage's instructions have no version %(version).40r."),
+        version=version,
+    )
+
+
+def versioned(usage: AiUsage, old: str, new: str) -> str:
+    """Keeps both versions, and returns what to store: nothing, if `new` is the declared text."""
+    if new and not declarations.takes_instructions(usage):
+        raise refusal("instructions", gettext_noop("This usage takes no instructions."))
+    instructions.keep(usage.id, *(Instructions.in_force(usage, text) for text in (old, new)))
+    return "" if new == Instructions.in_force(usage).text else new
 
 
 def check_guardrails(names: Iterable[str], already_listed: Collection[str]) -> None:
@@ -90,6 +110,13 @@ def delete_usage_setting(usage: AiUsageSetting | AiUsage | str) -> None:
     """Put a usage back to its defaults. Its app need not be installed any more."""
     with rows.writing():
         rows.stored(AiUsageSetting).filter(usage_id=id_of(usage)).delete()
+
+
+def declaration_of(usage: AiUsageSetting | AiUsage | str) -> AiUsage:
+    try:
+        return declarations.any_usage(id_of(usage))
+    except UnknownAiUsageError as error:
+        raise undeclared(usage) from error
 
 
 def id_of(usage: AiUsageSetting | AiUsage | str) -> str:

@@ -1,0 +1,37 @@
+"""The standing instructions of a usage: tone, brand voice, what never to say."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.conf import settings
+from django.utils import translation
+
+from aigateway.values.request import AiRequest
+from aigateway.values.usage import AiUsage
+
+VERSION_CHARACTERS = 12
+
+
+@dataclass(frozen=True)
+class Instructions:
+    text: str = ""
+
+    @classmethod
+    def in_force(cls, usage: AiUsage, merchants_text: str = "") -> "Instructions":
+        """The merchant's if they wrote any, or else the declaration's."""
+        # In one language, so that a lazy translation is one version whoever calls.
+        with translation.override(settings.LANGUAGE_CODE):
+            return cls(merchants_text or "\n".join(str(usage.instructions).strip().splitlines()))
+
+    @cached_property
+    def version(self) -> str:
+        """Made from the text, so that it takes no query and is the same on every site."""
+        digest = hashlib.sha256(self.text.encode(errors="replace")).hexdigest()
+        return digest[:VERSION_CHARACTERS] if self.text else ""
+
+    def before(self, request: AiRequest) -> AiRequest:
+        """The request, with this text ahead of its own `system`."""
+        if not self.text:
+            return request
+        return replace(request, system="\n\n".join(filter(None, [self.text, request.system])))
