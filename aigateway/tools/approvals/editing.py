@@ -44,7 +44,7 @@ def edit(
 
 def mark_after_editing(proposal: AiProposal) -> dict[str, Any] | None:
     mark = AiProvenance.from_stored(proposal.provenance)
-    if mark is None or is_rewritten(proposal.original, proposal.after):
+    if mark is None or is_rewritten(proposal.original or {}, proposal.after):
         return None
     return replace(mark, edited=True).to_dict()
 
