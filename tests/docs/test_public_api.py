@@ -43,6 +43,7 @@ PUBLIC = {
         AiStoredPrompt AiTierAssignment AiToken AiToolCallLog AiUsageLog AiUsageSetting
         ProposalStatus RunStatus ToolChannel ToolStatus
     """,
+    "aigateway.openai": "async_client client create_key find_key revoke_key",
     "aigateway.signals": "alert_raised call_settled handover_requested",
     "aigateway.storefront": "ChatView Handover Note Refusal ServerEvent aevent_stream event_stream",
     "aigateway.testing": "ScriptedAi ScriptedAiMixin SentRequest forbid_real_calls",
