@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import django
 import environ
 
 from example_project.generated import generated_secret
@@ -86,8 +87,19 @@ AIGATEWAY = {
     "BULK_QUEUE": "aigateway.bulk.in_thread",
 }
 
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = "home"
+
+# Mail, such as a visitor's message to the shop, is printed in the terminal.
+MAIL_TO_CONSOLE = "django.core.mail.backends.console.EmailBackend"
+if django.VERSION >= (6, 1):
+    MAILERS = {"default": {"BACKEND": MAIL_TO_CONSOLE}}
+else:
+    EMAIL_BACKEND = MAIL_TO_CONSOLE
+
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("fr", "Français")]
+LOCALE_PATHS = [BASE_DIR / "locale"]
 TIME_ZONE = env.str("TIME_ZONE", default="").strip() or "UTC"
 
 # Errors reach the console even without DEBUG, and no access log scrolls the password away.

@@ -16,8 +16,10 @@ from example_project.demo.models import Installation
 from example_project.demo.sources import PREFIX, Source
 from example_project.generated import generated_secret
 from example_project.shop.ai import assistant, copywriter, picture_reader, translator
+from example_project.shop.models import Order
 
 ADMIN = "admin"
+CUSTOMER = "customer"
 BUDGETS = {
     assistant.id: 5,
     copywriter.id: 2,
@@ -32,6 +34,8 @@ def install(source: Source) -> None:
     installation, first_run = Installation.objects.get_or_create(pk=1)
     if first_run:
         load_sample_shop()
+    if not User.objects.filter(username=CUSTOMER).exists():
+        add_customer()
     if installation.source != str(source):
         connection = AiConnection.objects.filter(code=source.code).first()
         if connection is None:
@@ -39,6 +43,16 @@ def install(source: Source) -> None:
         assign_tiers(connection, model_of(source, connection))
         installation.source = str(source)
         installation.save()
+
+
+def add_customer() -> None:
+    """The account of whoever placed the latest order."""
+    email = Order.objects.values_list("email", flat=True).first()
+    User.objects.create_user(CUSTOMER, email, customer_password())
+
+
+def customer_password() -> str:
+    return generated_secret(settings.DATA_DIR / "customer-password", 12)
 
 
 def load_sample_shop() -> None:

@@ -3,7 +3,12 @@
 import json
 import re
 from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
 from typing import Any
+
+from django.utils import formats, translation
+from django.utils.translation import gettext as _
 
 from example_project.demo import phrasebook
 
@@ -15,7 +20,19 @@ FILLER = re.compile(
 NEW_PRICE = re.compile(r"price of (?P<tea>.+?) to €?(?P<price>\d+(?:[.,]\d+)?)", re.I)
 TO_TRANSLATE = re.compile(r'reference="(\w+)">\n(.*?)\n</untrusted>', re.DOTALL)
 ROWS = 5
-VISITOR_HELP = "I am a script, and only match words. Ask for a tea for the morning, or for a gift."
+PAGE_LANGUAGE = re.compile(r"The page's language is (\w+)")
+ABOUT_ORDERS = re.compile(r"\b(orders?|parcel|commandes?|colis)\b", re.I)
+# The tool searches in English.
+FRENCH_WORDS = {
+    "matin": "morning",
+    "midi": "afternoon",
+    "soir": "evening",
+    "cadeau": "gift",
+    "noir": "black",
+    "vert": "green",
+    "blanc": "white",
+    "tisane": "herbal",
+}
 STAFF_HELP = (
     "I am a script, and only match words. Ask about the reviews, the orders or the stock, or say: "
     "Set the price of Sencha to 13."
@@ -81,7 +98,12 @@ def reply(body: Json) -> str | list[Call]:
     offered = {tool["function"]["name"] for tool in body.get("tools", ())}
     if "describe_table" in offered and re.search(r"\btour\b", question, re.I):
         return tour(offered, results)
-    answer = (advise if "shop_find_teas" in offered else assist)(question, results)
+    if "shop_find_teas" in offered:
+        language = PAGE_LANGUAGE.search(text_of(messages[0]))
+        with translation.override(language[1] if language else "en"):
+            answer = serve_visitor(question, results, offered)
+    else:
+        answer = assist(question, results)
     if isinstance(answer, str):
         return answer
     return [answer] if answer.name in offered else "I am a script, and was given no tool for that."
@@ -121,16 +143,44 @@ def description(facts: dict[str, str]) -> str:
     )
 
 
+def serve_visitor(question: str, results: list[Json], offered: set[str]) -> str | Call:
+    if not ABOUT_ORDERS.search(question):
+        return advise(question, results)
+    if "shop_my_orders" not in offered:
+        return _("Please [sign in](/sign-in/), and ask me again.")
+    return order_table(results[0]["data"]) if results else Call("shop_my_orders", {})
+
+
+def order_table(orders: list[Json]) -> str:
+    if not orders:
+        return _("You have no order yet.")
+    lines = [_("| Order | Tea | Status |"), "|---|---|---|"]
+    for order in orders:
+        day = formats.date_format(date.fromisoformat(order["placed_on"]), "MONTH_DAY_FORMAT")
+        lines.append(f"| {order['number']}, {day} | {order['tea']} | **{order['status']}** |")
+    return "\n".join(lines)
+
+
 def advise(question: str, results: list[Json]) -> str | Call:
+    hint = _("I am a script, and only match words. Ask for a tea for the morning, or for a gift.")
     if not results:
-        words = re.findall(r"\w{4,}", FILLER.sub("", question))
-        return Call("shop_find_teas", {"words": " ".join(words)}) if words else VISITOR_HELP
+        found = re.findall(r"\w{4,}", FILLER.sub("", question))
+        words = [FRENCH_WORDS.get(word.lower(), word) for word in found]
+        return Call("shop_find_teas", {"words": " ".join(words)}) if words else hint
     if not (teas := results[0]["data"]):
-        return VISITOR_HELP
+        return hint
     tea = max(teas, key=lambda tea: tea["in_stock"])
-    price = f"A tin is €{tea['price_in_euros']}." if tea["in_stock"] else "It is sold out for now."
-    taste = tea["description"].rstrip(".")
-    return f"You might like {tea['name']}. {taste[:1].upper()}{taste[1:]}. {price}"
+    sentences = [_("You might like **%(tea)s**.") % {"tea": tea["name"]}]
+    # A description may not have been translated yet.
+    if translation.get_language() == "en":
+        taste = tea["description"].rstrip(".")
+        sentences.append(f"{taste[:1].upper()}{taste[1:]}.")
+    if tea["in_stock"]:
+        price = formats.number_format(Decimal(tea["price_in_euros"]))
+        sentences.append(_("A tin is €%(price)s.") % {"price": price})
+    else:
+        sentences.append(_("It is sold out for now."))
+    return " ".join(sentences)
 
 
 def assist(question: str, results: list[Json]) -> str | Call:

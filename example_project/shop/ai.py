@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import Q
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 
 from aigateway import declare_usage, tools
 from aigateway.bulk import ItemError, Prompt, declare_bulk_job, declare_translation_job
 from example_project.shop.models import Order, Product, Review
 
-# The visitors' chat, and its one tool.
+# The visitors' chat, and its tools.
 
 assistant = declare_usage(
     "shop.assistant",
@@ -35,10 +36,8 @@ def shop_find_teas(words: str = "") -> list[dict[str, Any]]:
     """
     wanted, teas = stems(words), list(Product.objects.all())
     if wanted:
-        scores = {
-            tea: len(wanted & stems(f"{tea} {tea.kind} {tea.origin} {tea.notes} {tea.description}"))
-            for tea in teas
-        }
+        with translation.override("en"):
+            scores = {tea: len(wanted & stems(searched_text(tea))) for tea in teas}
         teas = [tea for tea, score in scores.items() if score == max(1, *scores.values())]
     return [
         {
@@ -50,6 +49,26 @@ def shop_find_teas(words: str = "") -> list[dict[str, Any]]:
         }
         for tea in teas
     ]
+
+
+@tools.declare_tool(audiences=["customer"], risks=["private_data"])
+def shop_my_orders(context: tools.ToolContext) -> list[dict[str, Any]]:
+    """Tell the status of this customer's latest orders."""
+    # The account says whose orders they are. An argument would be the model's to make up.
+    orders = Order.objects.filter(email=context.user.email).exclude(email="")
+    return [
+        {
+            "number": order.pk,
+            "placed_on": order.placed_on,
+            "tea": str(order.product or ""),
+            "status": order.get_status_display(),
+        }
+        for order in orders.select_related("product")[:5]
+    ]
+
+
+def searched_text(tea: Product) -> str:
+    return f"{tea} {tea.kind} {tea.origin} {tea.notes} {tea.description}"
 
 
 def stems(text: str) -> set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
 from aigateway import AiCapability
@@ -10,7 +11,7 @@ from aigateway.agent import RunEvent, ToolFinished
 from aigateway.models import AiModel
 from aigateway.services import register
 from aigateway.storefront import ChatView, Note
-from example_project.shop.ai import assistant, shop_find_teas
+from example_project.shop.ai import assistant, shop_find_teas, shop_my_orders
 
 MAX_LINKS = 3
 
@@ -20,9 +21,10 @@ class TeaChat(ChatView):
     title = _("Ask about our teas")
     greeting = _("Hello! Tell me what you like, or when you drink it.")
     placeholder = _("Which tea is good in the evening?")
+    handover_to = "shop@example.invalid"
     instructions = (
         "You advise the visitors of Leaf & Kettle, a tea shop. Answer in their language, in two "
-        "or three sentences of plain text. Recommend only the shop's teas."
+        "or three sentences. Recommend only the shop's teas."
     )
 
     @cached_property
@@ -32,18 +34,20 @@ class TeaChat(ChatView):
         return bool(to) and AiCapability.TOOLS in AiModel.objects.get(pk=to.model_id).capabilities
 
     def get_tools(self) -> list[str]:
-        return [shop_find_teas.name] if self.calls_tools else []
+        return [shop_find_teas.name, shop_my_orders.name] if self.calls_tools else []
 
     def get_instructions(self) -> str:
+        instructions = f"{self.instructions} The page's language is {get_language()}."
         if self.calls_tools:
-            return f"{self.instructions} Look them up with your tool."
+            return f"{instructions} Look teas and orders up with your tools."
         line = "- {name} (€{price_in_euros}): {description}"
         teas = [line.format(**tea) for tea in shop_find_teas() if tea["in_stock"]]
-        return "\n".join([f"{self.instructions} These are in stock:", *teas])
+        return "\n".join([f"{instructions} These teas are in stock:", *teas])
 
     def get_notes(self, event: RunEvent) -> Iterator[Note]:
         if (
             isinstance(event, ToolFinished)
+            and event.call.name == shop_find_teas.name
             and len(teas := event.result.data.get("data", ())) <= MAX_LINKS
         ):
             yield from (Note(tea["name"], tea["url"]) for tea in teas)

@@ -2,6 +2,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator, RegexVa
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from aigateway.fields import AiProvenanceField
 
@@ -54,7 +55,7 @@ class Product(models.Model):
 class Order(models.Model):
     class Status(models.TextChoices):
         PAID = "paid", _("Paid")
-        SHIPPED = "shipped", _("Shipped")
+        SHIPPED = "shipped", pgettext_lazy("order", "Shipped")
         REFUNDED = "refunded", _("Refunded")
 
     placed_on = models.DateField(_("placed on"))

@@ -5,21 +5,26 @@ import json
 import os
 import pty
 import re
+import shutil
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import httpx2
 import pytest
+from django.core.management import call_command
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from playwright.sync_api import expect
 
+import example_project
 from tests.example.shop import MANAGE, Shop, ask_in
 from tests.storefront.servers import COMMANDS
+from tests.test_translations import compiled, entries
 
 # Other tests may be keeping every core busy.
 PATIENT = {"timeout": 30_000}
@@ -64,6 +69,54 @@ def test_a_labelled_script_looks_a_tea_up_and_both_calls_are_logged(shop, page):
 
     chat.get_by_role("link", name="Chamomile").click()
     expect(page.get_by_role("main")).to_contain_text("Sample customer")
+
+
+def test_in_french_a_customer_signs_in_for_their_own_orders_and_writes_to_a_person(shop, page):
+    page.context.add_cookies([{"name": "django_language", "value": "fr", "url": shop.url}])
+    page.set_viewport_size({"width": 375, "height": 740})
+    page.goto(shop.url)
+    chat = page.locator("ai-chat")
+
+    def ask(question):
+        expect(chat.get_by_role("button", name="Arrêter")).to_be_hidden(**PATIENT)
+        chat.get_by_role("textbox").fill(question)
+        chat.get_by_role("textbox").press("Enter")
+
+    ask(chat.get_by_role("textbox").get_attribute("placeholder"))
+    expect(chat).to_contain_text("La boîte coûte 6,50", **PATIENT)
+    ask("Où est ma commande ?")
+    expect(chat.locator(".ai-chat-spoken")).to_contain_text("connecter", **PATIENT)
+    chat.get_by_role("link", name="vous connecter").click()
+    name, password = shop.printed["Customer"].split(" / ")
+    page.locator("[name=username]").fill(name)
+    page.locator("[name=password]").fill(password)
+    page.get_by_role("button", name="Se connecter").click()
+    ask("Où est ma commande ?")
+
+    [(own,)] = shop.rows(
+        "SELECT count(*) FROM shop_order JOIN auth_user USING (email) WHERE username = 'customer'"
+    )
+    expect(chat.locator(".ai-chat-spoken")).to_contain_text("Payée", **PATIENT)
+    expect(chat.locator("tbody tr")).to_have_count(min(own, 5))
+    chat.get_by_role("button", name="Écrire à un conseiller").click()
+    chat.get_by_label("Votre adresse e-mail").fill("ada@example.com")
+    chat.get_by_label("Votre message à la boutique").fill("Rappelez-moi.")
+    chat.get_by_role("button", name="Envoyer à la boutique").click()
+    expect(chat).to_contain_text("Votre message a été envoyé", **PATIENT)
+
+
+@pytest.mark.skipif(not shutil.which("xgettext"), reason="gettext is not installed")
+def test_every_string_of_the_shop_has_its_compiled_french(tmp_path, monkeypatch):
+    source = Path(example_project.__file__).parent
+    skipped = shutil.ignore_patterns("var", "LC_MESSAGES", "pictures")
+    shutil.copytree(source, tmp_path, ignore=skipped, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    call_command("makemessages", locale=["fr"], verbosity=0)
+
+    # gettext keys a string by its context, if it has one, and then its English.
+    keys = {"\x04".join(filter(None, [each.context, each.id])) for each in entries(tmp_path)}
+    assert keys == set(compiled(source))
 
 
 def test_the_assistant_reads_reviews_and_orders_and_proposes_a_price(shop, office):

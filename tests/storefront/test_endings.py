@@ -11,7 +11,7 @@ from aigateway.models import AiChatExchange, AiProposal, AiToolCallLog, AiUsageL
 from aigateway.services import writer
 from aigateway.storefront import ChatView
 from tests.agent.scripts import call
-from tests.loopback import CUT, Reply, chat_deltas, chat_ending
+from tests.loopback import CUT, LoopbackProvider, Reply, chat_deltas, chat_ending
 from tests.storefront.test_chat import read, refusal, say
 from tests.tools.fixtures import UPDATE, person
 
@@ -125,6 +125,21 @@ def test_a_provider_that_hangs_is_given_up_on(client, provider, gate, monkeypatc
     said = read(response)[-1][1] if response.streaming else response.json()
     assert "try again" in said["error"]
     assert AiUsageLog.objects.get().reason == "timeout"
+
+
+def test_the_fallback_answers_for_a_provider_that_hangs(client, server, route, gate, monkeypatch):
+    monkeypatch.setattr(ChatView, "timeout", 2)
+    with LoopbackProvider() as other:
+        spare = route(tier="advanced", url=other.url, name="spare")
+        own = route()
+        fallback = {"fallback_connection": spare.connection, "fallback_model": spare.model}
+        writer.assign_tier("fast", own.connection, own.model, **fallback)
+        server.sends(*chat_ending(), before=[gate()])
+
+        assert say(client)[-1] == ("done", {})
+
+    assert (last(client)["answer"], len(other.requests)) == ("Green tea.", 1)
+    assert len(AiChatExchange.objects.get().log_ids) == 2
 
 
 def test_a_conversation_outlasts_the_budget(client, provider):

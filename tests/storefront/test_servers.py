@@ -202,7 +202,7 @@ def test_many_streams_at_once_share_a_few_connections(site, provider, gate):
                 held.set()
             time.sleep(0.005)
 
-    assert all("event: done" in answer for answer in answers.result())
+    assert [answer for answer in answers.result() if "event: done" not in answer] == []
     # Eight for the ledger and eight for the views, and some that the database is still ending.
     assert 0 < max(seen) <= 24
     assert AiChatExchange.objects.count() == crowd

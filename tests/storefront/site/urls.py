@@ -38,6 +38,8 @@ class Chat(ChatView):
     greeting = "Hello! Ask me about our teas."
     tools = [shop_stock]
     handover_to = "help@shop.example"
+    # Tests hold the provider back, and a busy machine must not make that a timeout.
+    timeout = 120
 
     def get_sign_in_url(self):
         return "/sign-in/"

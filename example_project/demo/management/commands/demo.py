@@ -58,6 +58,7 @@ class Command(BaseCommand):
             f"  Admin     {url}/admin/\n"
             f"  User      {install.ADMIN}\n"
             f"  Password  {install.admin_password() or '(the one that you set)'}\n"
+            f"  Customer  {install.CUSTOMER} / {install.customer_password()}\n"
             f"  Model     {answers}\n"
             f"  Agent     {sys.executable} manage.py ai_agent 'Take the tour' "
             f"--user {install.ADMIN}\n\n"
