@@ -2,6 +2,7 @@
 
 import hashlib
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
@@ -20,6 +21,8 @@ current_request: ContextVar[HttpRequest | None] = ContextVar("aigateway_request"
 UNKNOWN = "unknown"
 UNKNOWN_VISITOR = AiActor.visitor(UNKNOWN)
 SYSTEM = AiActor.system()
+# The actors whose identifier is a user's primary key.
+SIGNED_IN = (AiActorType.ADMIN, AiActorType.CUSTOMER)
 
 Address = IPv4Address | IPv6Address
 
@@ -36,6 +39,7 @@ def actor_of(request: HttpRequest, usage: AiUsage) -> AiActor:
             return AiActor.customer(user.pk)
         if not usage.faces_the_public:
             return AiActor.admin(user.pk)
+        return replace(visitor_of(request), user_id=user.pk)
     return visitor_of(request)
 
 
@@ -93,16 +97,38 @@ def parse_address(text: str) -> Address | None:
     return getattr(address, "ipv4_mapped", None) or address
 
 
-def fingerprint(kind: AiActorType, identifier: object) -> str:
+def owner_of(actor: AiActor) -> str:
+    """The `owner` to store with this actor's words. Empty if they belong to no known person."""
+    if actor.user_id is not None:
+        return owner_key(actor.user_id)
+    return owner_key(actor.identifier) if actor.type in SIGNED_IN else ""
+
+
+def owner_key(user_id: object) -> str:
+    """It takes no secret, so a person's words are still found after the secret has changed.
+
+    It is therefore kept only as long as those words, and never in the usage log.
+    """
+    name = str(user_id).encode(errors="backslashreplace")
+    return hashlib.blake2b(name, person=b"aigateway.owner", digest_size=16).hexdigest()
+
+
+def fingerprints_of_user(user_id: object) -> list[str]:
+    """Those that a user's rows may have in the logs, under every secret that is still known."""
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    return [fingerprint(kind, user_id, secret) for secret in secrets for kind in SIGNED_IN]
+
+
+def fingerprint(kind: AiActorType, identifier: object, secret: str | bytes | None = None) -> str:
     """A keyed hash: without the secret, nobody can try every address or id against it."""
-    hashed = keyed_hash().copy()
+    hashed = keyed_hash(secret).copy()
     hashed.update(f"{kind}:{identifier}".encode(errors="backslashreplace"))
     return hashed.hexdigest()
 
 
 @cache
-def keyed_hash() -> hashlib.blake2b:
-    key = hashlib.sha256(force_bytes(settings.SECRET_KEY)).digest()
+def keyed_hash(secret: str | bytes | None) -> hashlib.blake2b:
+    key = hashlib.sha256(force_bytes(secret or settings.SECRET_KEY)).digest()
     return hashlib.blake2b(key=key, person=b"aigateway.actor", digest_size=16)
 
 

@@ -16,7 +16,10 @@ REGISTERING = (
     "mcp.tokens",
     "openai.reasoning",
     "providers.registry",
+    "services.conversations",
+    "services.privacy.accounts",
     "tools.console",
+    "tools.privacy",
     "tools.checks",
 )
 

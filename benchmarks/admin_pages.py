@@ -89,6 +89,43 @@ def fill_queue(count):
     harness.analyze(AiProposal)
 
 
+def fill_conversations(count):
+    """The chat's newest calls are stored in conversations of three, and one in five is rated."""
+    from django.utils import timezone
+
+    from aigateway.models import AiFeedback, AiStoredExchange, AiUsageLog
+
+    newest = AiUsageLog.objects.filter(usage_id="shop.assistant")[:count]
+    calls = list(newest.values_list("pk", "created_at"))[::-1]
+    exchanges = (
+        AiStoredExchange(
+            usage_id="shop.assistant",
+            correlation_id=f"chat-{number // 3}",
+            question=f"Do you still have tea {number}?",
+            answer="We have seven tins of it left. " * 10,
+            log_id=log_id,
+            ending="answered",
+            created_at=moment,
+            expires_at=timezone.now() + timedelta(days=30),
+        )
+        for number, (log_id, moment) in enumerate(calls)
+    )
+    AiStoredExchange.objects.bulk_create(exchanges, batch_size=500)
+    ratings = (
+        AiFeedback(
+            log_id=log_id,
+            good=bool(number % 4),
+            rated_at=moment,
+            usage_id="shop.assistant",
+            called_at=moment,
+        )
+        for number, (log_id, moment) in enumerate(calls[::5])
+    )
+    AiFeedback.objects.bulk_create(ratings, batch_size=500)
+    harness.analyze(AiStoredExchange)
+    harness.analyze(AiFeedback)
+
+
 def queue_pages():
     from aigateway.models import AiProposal
 
@@ -126,6 +163,9 @@ def pages(client, connection, model, rows):
     yield "Consumption: a year", year
     yield "Consumption: a year by usage, model and day", f"{year}&by=usage&by=model&by=day"
 
+    yield "Conversations: rated bad", f"{root}/conversations/?rating=bad"
+    yield "Conversations: search that finds nothing", f"{root}/conversations/?q=nothing"
+
     log = f"{root}/aiusagelog/"
     old = AiUsageLog.objects.order_by("created_at")[min(200, rows - 1)]
     in_big_task = AiUsageLog.objects.filter(correlation_id=seed.BIG_TASK).order_by()[0]
@@ -139,6 +179,7 @@ def pages(client, connection, model, rows):
         "a common usage and status": "usage=shop.assistant&status=succeeded",
         "a common usage, a rare status": "usage=shop.assistant&status=blocked",
         "a rare usage and status": "usage=orders.help&status=blocked",
+        "badly rated calls": "usage=shop.assistant&rating=bad",
         "search for a task": f"q={old.correlation_id}",
         "search for a huge task": f"q={seed.BIG_TASK}",
         "search with filters": "q=req_7&usage=shop.assistant&status=succeeded",
@@ -170,6 +211,7 @@ def measure(rows, proposals):
     start = time.perf_counter()
     seed.fill(rows)
     fill_queue(proposals)
+    fill_conversations(rows // 20)
     seconds = time.perf_counter() - start
     print(f"{rows:,} rows, {proposals:,} proposals on {connection.display_name}: {seconds:.0f} s")
     client = Client()

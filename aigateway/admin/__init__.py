@@ -14,8 +14,10 @@ from aigateway.admin.providers.connections import Connections
 from aigateway.admin.providers.model_list import ModelList
 from aigateway.admin.providers.tiers import Tiers
 from aigateway.admin.records.consumption import Consumption
+from aigateway.admin.records.conversations import Conversations
 from aigateway.admin.records.invoices import Invoices
 from aigateway.admin.records.log import Log
+from aigateway.admin.records.personal_data import PersonalData
 from aigateway.admin.records.usage_register import Register
 from aigateway.admin.tools.tokens import Tokens
 from aigateway.admin.tools.tool_list import Tools
@@ -34,7 +36,11 @@ GROUPS = [
     Group("assistant", _("Assistant"), [Assistant]),
     Group("approvals", _("Approvals"), [Approvals, BulkRuns, Glossary]),
     Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),
-    Group("records", _("Costs and records"), [Consumption, Log, Invoices, Register]),
+    Group(
+        "records",
+        _("Costs and records"),
+        [Consumption, Log, Conversations, Invoices, Register, PersonalData],
+    ),
 ]
 SCREENS = [screen for group in GROUPS for screen in group.screens]
 

@@ -214,6 +214,8 @@ class AgentRun:
             # A call in text would break the schema.
             callers.check_capabilities(self.usage, [AiCapability.TOOLS])
         known = context.user is not None or context.request is not None
+        if request.actor:
+            context.owner = actors.owner_of(request.actor)
         return replace(
             request,
             tools=tools,

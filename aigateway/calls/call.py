@@ -279,7 +279,7 @@ class Call:
         answer = self.body.answer if self.body else None
         read_whole = bool(self.body and self.body.finished)
         outcome = outcomes.outcome_of(
-            self.admission.route, self.plan, self.attempt, answer, error, read_whole=read_whole
+            self.admission, self.plan, self.attempt, answer, error, read_whole=read_whole
         )
         try:
             if self.attempt:

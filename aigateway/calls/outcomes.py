@@ -1,10 +1,12 @@
 """How a call ended: its response for the caller, and its outcome for the ledger."""
 
 import json
+from dataclasses import replace
 from datetime import timedelta
 
 from django.utils import timezone
 
+from aigateway import actors
 from aigateway.calls import provider_state
 from aigateway.calls.admission import ABANDONED, Admission
 from aigateway.calls.attempt import Attempt
@@ -74,7 +76,7 @@ def response_of(
 
 
 def outcome_of(
-    route: Route,
+    admission: Admission,
     plan: Plan,
     attempt: Attempt | None,
     answer: Answer | None,
@@ -90,8 +92,9 @@ def outcome_of(
         outcome.provider_request_id = answer.request_id
         if outcome.status in (AiCallStatus.SUCCEEDED, AiCallStatus.BLOCKED):
             outcome.finish_reason = answer.finish_reason
-    if route.setting.store_prompts:
-        outcome.transcript = transcript_of(route, plan, answer, error)
+    if admission.route.setting.store_prompts:
+        transcript = transcript_of(admission.route, plan, answer, error)
+        outcome.transcript = replace(transcript, owner=actors.owner_of(admission.actor))
     return outcome
 
 

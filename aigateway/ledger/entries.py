@@ -106,10 +106,11 @@ class Transcript:
     prompt: str
     answer: str
     expires_at: datetime
+    owner: str = ""
 
     def row(self, log_id: UUID) -> dict[str, Any]:
         texts = {"prompt": storable(self.prompt), "answer": storable(self.answer)}
-        return {"log_id": log_id, "expires_at": self.expires_at, **texts}
+        return {"log_id": log_id, "expires_at": self.expires_at, "owner": self.owner, **texts}
 
 
 @dataclass

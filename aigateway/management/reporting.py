@@ -1,7 +1,7 @@
 """What the commands that report have in common."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
@@ -57,10 +57,13 @@ class ReportingCommand(GatewayCommand):
         raise NotImplementedError
 
     def export(self, table: exports.Table, format: str) -> None:
+        self.write_as_file(exports.write(table, format))
+
+    def write_as_file(self, pieces: Iterable[str]) -> None:
         # Whatever the terminal's encoding and line ends, a file that this is sent to is the same.
         if hasattr(self.stdout, "reconfigure"):
             self.stdout.reconfigure(encoding="utf-8", newline="")
-        for piece in exports.write(table, format):
+        for piece in pieces:
             self.stdout.write(piece, ending="")
 
     def tabulate(

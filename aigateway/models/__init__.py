@@ -7,6 +7,7 @@ from aigateway.models.bulk import AiBulkRun, RunStatus
 from aigateway.models.bulk import ItemStatus as ItemStatus
 from aigateway.models.chat import AiChatExchange as AiChatExchange
 from aigateway.models.connection import AiConnection
+from aigateway.models.feedback import AiFeedback as AiFeedback
 from aigateway.models.instructions import AiInstructionVersion as AiInstructionVersion
 from aigateway.models.invoice import AiInvoiceCorrection as AiInvoiceCorrection
 from aigateway.models.model import AiModel
@@ -17,6 +18,7 @@ from aigateway.models.records import AiDailyTotal, AiStoredPrompt, AiUsageLog
 from aigateway.models.shop import AiSettingsVersion as AiSettingsVersion
 from aigateway.models.shop import AiShopSetting
 from aigateway.models.shop import database_alias as database_alias
+from aigateway.models.stored_exchange import AiStoredExchange as AiStoredExchange
 from aigateway.models.submission import AiFormSubmission as AiFormSubmission
 from aigateway.models.token import AiGrant as AiGrant
 from aigateway.models.token import AiKey as AiKey

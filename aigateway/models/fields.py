@@ -17,8 +17,10 @@ EXPONENT = re.compile(r"[0-9](\.[0-9]+)?E-[0-9]")
 
 if TYPE_CHECKING:
     Field = models.Field[Any, Any]
+    CharField = models.CharField[str | None, str | None]
 else:
     Field = models.Field
+    CharField = models.CharField
 
 
 class AmountField(Field):
@@ -55,3 +57,14 @@ class AmountField(Field):
     def formfield(self, **kwargs: Any) -> Any:
         defaults = {"form_class": forms.DecimalField, "decimal_places": money.PLACES}
         return super().formfield(**{**defaults, "min_value": 0, **kwargs})
+
+
+class OwnerField(CharField):
+    """Whose words a row holds, as `actors.owner_of()` gives it, for export and erasure.
+
+    It is empty for nobody's, and null in the rows that were written before it existed.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        usual = {"max_length": 32, "null": True, "db_index": True, "editable": False}
+        super().__init__(*args, **usual | kwargs)

@@ -9,7 +9,7 @@ from decimal import Decimal
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from aigateway.models.fields import AmountField
+from aigateway.models.fields import AmountField, OwnerField
 from aigateway.values import AiActorType, AiCallStatus, AiFinishReason
 
 TOTAL_KEY = (
@@ -134,6 +134,7 @@ class AiStoredPrompt(models.Model):
     """A call's text, kept only for a usage whose merchant asked for it."""
 
     log_id = models.UUIDField(primary_key=True)
+    owner = OwnerField()
     prompt = models.TextField(_("prompt"))
     answer = models.TextField(_("answer"), blank=True)
     expires_at = models.DateTimeField(_("kept until"), db_index=True)

@@ -3,6 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from aigateway.models.fields import OwnerField
 from aigateway.values import AiActorType
 
 
@@ -34,6 +35,8 @@ class AiToolCallLog(models.Model):
     # JSON text, cut if it is long, and emptied after the retention.
     arguments = models.TextField(_("arguments"), blank=True)
     arguments_purged = models.BooleanField(_("arguments were purged"), default=False)
+    # Emptied with the arguments.
+    owner = OwnerField()
     result_bytes = models.PositiveIntegerField(_("size of the result"), default=0)
     latency_milliseconds = models.PositiveIntegerField(_("latency (ms)"), default=0)
     channel = models.CharField(_("channel"), max_length=16, choices=ToolChannel)

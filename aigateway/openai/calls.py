@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.http import HttpRequest
 
+from aigateway import actors
 from aigateway.calls.call import Call
 from aigateway.calls.routing import Route, Target
 from aigateway.calls.runtime import Runtime
@@ -65,7 +66,8 @@ class ClientCall(Call):
             # The model asks for the others on its next turn. Its reasoning names them all.
             return replace(response, tool_calls=response.tool_calls[:1], provider_state=None)
         if response.tool_calls and (response.provider_state or {}).get("state"):
-            save = partial(reasoning.save, self.request.usage_id, response)
+            owner = actors.owner_of(self.admission.actor)
+            save = partial(reasoning.save, self.request.usage_id, response, owner)
             return await self.runtime.ledger(save)
         return response
 

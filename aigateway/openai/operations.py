@@ -52,7 +52,7 @@ class Caller:
     def actor_in(self, body: Fields) -> AiActor | None:
         for name in ("safety_identifier", "user"):
             if person := (body.get(name, str) or "").strip():
-                return AiActor(ACTOR_TYPES[self.usage.audience], person)
+                return AiActor(ACTOR_TYPES[self.usage.audience], person, user_id=person)
         return self.actor
 
 

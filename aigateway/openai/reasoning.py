@@ -18,10 +18,12 @@ from typing import Any
 from django.db import Error
 from django.db.models import QuerySet
 from django.utils import timezone
+from django.utils.translation import gettext_lazy
 
 from aigateway import bearer_tokens, vault
 from aigateway.ledger import database, upkeep
 from aigateway.models import AiSavedReasoning, database_alias
+from aigateway.services import privacy
 from aigateway.values import AiMessage, AiResponse
 from aigateway.values.secret import Secret
 
@@ -40,7 +42,7 @@ def digest(usage_id: str, secret: str) -> str:
     return bearer_tokens.digest(f"{usage_id}:{secret}")
 
 
-def save(usage_id: str, response: AiResponse) -> AiResponse:
+def save(usage_id: str, response: AiResponse, owner: str) -> AiResponse:
     """Keep the response's reasoning, and return it with the ids that lead back to that."""
     secret = secrets.token_hex(14)
     calls = [
@@ -51,6 +53,7 @@ def save(usage_id: str, response: AiResponse) -> AiResponse:
     saved = json.dumps({"state": response.provider_state, "ids": ids})
     row = AiSavedReasoning(
         digest=digest(usage_id, secret),
+        owner=owner,
         encrypted=vault.fernet_for(Secret(secret)).encrypt(saved.encode()).decode(),
         expires_at=timezone.now() + LIFETIME,
     )
@@ -95,3 +98,12 @@ def restore(usage_id: str, messages: Sequence[AiMessage]) -> list[AiMessage]:
 @upkeep.every(seconds=600)
 def delete_expired_reasoning() -> bool:
     return upkeep.delete_batch(rows().filter(expires_at__lt=timezone.now())) == upkeep.BATCH
+
+
+# The shop cannot decrypt it, so an export can only say that it exists.
+privacy.register(
+    "saved_reasoning",
+    gettext_lazy("Encrypted reasoning"),
+    rows=lambda person: rows().filter(owner=person.owner),
+    fields=["expires_at"],
+)

@@ -15,8 +15,9 @@ from aigateway.agent import AgentRun, RunEvent, ToolFinished
 from aigateway.calls.runtime import Runtime
 from aigateway.exceptions import AiError
 from aigateway.models import AiChatExchange
-from aigateway.storefront import endings, sse
+from aigateway.storefront import endings, sse, thumbs
 from aigateway.storefront.history import History
+from aigateway.storefront.keeping import Keeper
 from aigateway.storefront.markdown import MarkdownStream
 from aigateway.storefront.sse import Refusal, ServerEvent
 from aigateway.values import AiFinishReason
@@ -27,13 +28,20 @@ SAVE_EVERY_SECONDS = 2
 
 
 class Answer:
-    """Creating one queries the database. With `markdown`, `markdown` events follow the deltas."""
+    """Creating one queries the database. With `markdown`, it also sends what the widget draws."""
 
     def __init__(
-        self, run: AgentRun, history: History, describe: sse.Describe, *, markdown: bool
+        self,
+        run: AgentRun,
+        history: History,
+        keeper: Keeper,
+        describe: sse.Describe,
+        *,
+        markdown: bool,
     ) -> None:
         self.run = run
         self.history = history
+        self.keeper = keeper
         self.describe_for_person = describe
         self.wants_markdown = markdown
         self.exchange = history.new_exchange(run.request.typed_text, run.correlation_id)
@@ -47,7 +55,7 @@ class Answer:
     async def events(self, runtime: Runtime) -> sse.Events:
         ending = Ending.STOPPED
         try:
-            await runtime.ledger(partial(self.history.save, self.exchange))
+            await runtime.ledger(self.begin)
             stream = sse.server_events(self.history.request, self.run, self.describe, runtime)
             async with aclosing(stream) as batches:
                 async for batch in batches:
@@ -70,8 +78,15 @@ class Answer:
         if ending == Ending.TOO_LONG:
             mark = endings.mark(ending, waiting=bool(self.run.proposals))
             rest.append(ServerEvent("incomplete", {"text": mark}))
+        if self.wants_markdown and self.exchange.pk and thumbs.can_be_rated(self.exchange):
+            rest.append(ServerEvent("exchange", {"id": str(self.exchange.pk)}))
         if rest:
             yield rest
+
+    def begin(self) -> None:
+        exchange = self.exchange
+        self.history.save(exchange)
+        self.keeper.begin(exchange.question, exchange.correlation_id, exchange.ending)
 
     def describe(self, event: RunEvent) -> list[ServerEvent]:
         if isinstance(event, ToolFinished):
@@ -140,8 +155,9 @@ class Answer:
         self.update_exchange()
         exchange = self.exchange
         exchange.ending = ending
+        self.keeper.finish(exchange, self.run)
         was_shown = (exchange.answer or exchange.notes) and not self.is_declined
-        # What was refused is never kept, and the widget gives the question back.
+        # What was refused leaves the history, and the widget gives the question back.
         if ending == Ending.FAILED and not (was_shown or exchange.proposal_ids):
             self.history.discard(exchange)
         else:

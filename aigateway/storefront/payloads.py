@@ -9,13 +9,13 @@ from django.utils.text import normalize_newlines
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from aigateway.storefront import endings, markdown
+from aigateway.storefront import endings, markdown, thumbs
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal
 from aigateway.tools.plain import plain
 
-TEXT_FIELDS = ("message", "action", "email", "conversation")
-ACTIONS = ("", "handover")
+TEXT_FIELDS = ("message", "action", "email", "conversation", "exchange", "rating")
+ACTIONS = ("", "handover", "rate")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Posted:
     email: str
     # The id of the conversation that the front end is showing, if it says.
     conversation: str
+    exchange: str
+    rating: str
     markdown: bool
 
 
@@ -37,7 +39,7 @@ def read(request: HttpRequest) -> Posted:
             raise Refusal(_("The field “%(name)s” must be text.") % {"name": name})
         texts[name] = normalize_newlines(plain(value or "")).strip()
     if texts["action"] not in ACTIONS:
-        raise Refusal(_("The only action is “handover”."))
+        raise Refusal(_("The actions are “handover” and “rate”."))
     return Posted(**texts, markdown=data.get("markdown") in (True, "true", "1"))
 
 
@@ -62,6 +64,7 @@ def shorten_to(limit: int) -> str:
 
 def exchanges_in(history: History) -> list[dict[str, Any]]:
     links = history.trusted_links()
+    ratings = thumbs.given_in(history)
     shown = []
     for exchange, proposals in history.with_proposals():
         ending = exchange.current_ending or endings.Ending.ANSWERED
@@ -77,6 +80,8 @@ def exchanges_in(history: History) -> list[dict[str, Any]]:
                 "ending": ending,
                 "incomplete": mark,
                 "retry": bool(mark) and not is_waiting,
+                "id": str(exchange.pk) if thumbs.can_be_rated(exchange) else "",
+                "rating": ratings.get(exchange.pk, ""),
             }
         )
     return shown

@@ -37,7 +37,7 @@ from aigateway.guardrails import limits
 from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.services.registry import transparency
-from aigateway.storefront import handover, payloads, sse
+from aigateway.storefront import handover, keeping, payloads, sse, thumbs
 from aigateway.storefront.answers import Answer
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal, ServerEvent
@@ -180,13 +180,14 @@ class ChatView(View):
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         """The token comes from here, so that the page itself can be cached."""
         self.check_access()
-        [status] = statuses([self.get_usage()])
+        status = self.status
         return JsonResponse(
             {
                 "csrf_token": get_token(request),
                 "conversation": self.history.correlation_id,
                 "signed_in": self.history.user_id is not None,
                 "notice": self.notice(status),
+                "kept": keeping.notice(status.route),
                 "exchanges": payloads.exchanges_in(self.history),
             }
         )
@@ -194,6 +195,8 @@ class ChatView(View):
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if self.posted.action == "handover":
             return self.hand_over()
+        if self.posted.action == "rate":
+            return self.rate()
         return sse.respond(request, self.converse, self.explain)
 
     def delete(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -204,6 +207,10 @@ class ChatView(View):
     @cached_property
     def history(self) -> History:
         return History(self.request, self.get_usage(), self.history_length, self.history_lifetime)
+
+    @cached_property
+    def status(self) -> Status:
+        return statuses([self.get_usage()])[0]
 
     @cached_property
     def posted(self) -> payloads.Posted:
@@ -229,9 +236,16 @@ class ChatView(View):
         if not self.handover_to:
             raise Refusal(gettext("This chat cannot pass a message on."), 404)
         self.check_conversation()
+        keeper = keeping.Keeper(self.status.route, self.history)
         sent = handover.send(self.posted, self.history, self.handover_to, sender=type(self))
+        keeper.keep_handover(sent)
         sentence = gettext("Your message was sent. The reply will go to %(email)s.")
         return JsonResponse({"message": sentence % {"email": sent.email}})
+
+    def rate(self) -> HttpResponse:
+        self.check_access()
+        thumbs.rate(self.history, self.posted.exchange, self.posted.rating)
+        return HttpResponse(status=204)
 
     def message_limit(self, route: Route) -> int:
         return route.max_input_characters or MAX_MESSAGE_CHARACTERS
@@ -248,7 +262,7 @@ class ChatView(View):
 
     def start_run(self) -> AgentRun:
         self.check_access()
-        [status] = statuses([self.get_usage()])
+        status = self.status
         if status.inactive_reason in OUT_OF_MONEY:
             is_cap = status.inactive_reason == InactiveReason.CAP_SPENT
             spent = AiBudgetExceededError(str(status.inactive_reason.label), global_cap=is_cap)
@@ -283,7 +297,8 @@ class ChatView(View):
 
     def start_answer(self) -> Answer:
         run = self.start_run()
-        return Answer(run, self.history, self.describe, markdown=self.posted.markdown)
+        keeper = keeping.Keeper(self.status.route, self.history)
+        return Answer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
 
     def describe(self, event: RunEvent) -> list[ServerEvent]:
         notes = [ServerEvent("note", asdict(note)) for note in self.get_notes(event)]

@@ -28,7 +28,7 @@ from aigateway.calls.status import Status, statuses
 from aigateway.declarations import get_usage
 from aigateway.exceptions import AiLedgerUnavailableError
 from aigateway.services.registry.transparency import Notices
-from aigateway.storefront import endings, handover, payloads
+from aigateway.storefront import endings, handover, keeping, payloads
 from aigateway.storefront.views import OUT_OF_MONEY, ChatView
 from aigateway.templatetags import markup
 from aigateway.values import AiUsage, InactiveReason
@@ -66,6 +66,7 @@ def chat(
         # Django's nonce is lazy, and false until it is read.
         "nonce": "" if nonce is None else str(nonce),
         "notice": markup.notice(KnownNotice(status), usage, None, {}),
+        "kept": keeping.notice(status.route),
         "max_length": limit,
         "too_long": payloads.shorten_to(limit),
         "unavailable": view.notice(status),
@@ -101,6 +102,8 @@ def words() -> dict[str, str]:
         "stopped": endings.mark(endings.Ending.STOPPED),
         "cut": endings.mark(endings.Ending.FAILED),
         "retry": _("Try again"),
+        "good": _("Good answer"),
+        "bad": _("Bad answer"),
         "signed_out": _("Your session has ended. Please sign in again."),
         "sign_in": _("Sign in"),
         "handover": str(handover.BUTTON),

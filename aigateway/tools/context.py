@@ -52,6 +52,8 @@ class ToolContext:
     consents: dict[str, bool] = field(default_factory=dict)
     # The names in the latest `offer()`. Once it is set, no other tool can be called.
     offered: frozenset[str] | None = None
+    # Whose words the arguments are, for a run that was given an actor and no user.
+    owner: str = ""
     # What the limit on calls is counted under, if the correlation id spans many tasks.
     task_id: str = ""
     # The log row of the answer whose calls are being run, if that is known.

@@ -42,6 +42,7 @@ def record(
         status=result.status,
         reason=reason[:64],
         arguments=written(arguments),
+        owner=actors.owner_of(actor) or context.owner,
         result_bytes=size_of(result.data),
         latency_milliseconds=max(int((timezone.now() - started).total_seconds() * 1000), 0),
         channel=str(context.channel),

@@ -14,6 +14,7 @@ from aigateway.services import maintenance
 from aigateway.tools.approvals.proposals import all_proposals
 
 INTERRUPTED_AFTER = timedelta(minutes=5)
+WITHOUT_ARGUMENTS = {"arguments": "", "arguments_purged": True, "owner": ""}
 
 
 @ledger.every(seconds=60)
@@ -59,7 +60,7 @@ def purge() -> dict[str, int]:
     logged = older_than(days, calls()).filter(arguments_purged=False)
     decided = older_than(days, all_proposals().exclude(status__in=still_open))
     return {
-        "purged_calls": update_batch(logged, arguments="", arguments_purged=True),
+        "purged_calls": update_batch(logged, **WITHOUT_ARGUMENTS),
         "purged_proposals": update_batch(
             decided.filter(arguments_purged=False), arguments={}, arguments_purged=True
         ),

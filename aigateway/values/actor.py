@@ -8,7 +8,7 @@ from aigateway.values.enums import AiActorType
 
 @dataclass(frozen=True)
 class AiActor:
-    """Whom a call is made for. Only keyed hashes of `identifier` and `address` are stored.
+    """Whom a call is made for. The log has only keyed hashes of `identifier` and `address`.
 
     A visitor's `address` is counted against the rate limits too, so dropping cookies gains nothing.
     """
@@ -16,6 +16,8 @@ class AiActor:
     type: AiActorType
     identifier: object = field(repr=False)
     address: str | None = field(default=None, repr=False)
+    # The person that a visitor or the system stands for, so that their words can be erased.
+    user_id: object = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.identifier is None or not str(self.identifier).strip():

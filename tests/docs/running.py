@@ -14,14 +14,20 @@ from django.test.utils import isolate_apps
 import aigateway
 from aigateway import declarations
 from aigateway.guardrails.base import guardrails
-from aigateway.services import costs, gateway, maintenance, registry, writer
+from aigateway.services import costs, gateway, maintenance, privacy, registry, writer
 from aigateway.testing.routes import route_to_script
 from aigateway.tools import registry as tool_registry
 from tests.docs.improviser import ImprovisedAi
 
 # Inside an installed app, so that a page can define a model.
 MODULE = "tests.shop.page"
-REGISTRIES = [declarations.usages, guardrails, maintenance.purges, tool_registry.declared]
+REGISTRIES = [
+    declarations.usages,
+    guardrails,
+    maintenance.purges,
+    privacy.kinds,
+    tool_registry.declared,
+]
 
 
 def declare_usage(id, **fields):

@@ -66,8 +66,10 @@ PUBLIC = {
         explain_verdict
     """,
     "aigateway.services.exports": "consumption download log log_entries register write",
+    "aigateway.services.feedback": "record",
     "aigateway.services.gateway": "acomplete aembed astream complete embed stream",
     "aigateway.services.maintenance": "register_purge",
+    "aigateway.services.privacy": "erase export register",
     "aigateway.services.probes": "import_models test_connection",
     "aigateway.services.register": "row rows",
     "aigateway.services.registry": """

@@ -110,7 +110,7 @@ def test_deleting_the_owner_ends_the_token_and_its_proposals(stateless, manager,
     stateless.call(UPDATE, id=sencha.pk, price=13)
     manager.delete()
     assert (stateless.send().status_code, AiToken.objects.count()) == (401, 0)
-    assert AiProposal.objects.values_list("status", "proposed_by").get() == ("rejected", "manager")
+    assert AiProposal.objects.values_list("status", "proposed_by").get() == ("rejected", "")
 
 
 def test_a_token_with_all_three_risks_is_flagged(secret, manager, shop_tool):

@@ -4,7 +4,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from aigateway.models import AiChatExchange, AiUsageLog
+from aigateway.models import AiChatExchange, AiFeedback, AiUsageLog
 from aigateway.services import writer
 from tests.agent.scripts import call
 from tests.loopback import CUT, chat_deltas, chat_ending
@@ -199,3 +199,21 @@ def test_a_floating_chat_fits_a_phone_and_costs_no_request_until_used(site, prov
     page.keyboard.press("Escape")
     expect(page.locator("summary")).to_be_focused()
     expect(page.get_by_role("textbox")).to_be_hidden()
+
+
+@gunicorn
+def test_a_thumb_can_be_changed_and_outlasts_a_reload(chat):
+    # The page is older than the setting, as a cached one would be.
+    writer.save_usage_setting("shop.assistant", store_prompts=True)
+    ask(chat)
+
+    button(chat, "Good answer").dblclick()
+    button(chat, "Bad answer").click()
+
+    expect(button(chat, "Bad answer")).to_have_attribute("aria-pressed", "true")
+    expect(chat.get_by_text("Conversations are kept for 30 days")).to_be_visible()
+    chat.reload()
+    expect(button(chat, "Bad answer")).to_have_attribute("aria-pressed", "true")
+    expect(button(chat, "Good answer")).to_have_attribute("aria-pressed", "false")
+    assert not AiFeedback.objects.get().good
+    is_accessible(chat)

@@ -33,7 +33,7 @@ def test_the_view_takes_json(client, provider):
         ("[" * 100_000, "JSON object"),
         ('["Hi"]', "JSON object"),
         ('{"message": 7}', "“message” must be text"),
-        ('{"message": "Hi", "action": "mail"}', "only action"),
+        ('{"message": "Hi", "action": "mail"}', "actions are"),
     ],
     ids=range(6),
 )

@@ -1,5 +1,7 @@
 """Amounts and states as a merchant reads them, in the active language."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Literal
@@ -9,9 +11,10 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from aigateway.calls.alerts import WARNING_PERCENT
+from aigateway.models import AiUsageLog
 from aigateway.providers.registry import describe
 from aigateway.values import AiCallStatus
-from aigateway.values.money import EXACT
+from aigateway.values.money import EXACT, from_units, to_units
 
 Tone = Literal["good", "warning", "bad", "quiet"]
 
@@ -58,6 +61,14 @@ def rounded(amount: Decimal, currency: str) -> str:
     """To the cent, or to two digits that are not zero: a call often costs less than a cent."""
     step = Decimal(1).scaleb(min(-2, amount.adjusted() - 1))
     return exact(amount.quantize(step, ROUND_HALF_UP, EXACT), currency)
+
+
+def cost_of(calls: Iterable[AiUsageLog]) -> str:
+    """Their sum in each currency."""
+    sums: Counter[str] = Counter()
+    for call in calls:
+        sums[call.currency] += to_units(call.cost)
+    return " + ".join(rounded(from_units(units), currency) for currency, units in sums.items())
 
 
 def badge(text: object, tone: Tone = "quiet") -> SafeString:

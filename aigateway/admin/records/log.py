@@ -1,6 +1,5 @@
 """Log: every call and every refusal. Django's own list would count them all."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -17,12 +16,12 @@ from aigateway.admin.common.filters import LogFilterForm, cursor_of
 from aigateway.admin.common.forms import choices_with
 from aigateway.admin.common.links import Links
 from aigateway.admin.common.names import ConnectionTitles, usage_name
+from aigateway.admin.records import ratings
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.models import AiUsageLog, AiUsageSetting
-from aigateway.services import explainer, exports, reports
+from aigateway.services import explainer, exports, feedback, reports
 from aigateway.services.reports import log_search
 from aigateway.values import AiCallStatus
-from aigateway.values.money import from_units, to_units
 
 
 class LogFilter(LogFilterForm):
@@ -35,12 +34,22 @@ class LogFilter(LogFilterForm):
         label=gettext_lazy("Status"),
         choices=choices_with(gettext_lazy("All"), AiCallStatus.choices),
     )
+    rating = ratings.RatingField()
 
     def matches(self, entries: QuerySet[AiUsageLog]) -> QuerySet[AiUsageLog]:
         """Those of the period that match the search."""
         entries = self.in_period(entries)
+        if (good := self.cleaned_data["rating"]) is not None:
+            rated = feedback.ratings().filter(good=good)
+            if usage_id := self.cleaned_data["usage"]:
+                rated = rated.filter(usage_id=usage_id)
+            entries = entries.filter(pk__in=rated.values("log_id"))
         term = self.cleaned_data["q"]
         return entries.filter(log_search.known_as(term)) if term else entries
+
+    @property
+    def is_search(self) -> bool:
+        return bool(self.cleaned_data["q"]) or self.cleaned_data["rating"] is not None
 
     def equal(self) -> dict[str, str]:
         columns = {"usage_id": self.cleaned_data["usage"], "status": self.cleaned_data["status"]}
@@ -99,7 +108,7 @@ class Log(RecordScreen):
         if file := downloads.requested(request, lambda: exports.log(entries.filter(**equal))):
             return file
         before = cursor_of(request)
-        find = pagination.search if form.cleaned_data["q"] else pagination.browse
+        find = pagination.search if form.is_search else pagination.browse
         found = find(pagination.older_than(entries, before), equal)
         return self.render(
             request,
@@ -124,6 +133,10 @@ class Log(RecordScreen):
             hold=display.exact(entry.hold, entry.currency),
             verdicts=verdicts_of(entry.verdicts),
             versions_url=links.to(AiUsageSetting, entry.usage_id, "instructions"),
+            ratings=ratings.described(
+                feedback.ratings().filter(log_id=entry.pk).order_by("pk"),
+                with_comments=request.user.has_perm("aigateway.view_aistoredprompt"),
+            ),
             **self.task_of(request, entry, links),
             **self.prompt_of(request, entry),
         )
@@ -134,14 +147,11 @@ class Log(RecordScreen):
         found = pagination.search(
             self.get_queryset(request).filter(correlation_id=entry.correlation_id), {}
         )
-        costs: Counter[str] = Counter()
-        for turn in found.rows:
-            costs[turn.currency] += to_units(turn.cost)
         return {
             "turns": lines(reversed(found.rows), links),
             "task_url": links.to(AiUsageLog, q=entry.correlation_id),
             "task_is_longer": bool(found.older),
-            "task_cost": " + ".join(display.rounded(from_units(u), c) for c, u in costs.items()),
+            "task_cost": display.cost_of(found.rows),
         }
 
     def prompt_of(self, request: HttpRequest, entry: AiUsageLog) -> dict[str, Any]:

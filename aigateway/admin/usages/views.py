@@ -14,6 +14,7 @@ from aigateway import declarations
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.editing import EditScreen
 from aigateway.admin.screens import require
+from aigateway.admin.usages import quality
 from aigateway.admin.usages.forms import UsageForm
 from aigateway.admin.usages.usage_state import UsageState
 from aigateway.exceptions import InvalidAiArgumentError
@@ -85,6 +86,7 @@ class Usages(EditScreen):
             "title": usage.label,
             "intro": usage.row.purpose,
             "usage": usage,
+            "quality": quality.table(request, usage_id, links),
             "notices": [] if usage.works else [usage.notice()],
             "delete_url": has_row and links.to(self.model, usage_id, "delete"),
             "tools": [

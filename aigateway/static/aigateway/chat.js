@@ -212,6 +212,8 @@
     async read() {
       const state = await (await this.checked(await this.fetch())).json();
       this.state = state;
+      // The page may come from a cache that is older than the setting.
+      this.find("kept")?.replaceChildren(state.kept);
       return state;
     }
 
@@ -292,6 +294,7 @@
         answer.render({ start: 0, blocks: exchange.blocks });
         if (exchange.ending === "running") answer.wait(this.dataset.thinking);
         if (exchange.incomplete) answer.markIncomplete(exchange.incomplete);
+        if (exchange.id) this.offerThumbs(answer, exchange);
         const isLast = index === exchanges.length - 1 && !this.pending;
         if (exchange.retry && isLast) this.offerRetry(answer, exchange.question);
         return [this.question(exchange.question), answer.node];
@@ -314,6 +317,29 @@
         this.ask(question);
       });
       answer.node.append(button);
+    }
+
+    offerThumbs(answer, { id, rating }) {
+      const buttons = ["good", "bad"].map((value) => {
+        const label = this.dataset[value];
+        const button = element("button", "ai-chat-thumb", element("span", "ai-chat-unseen", label));
+        return Object.assign(button, { type: "button", value, title: label });
+      });
+      const press = (value) => {
+        buttons.forEach((button) => button.setAttribute("aria-pressed", button.value === value));
+      };
+      // One after the other, so that the last click is the one that the server keeps.
+      let sending = Promise.resolve();
+      for (const button of buttons) {
+        const fields = { action: "rate", exchange: id, rating: button.value };
+        button.addEventListener("click", () => {
+          sending = sending
+            .then(() => this.request("POST", fields))
+            .then(() => press(button.value), (error) => this.fail(error));
+        });
+      }
+      press(rating);
+      answer.node.append(element("div", "ai-chat-thumbs", ...buttons));
     }
 
     // The server has kept nothing of it, and the visitor should not have to type it again.
@@ -405,6 +431,7 @@
           if (name === "markdown") answer.render(data);
           if (name === "tool") answer.wait(this.dataset.looking);
           if (name === "note") answer.note(data);
+          if (name === "exchange") this.offerThumbs(answer, data);
           if (name === "done") incomplete ? answer.markIncomplete(incomplete) : answer.wait("");
         });
         this.dispatchEvent(new CustomEvent(`ai-chat:${name}`, { bubbles: true, detail: data }));

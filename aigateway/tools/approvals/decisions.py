@@ -22,6 +22,7 @@ from aigateway.ledger.upkeep import tick
 from aigateway.models import AiProposal, AiToken, ProposalStatus, database_alias
 from aigateway.services import explainer
 from aigateway.tools import upkeep
+from aigateway.tools.approvals import ratings
 from aigateway.tools.approvals.applying import (
     carry_out,
     move,
@@ -136,7 +137,10 @@ def decide(
         proposal = decidable(rows, now).first() if now.is_staff else None
         if proposal is None:
             return Decision(None, False, gettext("You may not decide on this proposal."))
-        return step(proposal, now)
+        decision = step(proposal, now)
+        if decision.done and decision.proposal:
+            ratings.rate(decision.proposal, now.user)
+        return decision
 
     def decide_all() -> list[Decision]:
         upkeep.sweep()

@@ -98,6 +98,7 @@ def draft(
         proposal.channel = str(context.channel)
         proposal.usage_id = context.usage_id
         proposal.correlation_id = str(context.correlation_id)
+        proposal.log_id = proposal.log_id or context.log_id
         proposal.token_id = context.token.pk if context.token else None
         proposal.proposed_by_id, proposal.proposed_by = identity_of(context.user)
     if key is not None:

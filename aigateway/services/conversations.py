@@ -1,0 +1,77 @@
+"""Finds the stored conversations, for the admin. `storefront.keeping` writes them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from aigateway import pagination
+from aigateway.ledger import upkeep
+from aigateway.models import AiFeedback, AiStoredExchange, AiUsageLog, database_alias
+from aigateway.services import feedback, maintenance
+
+
+def exchanges() -> QuerySet[AiStoredExchange]:
+    return AiStoredExchange.objects.using(database_alias()).all()
+
+
+def kept() -> QuerySet[AiStoredExchange]:
+    """Without those that have expired, and wait to be purged."""
+    # Nearly every row matches, so the column's index would only slow a search down.
+    return exchanges().alias(end=pagination.unindexed("expires_at")).filter(end__gt=timezone.now())
+
+
+def expired() -> QuerySet[AiStoredExchange]:
+    return exchanges().filter(expires_at__lte=timezone.now())
+
+
+maintenance.register_purge("expired conversations", expired)
+
+
+@upkeep.every(seconds=600)
+def delete_expired_conversations() -> bool:
+    return upkeep.delete_batch(expired()) == upkeep.BATCH
+
+
+def mentioning(term: str) -> Q:
+    """The exchanges that hold every word of `term`, or that have it for a correlation id."""
+    words = [Q(question__icontains=word) | Q(answer__icontains=word) for word in term.split()]
+    return Q(correlation_id=term) | Q(*words)
+
+
+def rated(*, good: bool) -> Exists:
+    return Exists(feedback.ratings().filter(log_id=OuterRef("log_id"), good=good))
+
+
+def one_per_conversation(matches: QuerySet[AiStoredExchange]) -> QuerySet[AiStoredExchange]:
+    """The last match of each, newest first. Grouping would read the whole table for each page."""
+    later = matches.filter(correlation_id=OuterRef("correlation_id"), pk__gt=OuterRef("pk"))
+    return matches.exclude(Exists(later)).order_by("-pk")
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A stored exchange, with those of its calls that are still in the log, and its ratings."""
+
+    row: AiStoredExchange
+    calls: list[AiUsageLog]
+    ratings: list[AiFeedback]
+
+
+def read(correlation_ids: Iterable[str]) -> dict[str, list[Exchange]]:
+    """The exchanges of each conversation, oldest first, in three queries."""
+    theirs = Q(correlation_id__in=list(correlation_ids))
+    rows = kept().filter(theirs).order_by("pk")
+    log = AiUsageLog.objects.using(database_alias()).filter(theirs).order_by()
+    calls = {str(call.pk): call for call in log}
+    ratings = defaultdict(list)
+    for rating in feedback.ratings().filter(log_id__in=rows.values("log_id")):
+        ratings[rating.log_id].append(rating)
+    found = defaultdict(list)
+    for row in rows:
+        its_calls = [calls[each] for each in row.log_ids if each in calls]
+        its_ratings = ratings[row.log_id] if row.log_id else []
+        found[row.correlation_id].append(Exchange(row, its_calls, its_ratings))
+    return dict(found)
