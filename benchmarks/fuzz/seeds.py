@@ -172,6 +172,10 @@ def seeds_for(target):
         "others": others(),
         "text_calls": text_calls(),
         "mcp": mcp(),
+        "oauth_client": [
+            {"client_name": "Thé", "redirect_uris": [uri], "grant_types": ["authorization_code"]}
+            for uri in ("https://a.test/cb?x=1", "http://[::1]:80/", "com.example.app:/cb")
+        ],
         **openai_api.SEEDS,
         "provenance": [MARK],
     }[target]

@@ -8,6 +8,7 @@ from functools import partial
 from aigateway.agent import text_calls
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.mcp import messages, methods
+from aigateway.mcp.oauth import clients
 from aigateway.providers import embeddings, errors, listing, moderation, wire
 from aigateway.providers.base import Endpoint, ModelProfile, Prompt
 from aigateway.providers.formats.framing import JsonLines, ServerSentEvents
@@ -175,6 +176,15 @@ def mcp_message(data):
     json.dumps([id, reply], allow_nan=False)
 
 
+def oauth_client(data):
+    """A registration is refused, or gives an id that stands for the same client."""
+    with suppress(clients.InvalidClient):
+        client = clients.register(data)
+        assert client.name.isprintable()
+        assert all(map(client.may_return_to, client.redirect_uris))
+        assert clients.registered(client.client_id) == client
+
+
 def provenance(data):
     """A stored value is no mark, or one that survives storage and stays text in a page."""
     for stored in (data, data.decode(errors="surrogateescape")):
@@ -203,6 +213,7 @@ TARGETS = {
     "errors": error_body,
     "text_calls": text_call,
     "mcp": mcp_message,
+    "oauth_client": oauth_client,
     **{name: partial(openai_api.request, path) for name, path in openai_api.PATHS.items()},
     "provenance": provenance,
 }
