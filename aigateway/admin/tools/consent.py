@@ -123,8 +123,8 @@ class ConsentScreen(TokenScreen):
         """
         require(self.has_add_permission(request))
         token = self.get_object(request, object_id)
-        grant = grants.grants().filter(token=token, token__user_id=request.user.pk).first()
-        if token is None or grant is None:
+        grant = grants.grants().filter(token=token).first()
+        if token is None or grant is None or token.user_id != request.user.pk:
             return self.missing(request)
         if grant.refreshed_at or not token.is_valid:
             return redirect(self.links(request).to(self.model, token.pk))
