@@ -154,10 +154,10 @@ def serve_visitor(question: str, results: list[Json], offered: set[str]) -> str 
 def order_table(orders: list[Json]) -> str:
     if not orders:
         return _("You have no order yet.")
-    lines = [_("| Order | Tea | Status |"), "|---|---|---|"]
+    lines = [_("| Order | Status |"), "|---|---|"]
     for order in orders:
         day = formats.date_format(date.fromisoformat(order["placed_on"]), "MONTH_DAY_FORMAT")
-        lines.append(f"| {order['number']}, {day} | {order['tea']} | **{order['status']}** |")
+        lines.append(f"| {order['tea']}, {day} | **{order['status']}** |")
     return "\n".join(lines)
 
 

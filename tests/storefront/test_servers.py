@@ -183,6 +183,8 @@ def test_no_connection_is_held_while_the_provider_works(visitor, model, gate):
 @postgresql
 def test_many_streams_at_once_share_a_few_connections(site, provider, gate):
     crowd, held, seen = 60, gate(), []
+    # They all come from one address.
+    writer.save_usage_setting("shop.assistant", requests_per_minute=60, daily_budget_per_person=25)
     provider.default = lambda _: Reply([*chat_deltas("Green "), held, *chat_ending()])
 
     async def ask(client, n):
