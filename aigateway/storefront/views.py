@@ -298,7 +298,10 @@ class ChatView(View):
     def start_answer(self) -> Answer:
         run = self.start_run()
         keeper = keeping.Keeper(self.status.route, self.history)
-        return Answer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
+        answer = Answer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
+        # The merchant's instructions join the request only inside the call.
+        answer.links.add_from_text(self.status.route.instructions.text)
+        return answer
 
     def describe(self, event: RunEvent) -> list[ServerEvent]:
         notes = [ServerEvent("note", asdict(note)) for note in self.get_notes(event)]

@@ -3,6 +3,7 @@ import random
 import pytest
 
 from aigateway import tools
+from aigateway.services import writer
 from aigateway.storefront import markdown
 from tests.agent.scripts import call
 from tests.storefront.test_chat import read
@@ -82,6 +83,12 @@ def test_html_is_text_and_no_picture_or_strangers_link_is_live(client, provider)
     assert shown(client) == (
         "p(<b>x</b> tin 0 1 2 3 4 5 6 https://other.example a=//testserver/a(y))"
     )
+
+
+def test_a_link_from_the_merchants_instructions_is_live(client, provider):
+    writer.save_usage_setting("shop.assistant", instructions="Returns: https://post.example/back")
+    provider.streams("[Here](https://post.example/back)")
+    assert shown(client) == "p(a=https://post.example/back(Here))"
 
 
 def test_a_link_from_the_instructions_or_a_tool_is_live_and_no_other_on_its_site(client, model):
