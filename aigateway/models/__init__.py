@@ -35,7 +35,6 @@ __all__ = [
     "AiConnection",
     "AiDailyTotal",
     "AiGlossaryTerm",
-    "AiGrant",
     "AiModel",
     "AiProposal",
     "AiShopSetting",

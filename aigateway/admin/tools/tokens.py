@@ -25,7 +25,7 @@ from aigateway.admin.tools.token_form import TokenForm
 from aigateway.admin.tools.token_screen import ended_badge, travels_in_clear
 from aigateway.admin.tools.tool_list import permission_labels, tool_lines
 from aigateway.mcp.clients import CLIENTS
-from aigateway.mcp.oauth import addresses
+from aigateway.mcp.oauth.views import is_open
 from aigateway.models import AiProposal, AiShopSetting, AiToken, AiToolCallLog
 
 
@@ -93,7 +93,7 @@ def server_notices(request: HttpRequest, links: Links) -> list[Notice]:
 
 
 def oauth_notices(request: HttpRequest) -> list[Notice]:
-    if not addresses.is_set_up():
+    if not is_open():
         return []
     text = _("An assistant that signs in with OAuth needs no token. Give it this address: %(url)s")
     return [Notice(text % {"url": endpoint_of(request)}, "good")]
