@@ -77,7 +77,8 @@ def browse(rows: QuerySet[Any], equal: Equal, size: int | None = None) -> Slice:
     walks = {column: rows.filter(**{column: equal[column]}) for column in indexed} or {"": rows}
     reach = {column: horizon(walk) for column, walk in walks.items()}
     rarest = min(walks, key=lambda column: (reach[column] is not None, reach[column] or 0))
-    walked, limit = walks[rarest], reach[rarest]
+    walked = walks[rarest]
+    limit = reach[rarest]
     others = {column: value for column, value in equal.items() if column != rarest}
     if limit is None:
         return first_page(sifted(walked, others).order_by(*NEWEST_FIRST), size)

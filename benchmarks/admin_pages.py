@@ -54,13 +54,15 @@ def fill_queue(count):
     from aigateway.models import AiProposal
 
     class Rewrite(tools.Action):
-        name, permission = JOB, "shop.change_product"
+        name = JOB
+        permission = "shop.change_product"
 
         def apply(self, proposal, context):
             raise tools.ToolError("These proposals are made up.")
 
     tools.declare_action(Rewrite())
-    dice, now = random.Random(0), timezone.now()
+    dice = random.Random(0)
+    now = timezone.now()
     words = ["".join(dice.choices("etaoinshrdlué", k=dice.randint(2, 9))) for _ in range(2000)]
 
     def rewriting():
@@ -129,7 +131,8 @@ def fill_conversations(count):
 def queue_pages():
     from aigateway.models import AiProposal
 
-    queue, oldest = "/admin/aigateway/aiproposal/", AiProposal.objects.order_by("created_at")
+    queue = "/admin/aigateway/aiproposal/"
+    oldest = AiProposal.objects.order_by("created_at")
     old = oldest[min(200, oldest.count() - 1)]
     for name, query in {
         "the last pages": f"before={old.pk}",

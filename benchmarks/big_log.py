@@ -79,7 +79,8 @@ def getter(client, url):
 
 
 def watch_export(report, client):
-    pieces, peaks = iter(client.get("/ai/api/log/export/?from=2000-01-01").streaming_content), []
+    pieces = iter(client.get("/ai/api/log/export/?from=2000-01-01").streaming_content)
+    peaks = []
     tracemalloc.start()
     for lines in (5_000, 45_000):
         while lines > 0 and (piece := next(pieces, None)):

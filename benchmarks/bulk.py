@@ -91,11 +91,13 @@ def measure(report, job, calls, options):
     def watch():
         memory_by_tenth[min(calls.value * 10 // options.items, 9)] = resident_mb()
 
-    began, cpu = time.perf_counter(), time.process_time()
+    began = time.perf_counter()
+    cpu = time.process_time()
     run = bulk.create_run(job)
     bulk.start(run)
     bulk.work(run, watch=watch)
-    seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
+    seconds = time.perf_counter() - began
+    cpu = time.process_time() - cpu
 
     queued = bulk.proposals_of(run).count()
     text = f"{calls.value} calls, {queued} proposals, {cpu / options.items * 1000:.1f} ms CPU each"

@@ -33,7 +33,8 @@ def figures(times):
 
 
 def added_time(report, server, vendor):
-    prompt, client = prose(400), httpx.Client(trust_env=False)
+    prompt = prose(400)
+    client = httpx.Client(trust_env=False)
     body = {"model": "m", "messages": contenders.said(prompt)}
     racers = contenders.speaking("openai_compatible", server)
     work = {
@@ -50,7 +51,8 @@ def added_time(report, server, vendor):
 def stream(report, server, vendor):
     import openai
 
-    ours, sdk = contenders.Gateway(), openai.OpenAI(base_url=server.url, api_key="unused")
+    ours = contenders.Gateway()
+    sdk = openai.OpenAI(base_url=server.url, api_key="unused")
     create = partial(sdk.chat.completions.create, model="m", messages=contenders.said("Hi"))
     work = {
         "aigateway": lambda: list(ours.gateway.stream(ours.request("Hi"))),

@@ -38,7 +38,8 @@ class Gateway:
         import aigateway
         from aigateway.services import gateway
 
-        self.ai, self.gateway = aigateway, gateway
+        self.ai = aigateway
+        self.gateway = gateway
         self.tool = aigateway.AiToolDefinition("stock", stock.__doc__, STOCK_SCHEMA)
 
     def request(self, prompt, **fields):
@@ -54,7 +55,8 @@ class Gateway:
         return self.gateway.complete(self.request(prompt, output_schema=Card)).data
 
     def loop(self, prompt):
-        request, message = self.request(prompt, tools=[self.tool]), self.ai.AiMessage
+        request = self.request(prompt, tools=[self.tool])
+        message = self.ai.AiMessage
         while (response := self.gateway.complete(request)).has_tool_calls():
             results = [message.tool_result(c.id, stock(**c.arguments)) for c in response.tool_calls]
             request = request.with_messages(message.from_response(response), *results)
@@ -95,7 +97,8 @@ class LiteLlm:
 
     def loop(self, prompt):
         function = {"name": "stock", "description": stock.__doc__, "parameters": STOCK_SCHEMA}
-        messages, tools = said(prompt), [{"type": "function", "function": function}]
+        messages = said(prompt)
+        tools = [{"type": "function", "function": function}]
         while (message := self.complete(messages, tools=tools)).tool_calls:
             messages.append(message)
             for call in message.tool_calls:

@@ -13,7 +13,8 @@ import django
 
 USAGE = "benchmark.calls"
 CAPABILITIES = ["streaming", "tools", "structured_output"]
-INPUT_PRICE, OUTPUT_PRICE = Decimal("1.25"), Decimal(10)
+INPUT_PRICE = Decimal("1.25")
+OUTPUT_PRICE = Decimal(10)
 
 
 def set_up():

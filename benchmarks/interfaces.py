@@ -26,7 +26,8 @@ from aigateway import AiExternalCost, AiRequest, Html, declare_usage
 from benchmarks import calls, harness, provider
 from tests.loopback import LoopbackProvider, Reply, chat_answer
 
-MCP_VERSION, PERMISSION = "2026-07-28", "shop.view_tag"
+MCP_VERSION = "2026-07-28"
+PERMISSION = "shop.view_tag"
 DIMENSIONS = 1536
 
 
@@ -131,7 +132,8 @@ def mcp_list(tools):
 
 
 def mcp_call(rows):
-    params, data = {"name": "shop_teas_0", "arguments": {"count": rows}}, teas(rows)["data"]
+    params = {"name": "shop_teas_0", "arguments": {"count": rows}}
+    data = teas(rows)["data"]
     return mcp_servers("tools/call", params, lambda got: got["structuredContent"]["data"] == data)
 
 
@@ -182,7 +184,8 @@ def redaction(contacts):
         [found] = [each.details for each in response.verdicts if each.guardrail == "personal_data"]
         assert (response.text, set(found)) == (provider.TEXT, expected)
 
-    serial, prose = count(), calls.prose(400)
+    serial = count()
+    prose = calls.prose(400)
     expected = {f"email: {contacts}", f"phone: {contacts}"}
     with provider.running() as server:
         usage = routed("benchmark.private", server.url, guardrails={"personal_data": "block"})
@@ -224,7 +227,9 @@ def approval(characters):
         assert tools.approve(result.proposal, request).done
         assert Product.objects.get(pk=tea.pk).description == change["description"]
 
-    serial, prose, client = count(), calls.prose(characters), Client()
+    serial = count()
+    prose = calls.prose(characters)
+    client = Client()
     tea = Product.objects.create(name=f"Sencha {characters}", price=5)
     client.force_login(admin())
     request = client.get("/admin/").wsgi_request
@@ -288,7 +293,8 @@ def main():
     rows = {row.__name__: row for row in ROWS}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(rows))
-    names, report = parser.parse_args().rows or rows, harness.Report()
+    names = parser.parse_args().rows or rows
+    report = harness.Report()
     if unknown := set(names) - set(rows):
         parser.error(f"{', '.join(unknown)}: choose from {', '.join(rows)}")
     with harness.site():

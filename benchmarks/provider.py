@@ -186,13 +186,15 @@ class Provider:
     def __init__(self, port, calls, gate):
         self.root = f"http://127.0.0.1:{port}"
         self.url = f"{self.root}/v1"
-        self.calls, self.gate = calls, gate
+        self.calls = calls
+        self.gate = gate
 
 
 @contextmanager
 def running(*, latency=0, deltas=500):
     context = multiprocessing.get_context("spawn")
-    calls, gate = context.RawValue("q"), context.Event()
+    calls = context.RawValue("q")
+    gate = context.Event()
     gate.set()
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

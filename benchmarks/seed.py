@@ -70,7 +70,8 @@ def fill(rows, *, days=365, seed=0):
 
 
 def calls(db, rows, days, dice):
-    now, span = timezone.now(), timedelta(days=days)
+    now = timezone.now()
+    span = timedelta(days=days)
     usages = dice.choices(list(USAGES), [share for share, *_ in USAGES.values()], k=rows)
     outcomes = dice.choices(list(OUTCOMES), list(OUTCOMES.values()), k=rows)
     for number, (usage, (status, reason)) in enumerate(zip(usages, outcomes, strict=True)):

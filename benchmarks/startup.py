@@ -49,13 +49,15 @@ def start(extra):
 def main():
     # As pip does on install, and did for LiteLLM. A checkout may not have been compiled.
     compileall.compile_dir(Path(aigateway.__file__).parent, quiet=1)
-    report, extras = Report(), ("", "aigateway", "litellm")
+    report = Report()
+    extras = ("", "aigateway", "litellm")
     rounds = [[start(extra) for extra in extras] for _ in range(6)][1:]
     bare, ours, peer = (
         [statistics.median(values) for values in zip(*runs, strict=True)]
         for runs in zip(*rounds, strict=True)
     )
-    seconds, megabytes = ours[0] - bare[0], ours[1] - bare[1]
+    seconds = ours[0] - bare[0]
+    megabytes = ours[1] - bare[1]
     met = seconds <= 0.3 and megabytes <= 25
     report.line("Adding the app", f"{seconds:.2f} s, {megabytes:.0f} MB", "0.3 s, 25 MB", met)
     report.line("Importing LiteLLM", f"{peer[0] - bare[0]:.2f} s, {peer[1] - bare[1]:.0f} MB")

@@ -43,7 +43,9 @@ def main():
             return False
         harness.route(server.url, usage="shop.assistant")
         server.gate.clear()
-        seen, waiting, give_up = [], None, time.monotonic() + 100
+        seen = []
+        waiting = None
+        give_up = time.monotonic() + 100
         with (
             harness.uvicorn("benchmarks.chat_site:application") as url,
             ThreadPoolExecutor(1) as pool,

@@ -16,7 +16,9 @@ def work(barrier, results):
     request = AiRequest(harness.USAGE, "Which tea?")
     gateway.complete(request)
     barrier.wait()
-    calls, until, before = 0, time.monotonic() + SECONDS, time.process_time()
+    calls = 0
+    until = time.monotonic() + SECONDS
+    before = time.process_time()
     while time.monotonic() < until:
         gateway.complete(request)
         calls += 1
@@ -24,11 +26,13 @@ def work(barrier, results):
 
 
 def main():
-    report, context = harness.Report(), multiprocessing.get_context("spawn")
+    report = harness.Report()
+    context = multiprocessing.get_context("spawn")
     with harness.site(), provider.running() as server:
         harness.route(server.url)
         for count in (1, 2, 4):
-            barrier, results = context.Barrier(count), context.Queue()
+            barrier = context.Barrier(count)
+            results = context.Queue()
             workers = [context.Process(target=work, args=(barrier, results)) for _ in range(count)]
             for worker in workers:
                 worker.start()

@@ -196,7 +196,8 @@ def describe(provider: str, vendor: Facts, chosen: Facts, genai: Facts, entry: F
 def build(
     plan: Facts, genai: dict[tuple[str, str], Facts], litellm: dict[str, Facts]
 ) -> list[Facts]:
-    rows, questions = [], []
+    rows = []
+    questions = []
     for provider, vendor in vendors_of(plan).items():
         for name, chosen in vendor["models"].items():
             known = genai.get(genai_key(provider, vendor, name), {})

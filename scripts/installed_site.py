@@ -43,11 +43,13 @@ assert (entry.status, entry.cost > 0) == ("succeeded", True), vars(entry)
 
 client = Client(headers={"host": "localhost"})
 client.force_login(User.objects.create_superuser("ada"))
-seen, waiting = {}, ["/admin/aigateway/"]
+seen = {}
+waiting = ["/admin/aigateway/"]
 while waiting:
     url = waiting.pop()
     if (kind := re.sub(r"/[0-9a-f-]+/", "/*/", url)) not in seen:
-        seen[kind] = response = client.get(url, follow=True)
+        response = client.get(url, follow=True)
+        seen[kind] = response
         assert response.status_code == 200, (url, response.status_code)
         html = response.getvalue().decode()
         waiting += re.findall(r'href="(/admin/aigateway/[^"?#]*)', html)

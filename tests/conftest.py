@@ -108,7 +108,8 @@ def penny_provider(server, route):
             return usual(request)
         return Reply([json.dumps(chat_answer(tokens=(10, 100)))], before=[server.delay])
 
-    server.default, server.delay = default, 0
+    server.default = default
+    server.delay = 0
     return server
 
 

@@ -32,7 +32,8 @@ def test_the_variants_of_a_seed_bring_out_a_planted_fault(monkeypatch):
 
 @pytest.mark.parametrize("line", [b"tea\n", b"data: tea\n"])
 def test_a_flood_of_short_lines_takes_no_more_memory_than_its_size(line):
-    reader, chunk = adapter_for("mistral").reader({}, stream=True), line * 500
+    reader = adapter_for("mistral").reader({}, stream=True)
+    chunk = line * 500
     tracemalloc.start()
     try:
         for _ in range(40):

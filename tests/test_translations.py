@@ -118,7 +118,8 @@ def test_the_catalogue_has_the_strings_of_the_source_and_no_other(catalogue, tmp
 @pytest.mark.parametrize("app", ["conf", "contrib/admin", "contrib/auth"])
 def test_djangos_own_strings_keep_their_wording(app):
     """All apps share one catalogue, so ours replaces that of any app listed after it."""
-    ours, theirs = compiled(PACKAGE), compiled(Path(django.__file__).parent / app)
+    ours = compiled(PACKAGE)
+    theirs = compiled(Path(django.__file__).parent / app)
     shared = ours.keys() & theirs.keys()
 
     assert {key: ours[key] for key in shared} == {key: theirs[key] for key in shared}

@@ -102,7 +102,8 @@ class Keyboard:
     """The operator. What it asks goes to `screen`, which must be a terminal too."""
 
     def __init__(self, stdin: TextIO, screen: Terminal) -> None:
-        self.stdin, self.screen = stdin, screen
+        self.stdin = stdin
+        self.screen = screen
 
     def ask(self, question: str) -> str:
         self.screen.say(_("The agent asks:"), "bold")

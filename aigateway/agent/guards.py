@@ -62,7 +62,8 @@ class Guards:
         if not self.repeated and self.since_reflection < TURNS_BEFORE_REFLECTION:
             return ""
         nudge = REPEATED if self.repeated else REFLECT
-        self.since_reflection, self.repeated = 0, False
+        self.since_reflection = 0
+        self.repeated = False
         return nudge
 
     def after_broken_call(self) -> str:

@@ -197,7 +197,8 @@ class AgentRun:
                 may_call = bool(self.guards.turns_left)
                 request = replace(request, messages=self.messages, allow_tool_calls=may_call)
         except Exception as error:
-            self.ending, self.error = RunEnding.FAILED, error
+            self.ending = RunEnding.FAILED
+            self.error = error
             raise
         except BaseException:
             self.ending = RunEnding.ABORTED
@@ -208,7 +209,8 @@ class AgentRun:
 
     def first_request(self) -> AiRequest:
         """The tools and the actor are settled once: earlier bytes must never change."""
-        request, context = self.request, self.context
+        request = self.request
+        context = self.context
         tools = () if self.only == frozenset() else tuple(offer(context, self.only))
         if tools and request.output_schema:
             # A call in text would break the schema.

@@ -65,7 +65,8 @@ class Collection(Listing):
     serializer_class: ClassVar[type[SettingSerializer]]
 
     def post(self, request: Request) -> Response:
-        serializer, body = self.serializer_class(), body_of(request)
+        serializer = self.serializer_class()
+        body = body_of(request)
         fields = serializer.writable(body, copy=serializer.is_copy(body))
         with writer.writing():
             row = serializer.save_fields(None, fields)
@@ -91,11 +92,13 @@ class Editable(Endpoint):
 
         So of a copy that comes back, it is given only what differs.
         """
-        serializer, body = self.serializer_class(), body_of(request)
+        serializer = self.serializer_class()
+        body = body_of(request)
         copy = request.method == "PUT" or serializer.is_copy(body)
         fields = serializer.writable(body, copy=copy)
         with writer.writing():
-            row = before = self.current()
+            row = self.current()
+            before = row
             left_out = serializer.unchanged(before, fields) if copy else set()
             if changes := Body({name: fields[name] for name in fields if name not in left_out}):
                 try:

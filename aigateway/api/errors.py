@@ -43,7 +43,8 @@ def respond(error: Exception, context: object) -> Response | None:
         return response(503, "database_unavailable", explainer.explain(outage))
     if isinstance(error, AiError):
         status = 409 if isinstance(error, AiResourceInUseError) else 422
-        code, field = CODES.get(type(error), "invalid"), getattr(error, "field", "")
+        code = CODES.get(type(error), "invalid")
+        field = getattr(error, "field", "")
         return response(status, code, explainer.explain(error), field)
     if isinstance(error, PermissionDenied):
         error = exceptions.PermissionDenied()

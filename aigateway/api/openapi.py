@@ -63,7 +63,8 @@ def document(root: str) -> Json:
 
 def path_item(name: str, registry: plumbing.ComponentRegistry) -> tuple[str, Json]:
     route = urls.ROUTES[name][0]
-    path, view = "/" + route.replace("<id>", "{id}"), urls.view_class(name)()
+    path = "/" + route.replace("<id>", "{id}")
+    view = urls.view_class(name)()
     view.request = None  # type: ignore[assignment]
     return path, {
         method.lower(): Inspector(name, view).get_operation(path, route, "", method, registry)
@@ -76,7 +77,8 @@ class Inspector(AutoSchema):
 
     def __init__(self, name: str, view: Endpoint) -> None:
         super().__init__()
-        self.name, self.view = name, view
+        self.name = name
+        self.view = view
 
     def get_operation_id(self) -> str:
         return f"{self.method.lower()}_{self.name.replace('-', '_')}"

@@ -25,7 +25,8 @@ class Lease:
 
     @database.retried
     def acquire(self) -> bool:
-        now, holders = time.time(), store.all_runs().filter(leased=self.run.job)
+        now = time.time()
+        holders = store.all_runs().filter(leased=self.run.job)
         dead = holders.filter(seen_at__lt=now - store.LEASE_SECONDS)
         if dead.exists():
             dead.update(leased=None, worker=None)

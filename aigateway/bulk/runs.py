@@ -101,7 +101,8 @@ def fill(run: AiBulkRun, keys: Iterator[ItemKey], limit: int | None) -> int:
 
 def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
     """A run shows its rows, so whoever reaches only some of a job's has only their own runs."""
-    context, allowed = ToolContext(user=user), Q(pk__in=[])
+    context = ToolContext(user=user)
+    allowed = Q(pk__in=[])
     for job in declared_jobs():
         if context.has_perm(job.permission):
             own = Q() if reaches_all(job, context) else Q(created_by_id=str(user.pk))

@@ -107,7 +107,8 @@ class Admission:
         self.span: telemetry.CallSpan | None = None
         # The code of the resting connection that this call has the turn to try, if any.
         self.trial = ""
-        self.started = self.deadline = 0.0
+        self.started = 0.0
+        self.deadline = 0.0
 
     async def open(self, quoter: Quoter, *, enforce: bool = True) -> UUID:
         """Hold what `quoter(route)` asks for, or log why not and raise that."""
@@ -121,7 +122,10 @@ class Admission:
 
     async def close(self, outcome: Outcome, error: BaseException | None = None) -> None:
         """Settle the call, if it is admitted and not yet settled."""
-        entry, span, self.entry, self.span = self.entry, self.span, None, None
+        entry = self.entry
+        span = self.span
+        self.entry = None
+        self.span = None
         if self.ceiling:
             self.ceiling.settle(self, outcome)
         if entry is None:

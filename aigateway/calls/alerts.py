@@ -39,14 +39,16 @@ def watch_budget(route: Route, budget: Budget, spent: Counts, refused_hold: int 
     """`budget` is the route's own or the shop's cap."""
     if not budget.amount:
         return
-    is_cap, total = budget.kind == "shop", budget.total(spent)
+    is_cap = budget.kind == "shop"
+    total = budget.total(spent)
     nearly = total * 100 >= budget.units * WARNING_PERCENT
     subject = "" if is_cap else route.usage.id
     # A cap that cannot pay one dear usage's answer may still have most of its money left.
     if route.has_spent(budget, spent) and (nearly or not is_cap):
         kind = Kind.CAP_SPENT if is_cap else Kind.BUDGET_SPENT
     elif refused_hold and not budget.leaves(spent, refused_hold):
-        kind, subject = Kind.CALLS_REFUSED, route.usage.id
+        kind = Kind.CALLS_REFUSED
+        subject = route.usage.id
     elif nearly:
         kind = Kind.CAP_NEARLY_SPENT if is_cap else Kind.BUDGET_NEARLY_SPENT
     else:

@@ -77,7 +77,8 @@ class Attempt:
         self.renew_patience()
         self.declined = False
         self.status = None
-        self.reply = reply = await self.runtime.send(self.request, self.deadline, self.delivery)
+        reply = await self.runtime.send(self.request, self.deadline, self.delivery)
+        self.reply = reply
         self.status = reply.status
         self.request_id = errors.request_id_of(self.adapter.request_id(reply.headers))
         if 200 <= reply.status < 300:
@@ -127,6 +128,7 @@ class Attempt:
         await self.runtime.release(self.reply)
 
     async def close(self) -> None:
-        reply, self.reply = self.reply, None
+        reply = self.reply
+        self.reply = None
         if reply:
             await self.runtime.close(reply)

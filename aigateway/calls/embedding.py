@@ -32,15 +32,17 @@ class Embedding:
         self.given = texts_of(texts)
         self.dimensions = None if size is None else validation.whole_number(size, "dimensions")
         self.attempt: Attempt | None = None
-        self.cost = self.tokens = 0
+        self.cost = 0
+        self.tokens = 0
         self.estimated = False
 
     async def run(self, actor: AiActor | None, correlation_id: str | None) -> AiEmbeddings:
         actor = await callers.actor_for(self.usage, actor, current_request.get(), self.runtime)
         correlation_id = validation.correlation_id(correlation_id)
-        self.admission = admission = Admission(
+        admission = Admission(
             self.runtime, self.usage, actor, correlation_id, operation="embeddings"
         )
+        self.admission = admission
         log_id = await admission.open(self.quote)
         vectors = []
         try:
@@ -65,7 +67,8 @@ class Embedding:
         )
 
     def quote(self, route: Route) -> Quote:
-        self.target, self.texts = route.usable_target(), self.given
+        self.target = route.usable_target()
+        self.texts = self.given
         size = limits.check_texts(
             self.texts, route.max_input_characters, route.max_request_characters
         )
@@ -102,7 +105,8 @@ class Embedding:
 
     def outcome(self, error: BaseException | None) -> Outcome:
         outcome = outcomes.ending(error, self.attempt)
-        outcome.cost, outcome.estimated = self.cost, self.estimated
+        outcome.cost = self.cost
+        outcome.estimated = self.estimated
         outcome.tokens = AiTokenUsage(self.tokens)
         return outcome
 

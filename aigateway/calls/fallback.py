@@ -45,7 +45,8 @@ def can_continue(target: Target, request: AiRequest) -> bool:
 
 def choose(route: Route, request: AiRequest, *, failed: bool) -> Target:
     """The model to call, now or after the tier's own has `failed`."""
-    target, other = route.usable_target(), stand_in(route, request)
+    target = route.usable_target()
+    other = stand_in(route, request)
     if other is None:
         return target
     began_there = not can_continue(target, request)

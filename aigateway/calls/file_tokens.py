@@ -99,7 +99,8 @@ RULES: dict[str, Rule] = {
 
 
 def of_messages(messages: Iterable[AiMessage], model: str) -> Tokens:
-    likely = most = 0
+    likely = 0
+    most = 0
     for message in messages:
         for image in message.images:
             tokens = of_picture(image.width, image.height, model)

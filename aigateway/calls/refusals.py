@@ -19,10 +19,13 @@ WITHIN_BUDGET = AiVerdict(CoreGuardrail.BUDGET)
 
 def outcome_of(refusal: AiError, passed: list[AiVerdict]) -> Outcome | None:
     """None for a switch that is off or a bug in the caller, which are not calls."""
-    status, found = AiCallStatus.REJECTED, []
+    status = AiCallStatus.REJECTED
+    found = []
     match refusal:
         case AiGuardrailBlockedError():
-            status, reason, found = AiCallStatus.BLOCKED, refusal.verdict.reason, [refusal.verdict]
+            status = AiCallStatus.BLOCKED
+            reason = refusal.verdict.reason
+            found = [refusal.verdict]
         case AiRateLimitExceededError():
             reason = "rate_limit"
             found = [AiVerdict(CoreGuardrail.RATE_LIMIT, False, reason)]
@@ -36,7 +39,8 @@ def outcome_of(refusal: AiError, passed: list[AiVerdict]) -> Outcome | None:
         case Resting():
             reason = "connection_resting"
         case AiKeyDecryptionError():
-            status, reason = AiCallStatus.FAILED, InactiveReason.KEY_UNREADABLE.value
+            status = AiCallStatus.FAILED
+            reason = InactiveReason.KEY_UNREADABLE.value
         case _:
             return None
     return Outcome(status, reason, verdicts=[*passed, *found])

@@ -89,7 +89,8 @@ class Route:
         self.snapshot = snapshot
         self.shop = snapshot.shop
         self.usage = usage
-        self.setting = setting = snapshot.usages.get(usage.id) or AiUsageSetting(usage_id=usage.id)
+        setting = snapshot.usages.get(usage.id) or AiUsageSetting(usage_id=usage.id)
+        self.setting = setting
         self.tier = AiTier(setting.tier or usage.tier)
         self.rates: Mapping[str, Decimal] = self.shop.rates
         self.budgets: dict[tuple[date, str], Budget] = {}
@@ -98,7 +99,8 @@ class Route:
             self.target = self.fallback
             self.fallback = None
 
-        defaults, public = options(), usage.faces_the_public
+        defaults = options()
+        public = usage.faces_the_public
         self.requests_per_minute = setting.requests_per_minute or (
             defaults.PUBLIC_REQUESTS_PER_MINUTE if public else None
         )
@@ -264,7 +266,8 @@ class Route:
 def route_for(snapshot: Snapshot, usage: AiUsage) -> Route:
     route = snapshot.routes.get(usage.id)
     if route is None or route.usage is not usage:
-        route = snapshot.routes[usage.id] = Route(snapshot, usage)
+        route = Route(snapshot, usage)
+        snapshot.routes[usage.id] = route
     return route
 
 

@@ -66,7 +66,8 @@ def current(day: date | None = None) -> Snapshot:
 @database.retried
 def load(day: date) -> Snapshot:
     global latest
-    using, month = database_alias(), clock.month_of(day)
+    using = database_alias()
+    month = clock.month_of(day)
     # Read first: a change made while we load then leaves the snapshot marked as old.
     version = AiSettingsVersion.read()
     shop = AiShopSetting.load()
@@ -76,7 +77,7 @@ def load(day: date) -> Snapshot:
     usages = AiUsageSetting.objects.using(using).select_related("connection", "model")
     spent = AiCounter.objects.using(using).filter(name__startswith=f"spend:{month}:", used__gt=0)
     names = [name.split(":") for name in spent.values_list("name", flat=True)]
-    latest = snapshot = Snapshot(
+    snapshot = Snapshot(
         version=version,
         month=month,
         shop=shop,
@@ -86,6 +87,7 @@ def load(day: date) -> Snapshot:
         unrated_spend={(scope, code) for *_, scope, code in names if code not in shop.rates},
         resting=frozenset(RESTING.keys()),
     )
+    latest = snapshot
     return snapshot
 
 

@@ -29,7 +29,8 @@ def clean(schema: CheckedSchema, data: Any, sanitize: Callable[[str], str]) -> b
         for parent, key in fields:
             if (id(parent), key) not in seen:
                 seen.add((id(parent), key))
-                before, parent[key] = parent[key], sanitize(parent[key])
+                before = parent[key]
+                parent[key] = sanitize(parent[key])
                 again |= parent[key] != before
         if not again:
             return changed

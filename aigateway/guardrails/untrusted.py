@@ -122,7 +122,8 @@ class EchoFilter:
                 text = self.held + piece
                 cut = start_of_open_echo(text)
                 # The "<" keeps the end of this piece from passing for the end of the answer.
-                piece, self.held = self.clean(text[:cut] + "<")[:-1], text[cut:]
+                piece = self.clean(text[:cut] + "<")[:-1]
+                self.held = text[cut:]
             pieces.append(piece)
         if last:
             pieces.append(self.clean(self.held))

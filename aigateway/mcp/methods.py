@@ -52,7 +52,8 @@ def discover(params: Json, context: ToolContext) -> Json:
 
 
 def initialize(params: Json, context: ToolContext) -> Json:
-    wanted, known = params.get("protocolVersion"), messages.HANDSHAKE_VERSIONS
+    wanted = params.get("protocolVersion")
+    known = messages.HANDSHAKE_VERSIONS
     version = wanted if wanted in known else known[0]
     return {"protocolVersion": version, "serverInfo": server_info(), **ABOUT}
 
@@ -78,7 +79,8 @@ def describe(tool: Tool) -> Json:
 
 
 def call_tool(params: Json, context: ToolContext) -> Json:
-    name, arguments = params.get("name"), params.get("arguments")
+    name = params.get("name")
+    arguments = params.get("arguments")
     if not isinstance(name, str):
         raise RpcError(messages.INVALID_PARAMS, "params.name must be a string.", 200)
     result = tools.call(name, {} if arguments is None else arguments, context)

@@ -41,7 +41,8 @@ class AiSettingsVersion(models.Model):
     @classmethod
     def replace(cls, using: str | None = None, **kwargs: Any) -> None:
         """Also takes the lock that makes writers of settings wait for each other."""
-        rows, token = cls.objects.using(using or database_alias()), uuid4().hex
+        rows = cls.objects.using(using or database_alias())
+        token = uuid4().hex
         if not rows.update(token=token):
             # One statement: on MariaDB, several first writers would deadlock over two.
             targets = connections[rows.db].features.supports_update_conflicts_with_target

@@ -165,8 +165,10 @@ def earlier_prompts(listed: Iterable[RegisterRow]) -> dict[str, datetime]:
 
 
 def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
-    route, reason = status.route, status.inactive_reason
-    usage, setting = route.usage, route.setting
+    route = status.route
+    reason = status.inactive_reason
+    usage = route.usage
+    setting = route.setting
     settings = {each.name: each.value_from_object(setting) for each in OTHER_SETTINGS}
     # Left empty, this one has a default that depends on the budget and the model.
     settings["daily_budget_per_person"] = route.daily_budget_per_person
@@ -203,7 +205,8 @@ def row_of(status: Status, spent_on_checks: Decimal) -> RegisterRow:
 def destination_of(target: Target | None) -> Destination | None:
     if target is None:
         return None
-    connection, model = target.connection, target.model
+    connection = target.connection
+    model = target.model
     return Destination(
         provider=describe(connection.provider).name,
         model=model.name,

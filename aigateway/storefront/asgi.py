@@ -26,7 +26,8 @@ class AsyncBody(AsyncStream[str]):
         """Wait, in the view's thread, for the first chunk."""
         async_to_sync(self.__anext__)()
         if request := this_request():
-            self.request, unsent[request] = request, self
+            self.request = request
+            unsent[request] = self
 
     async def __anext__(self) -> str:
         if self.request:

@@ -71,7 +71,9 @@ class Refusal(Exception):
 
     def __init__(self, message: str, status: int = 400, retry_after: int | None = None) -> None:
         super().__init__(message)
-        self.message, self.status, self.retry_after = message, status, retry_after
+        self.message = message
+        self.status = status
+        self.retry_after = retry_after
 
     def response(self, request: HttpRequest) -> HttpResponse:
         response = JsonResponse({"error": self.message}, status=self.status)

@@ -84,7 +84,8 @@ class Player:
     def report(self, error: BaseException | None) -> None:
         """Fail a test that left its script, or explain the `error` that it has failed with."""
         __tracebackhide__ = True
-        unscripted, self.unscripted = self.unscripted, []
+        unscripted = self.unscripted
+        self.unscripted = []
         unused = [*self.steps, *self.flags, *self.rulings]
         for line in (self.steps, self.flags, self.rulings):
             line.clear()

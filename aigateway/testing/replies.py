@@ -148,7 +148,8 @@ class Flags:
 
 def embeddings(vectors: Sequence[Vector]) -> httpx.Response:
     """In OpenAI's format and in Ollama's at once."""
-    rows, tokens = [vector.numbers for vector in vectors], TOKENS_PER_VECTOR * len(vectors)
+    rows = [vector.numbers for vector in vectors]
+    tokens = TOKENS_PER_VECTOR * len(vectors)
     openai = {"data": [{"embedding": row} for row in rows], "usage": {"prompt_tokens": tokens}}
     return httpx.Response(200, json={**openai, "embeddings": rows, "prompt_eval_count": tokens})
 

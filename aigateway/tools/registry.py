@@ -107,9 +107,8 @@ def validate(tool: Tool) -> None:
 
 def validate_reach(tool: Tool) -> None:
     names = validation.sequence(tool.audiences, "audiences")
-    tool.audiences = audiences = frozenset(
-        validation.member(AiAudience, name, "audiences") for name in names
-    )
+    audiences = frozenset(validation.member(AiAudience, name, "audiences") for name in names)
+    tool.audiences = audiences
     if not audiences or AiAudience.SYSTEM in audiences:
         raise InvalidAiArgumentError(
             "audiences lists admin, customer or public: a tool always works for a person.",

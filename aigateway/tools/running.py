@@ -46,7 +46,9 @@ class Refused(Exception):
     """The model reads `message`. Only the log has `reason`."""
 
     def __init__(self, status: ToolStatus, message: str, reason: str = "") -> None:
-        self.status, self.message, self.reason = status, message, reason
+        self.status = status
+        self.message = message
+        self.reason = reason
 
 
 @async_unsafe
@@ -79,7 +81,10 @@ class ToolInvocation:
     """One tool call, from the permission check to its row in the log."""
 
     def __init__(self, id: str, name: str, arguments: object, context: ToolContext) -> None:
-        self.id, self.name, self.arguments, self.context = id, name, arguments, context
+        self.id = id
+        self.name = name
+        self.arguments = arguments
+        self.context = context
         self.risky_offer = False
 
     def answer(self, names: frozenset[str] | None, position: int = 0) -> ToolResult:
@@ -94,12 +99,15 @@ class ToolInvocation:
 
     def logged(self, names: frozenset[str] | None, position: int) -> ToolResult:
         started = timezone.now()
-        result, reason = self.failure(ToolStatus.FAILED, "The call was interrupted."), "interrupted"
+        result = self.failure(ToolStatus.FAILED, "The call was interrupted.")
+        reason = "interrupted"
         try:
-            result, reason = self.run(self.admit(names, position)), ""
+            result = self.run(self.admit(names, position))
+            reason = ""
         except Exception as error:
             refused = explain(error, self.name)
-            result, reason = self.failure(refused.status, refused.message), refused.reason
+            result = self.failure(refused.status, refused.message)
+            reason = refused.reason
         finally:
             log.record(
                 result,

@@ -46,7 +46,8 @@ def deferring_locks(db: Any) -> Iterator[None]:
         yield
         return
     db.ensure_connection()
-    mode, db.transaction_mode = db.transaction_mode, None
+    mode = db.transaction_mode
+    db.transaction_mode = None
     try:
         yield
     finally:
@@ -72,7 +73,8 @@ def outside_transaction(job: Callable[[], T]) -> T:
     busy = [db for db in connections.all(initialized_only=True) if database.in_transaction(db)]
     if not busy or any(db.vendor == "sqlite" or database.in_test_case(db) for db in busy):
         return job()
-    language, zone = translation.get_language(), timezone.get_current_timezone()
+    language = translation.get_language()
+    zone = timezone.get_current_timezone()
 
     def run() -> T:
         try:

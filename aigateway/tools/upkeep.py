@@ -25,7 +25,8 @@ def tidy_up() -> bool:
 
 def maintain() -> dict[str, int]:
     """Do all that is due, and prune the log of calls like the usage log. Returns the counts."""
-    totals = done = sweep() | purge()
+    totals = sweep() | purge()
+    done = totals
     while any(done.values()):
         done = sweep() | purge()
         totals = {name: count + done[name] for name, count in totals.items()}
@@ -45,7 +46,8 @@ def deletions() -> dict[str, int]:
 
 def sweep() -> dict[str, int]:
     """Mark the proposals that waited too long, and those whose process died applying them."""
-    now, proposals = timezone.now(), all_proposals()
+    now = timezone.now()
+    proposals = all_proposals()
     late = proposals.filter(status=ProposalStatus.PENDING, expires_at__lte=now)
     stuck = proposals.filter(status=ProposalStatus.APPLYING, decided_at__lt=now - INTERRUPTED_AFTER)
     return {

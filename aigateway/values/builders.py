@@ -32,7 +32,8 @@ def _whole(value: float) -> int:
 
 def _moment(value: str) -> datetime:
     """Return what the ORM takes: aware under USE_TZ and naive without, in the shop's zone."""
-    moment, zone = datetime.fromisoformat(value.upper()), timezone.get_default_timezone()
+    moment = datetime.fromisoformat(value.upper())
+    zone = timezone.get_default_timezone()
     if timezone.is_aware(moment) == settings.USE_TZ:
         return moment
     return (timezone.make_aware if settings.USE_TZ else timezone.make_naive)(moment, zone)

@@ -64,7 +64,8 @@ class Period:
 
 def parse_period(start: object, end: object, today: date) -> Period:
     """A blank `end` is today, and a blank `start` is the first of the month that `end` is in."""
-    first, last = parse_span(start, "from", today), parse_span(end, "to", today)
+    first = parse_span(start, "from", today)
+    last = parse_span(end, "to", today)
     if first is None:
         last = last or Period(today, today)
         return Period(last.start.replace(day=1), last.end)

@@ -87,7 +87,8 @@ class AnnotationReader:
 
     def read(self, annotation: Any, where: str) -> Shape:
         annotation = NoneType if annotation is None else annotation
-        kind, arguments = get_origin(annotation) or annotation, get_args(annotation)
+        kind = get_origin(annotation) or annotation
+        arguments = get_args(annotation)
         if kind is Any:
             return Shape({}, lambda value, path: value)
         if kind is Annotated:

@@ -13,7 +13,8 @@ ODD_VALUES = [
 
 def places_in(value):
     """Each (container, key) of `value`, at any depth."""
-    places, containers = [], [value]
+    places = []
+    containers = [value]
     for container in containers:
         for key in container if isinstance(container, dict) else range(len(container)):
             places.append((container, key))
@@ -60,7 +61,8 @@ def variants_of(data, words):
 
 def change_value(value, words, dice):
     places = places_in(value)
-    (parent, key), (other, other_key) = dice.choice(places), dice.choice(places)
+    (parent, key) = dice.choice(places)
+    (other, other_key) = dice.choice(places)
     borrowed = json.loads(json.dumps(other[other_key]))
     new = dice.choice([dice.choice(ODD_VALUES), dice.choice(words), borrowed])
     match dice.randrange(6):
@@ -76,7 +78,8 @@ def change_value(value, words, dice):
 
 def mutate_json(data, words, seed):
     """`data` with one line's JSON moved, dropped, repeated or changed. None if it holds none."""
-    dice, lines = random.Random(seed), data.split(b"\n")
+    dice = random.Random(seed)
+    lines = data.split(b"\n")
     try:
         at = dice.choice([at for at, line in enumerate(lines) if b"{" in line])
         match dice.randrange(12):

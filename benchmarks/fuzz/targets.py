@@ -37,7 +37,8 @@ def framing(data):
 
 def read(provider, chunks, *, stream):
     """Why the answer failed, if it did, what was read of it, and the text that was passed on."""
-    reader, sent = adapter_for(provider).reader({}, stream=stream), []
+    reader = adapter_for(provider).reader({}, stream=stream)
+    sent = []
     try:
         for chunk in chunks:
             sent += reader.feed(chunk)
@@ -164,7 +165,8 @@ def mcp_message(data):
     line, _, body = data.partition(b"\n")
     names = ("MCP-Protocol-Version", "Mcp-Method", "Mcp-Name")
     headers = dict(zip(names, line.decode("latin-1").split(), strict=False))
-    id = reply = None
+    id = None
+    reply = None
     try:
         id = messages.id_of(decoded := messages.decode(body))
         message = messages.read(decoded, headers)

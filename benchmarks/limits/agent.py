@@ -13,7 +13,8 @@ from tests.loopback import Reply, chat_answer, chat_deltas, chat_ending
 
 
 def cases(shop):
-    helper, numbers = usage("shop.helper", audience="admin"), count()
+    helper = usage("shop.helper", audience="admin")
+    numbers = count()
 
     def start(usage=helper, **options):
         request = AiRequest(usage, "How many?")
@@ -41,7 +42,8 @@ def cases(shop):
         return shop.replying(restless(), lambda: start(max_turns=size).complete())
 
     restless = partial(calling, "shop_count", lambda: {"numbers": [next(numbers)]})
-    same, rows = calling("shop_count", dict), calling("shop_rows", lambda: {"count": 100_000})
+    same = calling("shop_count", dict)
+    rows = calling("shop_rows", lambda: {"count": 100_000})
     yield Limit("calls without end", "turn_limit after 6 calls", shop.replying(restless(), ending))
     yield Limit("one call without end", "after 6 calls, 1 tools", shop.replying(same, ending))
     yield Limit(

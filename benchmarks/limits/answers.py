@@ -28,7 +28,8 @@ def whole_answers(shop):
         request = AiRequest(shop.usage, "Tea?")
         return shop.replying(Reply(chunks, **reply), partial(gateway.complete, request))
 
-    endless, in_an_hour = repeat(b"x" * 65536), {"retry-after": "3600"}
+    endless = repeat(b"x" * 65536)
+    in_an_hour = {"retry-after": "3600"}
     call = bodies.chat_call(f'{{"a": {"[" * 101 + "]" * 101}}}', id="a")
     deep_call = bodies.chat_message("tool_calls", tool_calls=[call])
     yield Limit("an endless answer", TOO_LARGE, receive(endless))
@@ -48,7 +49,8 @@ def streams(shop):
         events = bodies.deltas(provider, *["tea "] * size) + bodies.ending(provider)
         return stream(["".join(events)], usage)
 
-    lines, event = repeat(b"tea\n" * 10_000), repeat(b"data: tea\n" * 10_000)
+    lines = repeat(b"tea\n" * 10_000)
+    event = repeat(b"data: tea\n" * 10_000)
     yield Limit("an endless line in a stream", TOO_LARGE, stream(repeat(b"x" * 65536)))
     yield Limit("endless short lines", TOO_LARGE, stream(lines), FLOOD_SECONDS)
     yield Limit("an endless event", TOO_LARGE, stream(event), FLOOD_SECONDS)

@@ -44,7 +44,8 @@ def cases(shop):
 
     def converse():
         """Thirty exchanges of 4,000 characters."""
-        client, read = visitor(), []
+        client = visitor()
+        read = []
 
         def reply(request):
             read.append(sum(turn["content"].count("é") for turn in request.json["messages"][:-1]))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from aigateway import AiError
 
 MB = 1024 * 1024
-MOST_SECONDS, MOST_BYTES = 1, 100 * MB
+MOST_SECONDS = 1
+MOST_BYTES = 100 * MB
 # For ten times the input. A quadratic cost would near 100.
 MOST_GROWTH = 15
 ACCEPTED = "accepted"
@@ -92,14 +93,16 @@ class Growth:
     sender: Callable
 
     def check(self):
-        times, peaks = [], []
+        times = []
+        peaks = []
         for size in (self.usual, self.usual * 10):
             outcome, seconds = timed(send := self.sender(size))
             if not outcome.startswith(ACCEPTED):
                 return False, outcome[:300]
             times.append(seconds)
             peaks.append(traced(send)[1])
-        slower, larger = times[1] / times[0], peaks[1] / peaks[0]
+        slower = times[1] / times[0]
+        larger = peaks[1] / peaks[0]
         figures = (
             f"{self.usual} in {times[0] * 1000:.1f} ms; time x{slower:.1f}, memory x{larger:.1f}"
         )

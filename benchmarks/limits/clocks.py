@@ -38,10 +38,8 @@ def providers(shop):
             socket.create_server(("127.0.0.1", 0), backlog=0) as busy,
             socket.create_connection(address := busy.getsockname()),
         ):
-            url, unheard = (
-                "http://{}:{}/v1".format(*address),
-                usage("shop.unheard", capabilities=[]),
-            )
+            url = "http://{}:{}/v1".format(*address)
+            unheard = usage("shop.unheard", capabilities=[])
             connection, model = add_model("busy", "openai_compatible", url, [])
             writer.save_usage_setting(unheard, connection=connection, model=model)
             name = "no connection, for a CONNECT_TIMEOUT of 1 s and its retry"

@@ -51,7 +51,8 @@ def files(shop):
             file(f"notes/{number}.md", "Sencha is grassy.\n" * 20)
         return grep(pattern="oolong", path="notes")
 
-    read, grep = partial(console, shop, "read_file"), partial(console, shop, "grep_files")
+    read = partial(console, shop, "read_file")
+    grep = partial(console, shop, "grep_files")
     many_lines = file("many.txt", "tea\n" * (MB // 2))
     yield Limit("a file of 20 MB", "over 2 MB", read(path=file("huge.txt", HUGE)))
     yield Limit("a line of 2 MB", "…", read(path=file("line.txt", HUGE[: 2 * MB])))

@@ -29,7 +29,8 @@ def cases(shop):
 
 
 def sizes(shop):
-    ask, typed = shop.ask, usage("shop.typed", max_input_characters=2000)
+    ask = shop.ask
+    typed = usage("shop.typed", max_input_characters=2000)
     question = AiMessage.user("Which tea?")
     heavy = io.BytesIO(PNG + bytes(100 * MB))
     album = AiMessage.user("", images=[AiImage(PNG)] * 1000)
@@ -50,7 +51,8 @@ def sizes(shop):
 
 
 def names(shop):
-    request, cost = partial(AiRequest, shop.usage, "Tea?"), partial(AiExternalCost, shop.usage)
+    request = partial(AiRequest, shop.usage, "Tea?")
+    cost = partial(AiExternalCost, shop.usage)
     word = "a" * len(HUGE)
     yield Limit("a reference of 20 MB", "2048 bytes", partial(review, "Good.", word))
     yield Limit("a correlation id of 20 MB", "64", partial(request, correlation_id=word))

@@ -8,7 +8,8 @@ from benchmarks.limits.checks import HUGE, Limit
 
 
 def cases(shop):
-    word, addresses = "a" * len(HUGE), ", ".join(f"ann{n}@example.com" for n in range(100_000))
+    word = "a" * len(HUGE)
+    addresses = ", ".join(f"ann{n}@example.com" for n in range(100_000))
     connection = partial(writer.save_connection, shop.connection)
     setting = partial(writer.save_usage_setting, shop.usage)
     token = partial(mcp.create_token, shop.admin, "Laptop", ["shop.view_product"])

@@ -53,12 +53,14 @@ class Shop:
     """`folder` is its BASE_DIR, and `client` is signed in as `admin`."""
 
     def __init__(self, server, folder):
-        self.server, self.folder = server, folder
+        self.server = server
+        self.folder = folder
         self.usage = usage("shop.plain")
         self.connection, self.model = self.add_model("usual")
         for tier in ("fast", "standard"):
             writer.assign_tier(tier, self.connection, self.model)
-        self.admin, self.client = User.objects.create_superuser("admin"), Client()
+        self.admin = User.objects.create_superuser("admin")
+        self.client = Client()
         self.client.force_login(self.admin)
 
     def add_model(self, name, provider="openai_compatible", capabilities=CAPABILITIES):

@@ -38,7 +38,8 @@ def declarations(shop):
 
 
 def arguments_and_results(shop):
-    count, rows = partial(shop.call, "shop_count"), partial(shop.call, "shop_rows")
+    count = partial(shop.call, "shop_count")
+    rows = partial(shop.call, "shop_rows")
     deep = json.loads("[" * 500 + "]" * 500)
     yield Limit("20 MB of text as an argument", "262144 bytes", count({"text": HUGE}))
     yield Limit("a million numbers as an argument", "262144 bytes", count({"numbers": [1] * 10**6}))
@@ -63,7 +64,8 @@ def many_calls(shop):
 
 
 def searches(shop):
-    search, filters = partial(shop.call, "shop_search_product"), [{"field": "id", "value": 1}]
+    search = partial(shop.call, "shop_search_product")
+    filters = [{"field": "id", "value": 1}]
 
     def among(size):
         stocked(size)

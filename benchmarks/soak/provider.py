@@ -71,7 +71,8 @@ def in_chat(read, written):
 
 
 def in_messages(read, written):
-    usage, end = {"input_tokens": read, "output_tokens": written}, {"stop_reason": "end_turn"}
+    usage = {"input_tokens": read, "output_tokens": written}
+    end = {"stop_reason": "end_turn"}
     return (
         {"content": [{"type": "text", "text": TOKEN * written}], "usage": usage, **end},
         sse(

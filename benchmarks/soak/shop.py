@@ -19,7 +19,8 @@ PROVIDERS = {"fast": "mistral", "standard": "anthropic"}
 
 # What a call is charged on average, faults included. Limits are shares of what a run would cost.
 USUAL_COST = Decimal("0.00042")
-ROOMY, PERSONAL = "soak.roomy", "soak.personal"
+ROOMY = "soak.roomy"
+PERSONAL = "soak.personal"
 # Each usage's tier, its part of the calls, and the share of those that its limit pays for.
 USAGES = {
     ROOMY: ("fast", Decimal("0.40"), 10),

@@ -104,5 +104,6 @@ def generated_password() -> str:
 
 def admin_password() -> str | None:
     """The generated password, for as long as it is the admin's."""
-    admin, password = User.objects.filter(username=ADMIN).first(), generated_password()
+    admin = User.objects.filter(username=ADMIN).first()
+    password = generated_password()
     return password if admin and admin.check_password(password) else None

@@ -66,10 +66,14 @@ def add_marks() -> None:
 
 
 def add_orders() -> None:
-    dice, teas, orders = Random(0), list(Product.objects.all()), []
+    dice = Random(0)
+    teas = list(Product.objects.all())
+    orders = []
     for age, day in zip(reversed(range(DAYS)), days(), strict=True):
         for _ in range(dice.randint(1, 3)):
-            tea, quantity, number = dice.choice(teas), dice.randint(1, 4), dice.randint(1, 30)
+            tea = dice.choice(teas)
+            quantity = dice.randint(1, 4)
+            number = dice.randint(1, 30)
             ended = Order.Status.REFUNDED if dice.random() < 0.08 else Order.Status.SHIPPED
             orders.append(
                 Order(
@@ -95,7 +99,8 @@ def add_reviews() -> None:
 
 def add_consumption() -> Decimal:
     """Daily totals, with no call in the log. Returns what they add to this month's spend."""
-    dice, totals = Random(0), []
+    dice = Random(0)
+    totals = []
     for day in days():
         for usage, (usual, read, written) in USAGES.items():
             calls = round(usual * dice.uniform(0.5, 1.3) * (1.5 if day.weekday() > 4 else 1))

@@ -34,7 +34,8 @@ def shop_find_teas(words: str = "") -> list[dict[str, Any]]:
     Args:
         words: In English: a name, a kind, a taste or a moment of the day. Empty lists every tea.
     """
-    wanted, teas = stems(words), list(Product.objects.all())
+    wanted = stems(words)
+    teas = list(Product.objects.all())
     if wanted:
         with translation.override("en"):
             scores = {tea: len(wanted & stems(searched_text(tea))) for tea in teas}

@@ -26,17 +26,23 @@ class Shown(HTMLParser):
     def __init__(self, client, response):
         super().__init__()
         assert response.status_code == 200
-        self.client, self.response = client, response
+        self.client = client
+        self.response = response
         self.url = response.wsgi_request.get_full_path()
         self.html = response.content.decode()
-        self.values, self.options, self.links, self.words = {}, {}, [], []
-        self.in_form, self.select = False, None
+        self.values = {}
+        self.options = {}
+        self.links = []
+        self.words = []
+        self.in_form = False
+        self.select = None
         self.feed(self.html[self.html.index("<main") :])
         self.text = " ".join(" ".join(self.words).split())
 
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
-        name, value = attributes.get("name"), attributes.get("value", "")
+        name = attributes.get("name")
+        value = attributes.get("value", "")
         if tag == "a":
             self.links.append(attributes["href"])
         elif tag == "form":
@@ -44,7 +50,8 @@ class Shown(HTMLParser):
         elif not self.in_form:
             return
         elif tag == "select":
-            self.select, self.options[name] = name, []
+            self.select = name
+            self.options[name] = []
         elif tag == "option":
             self.options[self.select].append(value)
             if "selected" in attributes or self.select not in self.values:

@@ -17,7 +17,9 @@ DECIDE = f"{QUEUE}decide/"
 
 
 class Describe(tools.Action):
-    name, title, permission = "shop.describe", "Write descriptions", CHANGE
+    name = "shop.describe"
+    title = "Write descriptions"
+    permission = CHANGE
 
     def apply(self, proposal, context):
         Product.objects.filter(pk=proposal.target_id).update(**proposal.after)

@@ -56,7 +56,8 @@ def send(page):
 
 
 def test_from_nothing_to_a_budgeted_answer(office, server):
-    page, main = office, office.get_by_role("main")
+    page = office
+    main = office.get_by_role("main")
     follow(page, "Overview")
 
     follow(page, "Connect a provider")
@@ -92,7 +93,8 @@ def test_from_nothing_to_a_budgeted_answer(office, server):
 
 
 def test_a_budget_runs_out_and_is_raised(office, penny_provider, mailoutbox):
-    page, main = office, office.get_by_role("main")
+    page = office
+    main = office.get_by_role("main")
     writer.save_shop_settings(alert_emails="ana@example.com")
     writer.save_usage_setting("shop.assistant", monthly_budget="0.02")
     follow(page, "Usages")
@@ -142,7 +144,8 @@ def test_on_a_phone_no_page_scrolls_sideways_and_every_field_has_a_name(
 
 
 def test_a_price_proposed_over_mcp_changes_only_after_approval(office, sencha):
-    page, main = office, office.get_by_role("main")
+    page = office
+    main = office.get_by_role("main")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     writer.set_mcp_enabled(True)
     follow(page, "Tools")
@@ -172,7 +175,8 @@ def test_a_price_proposed_over_mcp_changes_only_after_approval(office, sencha):
 
 def test_a_range_is_rejected_and_the_rest_approved_in_steps(office, monkeypatch):
     monkeypatch.setattr(batches, "SECONDS_PER_REQUEST", 0)
-    page, main = office, office.get_by_role("main")
+    page = office
+    main = office.get_by_role("main")
     describe(6)
     follow(page, "Approvals")
     expect(page.get_by_role("button", name="Approve selected")).to_be_disabled()
@@ -191,7 +195,9 @@ def test_a_range_is_rejected_and_the_rest_approved_in_steps(office, monkeypatch)
 
 
 def test_the_assistant_streams_and_its_proposal_is_one_click_away(office, route, server, sencha):
-    page, main, seen = office, office.get_by_role("main"), threading.Event()
+    page = office
+    main = office.get_by_role("main")
+    seen = threading.Event()
     route(tier="standard")
     calls(server, SEARCH, query="sencha")
     calls(server, UPDATE, id=sencha.pk, price=13)

@@ -88,7 +88,8 @@ def test_the_key_is_in_no_page_and_no_history(visit, connection):
 
 def test_the_key_is_not_on_the_debug_page(visit, admin_client, connection, settings, monkeypatch):
     form = visit(page_of(connection))
-    settings.DEBUG, admin_client.raise_request_exception = True, False
+    settings.DEBUG = True
+    admin_client.raise_request_exception = False
     monkeypatch.setattr(AiConnection, "save", lambda *args, **kwargs: 1 / 0)
 
     response = admin_client.post(form.url, {**form.values, "api_key": NEW_KEY, "title": "Renamed"})
@@ -244,7 +245,8 @@ def test_deleting_what_is_in_use_is_explained(admin_client, connection, connect,
 
 
 def test_unused_connections_are_deleted(admin_client, connect):
-    one, other = connect(), connect("openai")
+    one = connect()
+    other = connect("openai")
 
     post(admin_client, f"{CONNECTIONS}{one.pk}/delete/", {"post": "yes"})
     act(admin_client, CONNECTIONS, "delete_selected", other, post="yes")

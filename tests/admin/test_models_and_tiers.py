@@ -108,7 +108,8 @@ def test_the_drop_down_of_models_is_the_html_that_django_would_write():
 
 
 def test_only_valid_pairs_are_offered(visit, connect):
-    mistral, own = connect(), connect("openai_compatible")
+    mistral = connect()
+    own = connect("openai_compatible")
     other = connect("openai_compatible", code="other")
     local = writer.save_model(connection=own, name="local", input_price="0", output_price="0")
     unpriced = writer.save_model(connection=own, name="unpriced")

@@ -25,7 +25,8 @@ def urls(connection):
     """The pages that only show something, and the addresses that do something."""
     writer.save_usage_setting("shop.assistant", monthly_budget="5")
     entry = f"{LOG}{ask('shop.assistant').log_id}/"
-    one, model = f"{CONNECTIONS}{connection.pk}/", f"{MODELS}{AiModel.objects.first().pk}/"
+    one = f"{CONNECTIONS}{connection.pk}/"
+    model = f"{MODELS}{AiModel.objects.first().pk}/"
     rows = [one, model, f"{USAGES}shop.assistant/", f"{OVERVIEW}1/", f"{TIERS}fast/"]
     forms = [OVERVIEW, TIERS, f"{entry}change/", *(f"{row}change/" for row in rows)]
     showing = [

@@ -89,7 +89,8 @@ def test_search_by_any_of_the_three_ids(visit, provider, usage):
 
 
 def test_the_log_is_filtered_by_period(visit, provider, usage):
-    old, new = ask(usage).log_id, ask(usage).log_id
+    old = ask(usage).log_id
+    new = ask(usage).log_id
     AiUsageLog.objects.filter(pk=old).update(created_at=timezone.now() - timedelta(days=90))
     last_week = timezone.localdate() - timedelta(days=7)
 

@@ -34,12 +34,14 @@ def busy_shop(penny_provider, usage, manager, sencha):
 
 def crawl(client, start):
     """Every page that links lead to, one of each kind."""
-    seen, waiting = {}, [start]
+    seen = {}
+    waiting = [start]
     while waiting:
         url = waiting.pop()
         kind = ROW_ID.sub("/<id>/", url)
         if kind not in seen:
-            seen[kind] = page = pages.visit(client, url)
+            page = pages.visit(client, url)
+            seen[kind] = page
             links = (re.split("[?#]", link)[0] for link in page.links)
             waiting += [link for link in links if "/aigateway/" in link]
     return list(seen.values())

@@ -57,7 +57,8 @@ def test_the_line_to_paste_opens_the_tools(form, owner):
 
 def test_the_secret_is_in_one_response_and_nowhere_else(form, caplog):
     page = form.submit(name="Laptop", permissions=[VIEW])
-    secret, token = page.response.context["secret"], AiToken.objects.get()
+    secret = page.response.context["secret"]
+    token = AiToken.objects.get()
     assert (page.response.redirect_chain, secret in page) == ([], True)
     assert "no-store" in page.response["Cache-Control"]
 
@@ -114,7 +115,9 @@ def test_someone_whose_rights_open_no_tool_is_told_so(staff):
 
 def test_who_sees_and_who_revokes(owner, token, staff):
     own = mcp.find_token(mcp.create_token(owner, "Laptop", [VIEW]))
-    maker, viewer, revoke = client_of(owner), staff("view_aitoken"), f"{TOKENS}{token.pk}/revoke/"
+    maker = client_of(owner)
+    viewer = staff("view_aitoken")
+    revoke = f"{TOKENS}{token.pk}/revoke/"
 
     assert staff().get(TOKENS).status_code == viewer.get(ADD).status_code == 403
     assert ("Desk" in pages.visit(maker, TOKENS), "Desk" in pages.visit(viewer, TOKENS)) == (0, 1)

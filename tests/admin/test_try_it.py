@@ -80,7 +80,8 @@ def test_an_embeddings_usage_gives_a_vector(visit, connect, server, declare):
 def test_no_transaction_is_open_while_a_provider_answers(
     visit, admin_client, budgeted, connection, monkeypatch
 ):
-    database, seen = connections["default"], []
+    database = connections["default"]
+    seen = []
     monkeypatch.setitem(database.settings_dict, "ATOMIC_REQUESTS", True)
 
     def answer(request):

@@ -161,7 +161,8 @@ def test_personal_data_is_on_or_off(visit):
 
 
 def test_an_embeddings_usage_takes_only_an_embedding_model(visit, declare, connect):
-    usage, mistral = declare("shop.search", capabilities=["embeddings"]), connect()
+    usage = declare("shop.search", capabilities=["embeddings"])
+    mistral = connect()
     url = f"{USAGES}shop.search/change/"
     page = visit(url)
     offered = page.options["model"][1:]

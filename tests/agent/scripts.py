@@ -26,7 +26,9 @@ class Model:
     """A turn is a text, a `call()`, a list of both, or a `Reply`. Text streams letter by letter."""
 
     def __init__(self, server):
-        self.server, self.turns, self.ids = server, [], 0
+        self.server = server
+        self.turns = []
+        self.ids = 0
         server.default = self.reply
 
     def says(self, *turns):

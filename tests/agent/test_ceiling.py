@@ -33,7 +33,8 @@ def test_a_call_that_could_cross_the_ceiling_is_not_made(dear_model, new_run, he
 
 @pytest.mark.django_db(transaction=True)
 def test_calls_at_once_share_one_ceiling(penny_provider, usage):
-    ceiling, penny_provider.delay = CostCeiling("0.03"), 0.1
+    ceiling = CostCeiling("0.03")
+    penny_provider.delay = 0.1
 
     def attempt():
         request = AiRequest(usage, "Which tea?")

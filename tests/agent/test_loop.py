@@ -60,7 +60,8 @@ def test_events_come_as_things_happen(model, new_run, stock):
 
     seen = [(type(event), len(stock)) for event in run.stream()]
 
-    before, after = [(TextDelta, 0)] * 2, [(TextDelta, 1)] * 2
+    before = [(TextDelta, 0)] * 2
+    after = [(TextDelta, 1)] * 2
     assert seen == [*before, (ToolStarted, 0), (ToolFinished, 1), *after, (RunCompleted, 1)]
 
 
@@ -77,7 +78,8 @@ def test_a_conversation_goes_on_from_the_messages_of_a_run(model, new_run):
 
     second = new_run([*first.messages, AiMessage.user("Thanks")]).complete()
 
-    earlier, later = model.sent[-2]["messages"], model.sent[-1]["messages"]
+    earlier = model.sent[-2]["messages"]
+    later = model.sent[-1]["messages"]
     assert later[: len(earlier)] == earlier
     assert later[len(earlier)] == {"role": "assistant", "content": "Seven."}
     assert second.correlation_id != first.correlation_id

@@ -14,7 +14,8 @@ class Api:
     """A JSON client. Each call asserts its status, and returns the decoded body."""
 
     def __init__(self, user=None, **client):
-        self.user, self.client = user, Client(**client)
+        self.user = user
+        self.client = Client(**client)
         if user:
             self.client.force_login(user)
 

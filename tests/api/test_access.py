@@ -74,7 +74,8 @@ class WithoutCsrf(SessionAuthentication):
 def test_a_session_needs_its_csrf_token_whatever_the_host_allows(db, settings):
     settings.REST_FRAMEWORK = {"DEFAULT_AUTHENTICATION_CLASSES": [f"{__name__}.WithoutCsrf"]}
     api = Api(staff(is_superuser=True), enforce_csrf_checks=True)
-    api.client.cookies["csrftoken"] = token = "a" * 32
+    token = "a" * 32
+    api.client.cookies["csrftoken"] = token
 
     for method, path in [("PATCH", "shop-settings/"), ("POST", "connections/")]:
         assert "CSRF" in api.ask(method, path, {"enabled": False}, status=403)["detail"]

@@ -47,7 +47,8 @@ def test_a_debug_page_holds_no_key(api, settings, table, content_type):
             raise RuntimeError("The disk is full.")
         return execute(sql, *args)
 
-    settings.DEBUG, api.client.raise_request_exception = True, False
+    settings.DEBUG = True
+    api.client.raise_request_exception = False
     is_json = content_type == "application/json"
     with database.execute_wrapper(fail):
         body = NEW if is_json else f"api_key={KEY}"
@@ -167,7 +168,8 @@ def test_a_providers_models_are_imported_without_prices(api, provider):
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("action", ["test", "import-models"])
 def test_no_transaction_is_open_while_a_provider_answers(api, provider, monkeypatch, action):
-    own, atomic = connections["default"], []
+    own = connections["default"]
+    atomic = []
     monkeypatch.setitem(own.settings_dict, "ATOMIC_REQUESTS", True)
     provider.sends_json({"data": []}, before=[lambda: atomic.append(own.in_atomic_block)])
 

@@ -96,7 +96,8 @@ def test_the_cursor_gives_each_row_once_while_others_arrive(api):
     times = [NOON] * 7 + [NOON - timedelta(microseconds=n) for n in (1, 2, 2, 3)]
     expected = logged(*map(entry, times))
     logged(entry(status="failed"))
-    seen, page = [], {"next": f"{ROOT}log/?page_size=2&status=succeeded"}
+    seen = []
+    page = {"next": f"{ROOT}log/?page_size=2&status=succeeded"}
 
     with CaptureQueriesContext(database) as queries:
         while page["next"]:

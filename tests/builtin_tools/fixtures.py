@@ -51,7 +51,8 @@ class Person:
 
 class Agent:
     def __init__(self, server, user):
-        self.server, self.options = server, {"user": user, "channel": "console"}
+        self.server = server
+        self.options = {"user": user, "channel": "console"}
 
     def __call__(self, tool, /, **arguments):
         """The tool's result, as the provider received it."""

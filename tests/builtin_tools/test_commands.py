@@ -70,7 +70,8 @@ def test_any_other_command_or_option_is_refused_without_asking(agent, run):
 
 
 def test_a_change_needs_the_option_a_terminal_and_a_yes(agent, run, tmp_path):
-    command, made = "makemigrations people", tmp_path / "people/migrations/0001_initial.py"
+    command = "makemigrations people"
+    made = tmp_path / "people/migrations/0001_initial.py"
 
     assert "--allow-dangerous" in refused(run(command))
     assert "Create model Person" in run(f"{command} --dry-run")["output"]

@@ -25,7 +25,8 @@ SPELT = r"[bold]:tea:[/x] \x1b]0;title\x07\x9b2J\r\u202e ``` ![a](http://127.0.0
 
 class Console:
     def __call__(self, *arguments, user="boss", typed=""):
-        self.out, self.err = StringIO(), StringIO()
+        self.out = StringIO()
+        self.err = StringIO()
         streams = {"stdin": StringIO(typed), "stdout": self.out, "stderr": self.err}
         call_command("ai_agent", *arguments, f"--user={user}", **streams)
         return self.out.getvalue()

@@ -64,7 +64,8 @@ def test_the_first_look_shows_what_the_person_may_see(agent, clerk):
 
 
 def test_the_operator_answers_a_question(agent):
-    agent.options["operator"] = operator = Person()
+    operator = Person()
+    agent.options["operator"] = operator
 
     assert agent("ask_user", question="Which tea?") == {"success": True, "answer": "The green one."}
     assert operator.asked == ["Which tea?"]

@@ -61,7 +61,8 @@ def test_a_chat_with_a_question_a_confirmation_and_ctrl_c(site, server):
     )
     server.streams("Done.")
     server.sends(*chat_deltas("Once upon"), 60)
-    (ours, theirs), unread = pty.openpty(), b""
+    (ours, theirs) = pty.openpty()
+    unread = b""
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "TERM": "xterm"}
     environment.pop("NO_COLOR", None)
     terminal = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)

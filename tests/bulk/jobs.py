@@ -13,7 +13,9 @@ from aigateway.models import AiUsageLog
 from tests.bulk.models import Tea
 from tests.loopback import Reply, chat_answer
 
-USAGE, JOB, CHANGE = "shop.copywriter", "shop.descriptions", "shop.change_tea"
+USAGE = "shop.copywriter"
+JOB = "shop.descriptions"
+CHANGE = "shop.change_tea"
 
 
 @dataclass
@@ -79,8 +81,10 @@ class Copywriter:
 
     def __init__(self):
         self.reply = lambda item: None
-        self.asked, self.answered = Counter(), Counter()
-        self.at_once = self.most_at_once = 0
+        self.asked = Counter()
+        self.answered = Counter()
+        self.at_once = 0
+        self.most_at_once = 0
         self.lock = threading.Lock()
 
     def __call__(self, request):

@@ -54,7 +54,8 @@ def _shop_admin(settings, job, client, editor):
     site = admin.AdminSite()
     register(site)
     site.register(Tea, actions=[bulk_action(job)], ordering=["pk"])
-    settings.ROOT_URLCONF = urls = ModuleType("urls")
+    urls = ModuleType("urls")
+    settings.ROOT_URLCONF = urls
     urls.urlpatterns = [path("admin/", site.urls)]
     client.force_login(editor)
     yield
@@ -126,7 +127,8 @@ def test_without_the_jobs_permission_there_is_no_action_and_no_run(client, model
 
 def test_the_request_for_a_sample_returns_before_the_model_answers(client, model, job):
     stock(5)
-    run, released = bulk.create_run(job), threading.Event()
+    run = bulk.create_run(job)
+    released = threading.Event()
     model.reply = lambda item: released.wait(20) and None
     assert 'value="stop"' in press(client, run, "sample").text
     assert not model.answered
@@ -137,7 +139,9 @@ def test_the_request_for_a_sample_returns_before_the_model_answers(client, model
 
 def test_asking_again_for_a_sample_under_way_pays_for_no_more(client, model, job):
     stock(8)
-    run, asked, released = bulk.create_run(job), threading.Event(), threading.Event()
+    run = bulk.create_run(job)
+    asked = threading.Event()
+    released = threading.Event()
     model.reply = lambda item: asked.set() or (released.wait(20) and None)
     press(client, run, "sample")
     assert asked.wait(20)

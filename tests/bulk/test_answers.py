@@ -58,7 +58,8 @@ def test_a_person_is_kept_to_the_rows_in_their_reach(model, editor, approver):
         return None if context.user.is_superuser else Tea.objects.filter(name="Tea 0")
 
     stock(3)
-    job, owner = declare_job(reach=reach), person("owner", is_superuser=True)
+    job = declare_job(reach=reach)
+    owner = person("owner", is_superuser=True)
     own = go(bulk.create_run(job, Tea.objects.all(), user=editor))
     rest = go(bulk.create_run(job, user=owner))
 

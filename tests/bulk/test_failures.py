@@ -61,7 +61,8 @@ def test_a_run_slows_down_on_429s_and_speeds_up_again(model, job):
     crowds = []
 
     def reply(item):
-        crowd, limited = model.at_once, model.answered.total() < 40
+        crowd = model.at_once
+        limited = model.answered.total() < 40
         if limited and crowd > 2:
             return refusal(429)
         crowds.append((limited, crowd))
@@ -166,7 +167,8 @@ def test_a_sample_that_fails_leaves_a_draft_with_the_reason(model, job):
 
 def test_a_crash_of_the_worker_keeps_what_was_paid_for(model, job):
     stock(20)
-    run, released = bulk.create_run(job), threading.Event()
+    run = bulk.create_run(job)
+    released = threading.Event()
     model.reply = lambda item: released.wait(20) and None
 
     def crash():

@@ -27,7 +27,8 @@ def test_answers_are_edited_asked_again_and_decided_from_the_keyboard(
     settings,
     tmp_path,
 ):
-    page, main = office, office.get_by_role("main")
+    page = office
+    main = office.get_by_role("main")
     settings.MEDIA_ROOT = tmp_path
     for name in ("Assam", "Bancha", "Sencha", "Yunnan"):
         Tea.objects.create(name=name, picture=ContentFile(photo(240, 160), "tea.png"))

@@ -28,7 +28,8 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 def test_an_estimate_costs_nothing_and_bounds_the_run(provider, job):
     stock(30)
-    provider.default = model = Copywriter()
+    model = Copywriter()
+    provider.default = model
     run = bulk.create_run(job)
     before = bulk.progress(run)
     assert (before.left, model.asked) == (30, {})
@@ -133,7 +134,8 @@ def test_the_ceiling_is_in_the_budgets_currency(model, job):
 
 def test_a_stopped_run_keeps_the_answers_under_way_and_resumes(model, job):
     stock(30)
-    run, released = bulk.create_run(job), threading.Event()
+    run = bulk.create_run(job)
+    released = threading.Event()
     model.reply = lambda item: released.wait(20) and None
     ticks = []
 

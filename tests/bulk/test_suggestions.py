@@ -28,7 +28,8 @@ def serve(settings, client, owner):
         class ShopAdmin(base):
             fields = options.get("fields")
 
-        settings.ROOT_URLCONF = urls = ModuleType("urls")
+        urls = ModuleType("urls")
+        settings.ROOT_URLCONF = urls
         urls.urlpatterns = [path("admin/", site.urls)]
         client.force_login(owner.user)
 

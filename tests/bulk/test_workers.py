@@ -30,7 +30,8 @@ def after_the_lease():
 def midway(model, job):
     """A run of 30 in another process, which has 10 answers and waits for 4 more."""
     stock(30)
-    run, released = bulk.create_run(job), threading.Event()
+    run = bulk.create_run(job)
+    released = threading.Event()
     model.reply = lambda item: int(item.split()[1]) >= 10 and released.wait(60) and None
     bulk.start(run, concurrency=4)
     process = start(child.resume, run.pk)
@@ -120,7 +121,8 @@ def test_workers_that_race_over_the_same_rows_never_pay_twice(model, job, runs):
     started = [bulk.create_run(job) for _ in range(runs)]
     for run in started:
         bulk.start(run)
-    numbers, together = [run.pk for run in started] * (4 // runs), threading.Barrier(4)
+    numbers = [run.pk for run in started] * (4 // runs)
+    together = threading.Barrier(4)
 
     def work():
         run = AiBulkRun.objects.get(pk=numbers.pop())

@@ -25,7 +25,8 @@ def tokens(page):
 
 def examples(page):
     """Compiled, and numbered so that a traceback points into the page."""
-    found, previous = [], None
+    found = []
+    previous = None
     for token in tokens(page):
         if token.type == "fence" and token.info.lower().split()[:1] in (["python"], ["py"]):
             mark = previous and previous.type == "html_block" and NOT_RUN.search(previous.content)
@@ -39,12 +40,14 @@ def examples(page):
 
 def anchors(page):
     """As GitHub makes them."""
-    found, parsed = set(), tokens(page)
+    found = set()
+    parsed = tokens(page)
     for position, token in enumerate(parsed):
         if token.type == "heading_open":
             words = [c for c in parsed[position + 1].children if c.type in ("text", "code_inline")]
             title = "".join(word.content for word in words)
-            anchor = stem = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            stem = anchor
             repeats = 0
             while anchor in found:
                 repeats += 1

@@ -68,7 +68,8 @@ def stage():
 
 
 def run(examples, module):
-    codes, names = [example.code for example in examples if example.runs], vars(module)
+    codes = [example.code for example in examples if example.runs]
+    names = vars(module)
     for code in codes:
         if code.co_flags & inspect.CO_COROUTINE:
             async_to_sync(run_awaiting)(code, names)

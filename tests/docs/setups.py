@@ -32,7 +32,8 @@ def ai_act(page, transactional_db):
     usage = page.declare_usage(
         "shop.pages", purpose="Writes pages.", audience="admin", transparency="generative"
     )
-    page.models, page.response = models, ask(usage)
+    page.models = models
+    page.response = ask(usage)
     class_prepared.connect(create_table)
     try:
         yield

@@ -23,7 +23,8 @@ def shop(tmp_path):
 def test_a_model_without_tools_streams_as_text_until_the_budget_is_spent(
     shop, page, server, browser_errors
 ):
-    markup, seen = "<img src=x onerror=alert(1)> thé", threading.Event()
+    markup = "<img src=x onerror=alert(1)> thé"
+    seen = threading.Event()
     first, rest = chat_deltas(markup, " at last")
     server.sends(first, lambda: seen.wait(30), rest, *chat_ending())
     with shop.running(LOCAL_MODEL_URL=server.url, LOCAL_MODEL_NAME="small"):

@@ -18,7 +18,8 @@ pytestmark = pytest.mark.urls("tests.gateway.views")
 
 LIMITED = "AiRateLimitExceededError"
 # These stand in request headers only: nothing connects to them.
-HOME, OFFICE = "81.2.69.142", "81.2.69.160"
+HOME = "81.2.69.142"
+OFFICE = "81.2.69.160"
 
 
 @pytest.fixture(autouse=True)
@@ -86,14 +87,16 @@ def test_async_views_keep_their_actor(provider, usage, async_client, admin_user)
 
 def test_actors_are_stored_as_keyed_hashes(chat, settings):
     visit(REMOTE_ADDR=HOME)
-    settings.SECRET_KEY_FALLBACKS, settings.SECRET_KEY = [settings.SECRET_KEY], "another-secret"
+    settings.SECRET_KEY_FALLBACKS = [settings.SECRET_KEY]
+    settings.SECRET_KEY = "another-secret"
     visit(REMOTE_ADDR=HOME)
     assert len({row.actor_hash for row in AiUsageLog.objects.all()}) == 2
     assert HOME not in str([*AiUsageLog.objects.values(), *AiCounter.objects.values()])
 
 
 def test_each_actor_has_a_rate_and_is_told_when_to_come_back(chat, provider, clock):
-    ada, bob = AiActor.customer(1), AiActor.customer(2)
+    ada = AiActor.customer(1)
+    bob = AiActor.customer(2)
     assert [attempt(chat, actor=actor) for actor in (ada, ada, bob)] == ["ok"] * 3
     with pytest.raises(AiRateLimitExceededError) as raised:
         ask(chat, actor=ada)
@@ -113,7 +116,8 @@ def test_the_daily_rate_lasts_until_the_shops_midnight(chat):
 
 
 def test_only_usages_that_face_the_public_have_a_rate_by_default(provider, declare):
-    customers, jobs = declare("shop.help", audience="customer"), declare()
+    customers = declare("shop.help", audience="customer")
+    jobs = declare()
     assert [attempt(customers) for _ in range(11)] == ["ok"] * 10 + [LIMITED]
     assert [attempt(jobs) for _ in range(11)] == ["ok"] * 11
 

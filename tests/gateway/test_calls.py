@@ -112,7 +112,8 @@ def test_openais_smallest_answer_is_what_is_held(route, server, usage):
 
 
 def test_the_widest_request_values_are_accepted(provider, usage):
-    correlation_id, reference = "aZ09._:-" * 8, "é" * 1024
+    correlation_id = "aZ09._:-" * 8
+    reference = "é" * 1024
     ask(
         usage,
         max_output_tokens=1_000_000,

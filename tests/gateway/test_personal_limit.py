@@ -9,7 +9,8 @@ from aigateway import AiActor, AiBudgetExceededError
 from aigateway.services import register, registry, writer
 from tests.calls import ask, attempt, in_threads, only_row
 
-ADA, BOB = AiActor.customer(1), AiActor.customer(2)
+ADA = AiActor.customer(1)
+BOB = AiActor.customer(2)
 
 
 @pytest.fixture

@@ -48,7 +48,8 @@ def test_a_stream_ends_with_what_a_whole_call_returns(scripted_ai, usage):
     for _ in range(2):
         scripted_ai.streams('{"tins"', ": 3}")
 
-    whole, streamed = gateway.complete(request), list(gateway.stream(request))[-1].response
+    whole = gateway.complete(request)
+    streamed = list(gateway.stream(request))[-1].response
 
     assert streamed.data == {"tins": 3}
     assert vars(streamed) == vars(whole) | {"log_id": streamed.log_id}

@@ -49,7 +49,8 @@ def subjects():
 def blocked(call, *args, **kwargs):
     with pytest.raises(AiGuardrailBlockedError) as raised:
         call(*args, **kwargs)
-    verdict, row = raised.value.verdict, only_row(pk=raised.value.log_id)
+    verdict = raised.value.verdict
+    row = only_row(pk=raised.value.log_id)
     assert (row.status, row.reason, row.verdicts[-1]) == (
         "blocked",
         verdict.reason,

@@ -15,7 +15,8 @@ from aigateway.values.shapes import Html, Keywords
 
 HTML = {"type": "string", "contentMediaType": "text/html"}
 TEXT = {"type": "string"}
-DIRTY, CLEAN = "<b onclick=x>tea</b>", "<b>tea</b>"
+DIRTY = "<b onclick=x>tea</b>"
+CLEAN = "<b>tea</b>"
 DRAFT_7 = {"$schema": "http://json-schema.org/draft-07/schema#"}
 
 
@@ -71,13 +72,18 @@ LAYERS = {
 
 
 def check_layers(names):
-    schema, definitions, dirty, clean = HTML, {}, DIRTY, CLEAN
+    schema = HTML
+    definitions = {}
+    dirty = DIRTY
+    clean = CLEAN
     for number, name in enumerate([*names, "properties"]):
         if name == "$ref":
-            definitions[f"d{number}"], schema = schema, {"$ref": f"#/$defs/d{number}"}
+            definitions[f"d{number}"] = schema
+            schema = {"$ref": f"#/$defs/d{number}"}
         else:
             schema, wrap = LAYERS[name](schema)
-            dirty, clean = wrap(dirty), wrap(clean)
+            dirty = wrap(dirty)
+            clean = wrap(clean)
 
     answer = read({**schema, "$defs": definitions}, dirty)
 
@@ -174,7 +180,8 @@ def test_a_deep_tree_of_unions_does_not_take_exponential_time():
     def node(kind):
         return fields(child={"$ref": "#"}, kind={"const": kind}, body=HTML)
 
-    dirty = clean = {"kind": "e"}
+    dirty = {"kind": "e"}
+    clean = dirty
     for _ in range(30):
         dirty = {"child": dirty, "kind": "e", "body": DIRTY}
         clean = {"child": clean, "kind": "e", "body": CLEAN}

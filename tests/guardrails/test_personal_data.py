@@ -103,7 +103,8 @@ def test_a_structured_answer_holds_the_values(private, says, call):
 
 
 def test_a_tool_gets_the_values_and_the_next_turn_keeps_its_bytes(provider, private):
-    said, arguments = f"Trying ref{hidden(PHONE)}0", {"who": [hidden(EMAIL)]}
+    said = f"Trying ref{hidden(PHONE)}0"
+    arguments = {"who": [hidden(EMAIL)]}
     provider.answers(said, tool_calls=[("c1", "find", arguments)])
     request = AiRequest(private, f"I am {EMAIL}, on {PHONE}", tools=[FIND])
     response = gateway.complete(request)

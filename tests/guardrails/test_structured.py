@@ -16,7 +16,8 @@ from tests.guardrails.test_html_fields import CLEAN, DIRTY, DRAFT_7, HTML, TEXT,
 
 def test_the_manuals_examples_return_clean_answers(provider, route, ask):
     route(tier="standard")
-    answer, names = json.dumps({"title": "1 < 2", "body": DIRTY}), {"__name__": __name__}
+    answer = json.dumps({"title": "1 < 2", "body": DIRTY})
+    names = {"__name__": __name__}
     provider.answers(answer)
     exec(EXAMPLES[0] + EXAMPLES[1], names)
     response = ask(names["page_schema"], answer)

@@ -94,7 +94,8 @@ def test_copied_tags_are_taken_out_of_an_answer_and_nothing_else_is(answer, show
 
 @given(st.lists(hostile, max_size=3).map("<untrusted".join), st.lists(st.integers(0, 80)))
 def test_a_stream_loses_the_same_tags_wherever_it_is_cut(answer, cuts):
-    echoes, shown = EchoFilter(), []
+    echoes = EchoFilter()
+    shown = []
     for start, end in pairwise([0, *sorted(cuts), None]):
         shown += echoes.clean_pieces([answer[start:end]], last=end is None)
     assert all(shown)

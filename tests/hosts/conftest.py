@@ -19,7 +19,8 @@ class Site:
     """The shop of `tests.hosts.site`, in processes of its own."""
 
     def __init__(self, kind, folder, database):
-        self.folder, self.log = folder, folder / "server.log"
+        self.folder = folder
+        self.log = folder / "server.log"
         environment = {
             **os.environ,
             "DJANGO_SETTINGS_MODULE": "tests.hosts.site.settings",

@@ -116,7 +116,8 @@ def run_the_commands(site):
 
 def crawl(ada, site):
     """Every page that links lead to, one of each kind. None leaves the prefix."""
-    pages, waiting = {}, [f"{PREFIX}/{OFFICE}/"]
+    pages = {}
+    waiting = [f"{PREFIX}/{OFFICE}/"]
     while waiting:
         path = waiting.pop()
         if (kind := re.sub(r"/[0-9a-f-]+/", "/*/", path)) not in pages:

@@ -27,7 +27,8 @@ def test_a_call_that_would_cross_the_budget_is_refused_and_logged(penny_provider
 
 
 def test_the_cap_covers_every_usage_and_what_was_spent_before_it(penny_provider, declare):
-    first, second = declare("shop.first"), declare("shop.second")
+    first = declare("shop.first")
+    second = declare("shop.second")
     ask(first)
     writer.set_monthly_cap("0.02")
     ask(second)

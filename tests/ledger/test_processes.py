@@ -30,7 +30,8 @@ def start(function, *args):
 def test_a_race_admits_exactly_what_the_budget_holds(penny_provider, usage):
     penny_provider.delay = 0.1
     writer.save_usage_setting(usage, monthly_budget="0.10")
-    barrier, results = SPAWN.Barrier(4), SPAWN.Queue()
+    barrier = SPAWN.Barrier(4)
+    results = SPAWN.Queue()
     racers = [start(child.race, barrier, results, 16) for _ in range(4)]
     seen = Counter(outcome for _ in racers for outcome in results.get(timeout=120))
     for racer in racers:
@@ -101,7 +102,8 @@ def test_a_late_failure_replaces_the_estimate_in_the_same_total(provider, usage,
     with pytest.raises(AiProviderUnavailableError):
         list(events)
 
-    row, total = only_row(usage_id=usage.id), AiDailyTotal.objects.get(usage_id=usage.id)
+    row = only_row(usage_id=usage.id)
+    total = AiDailyTotal.objects.get(usage_id=usage.id)
     assert (row.reason, counted(usage)) == ("answer_cut", (row.cost, 0))
     assert (total.status, total.count, total.cost) == ("failed", 1, row.cost)
 

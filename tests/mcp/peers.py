@@ -11,7 +11,8 @@ META = "io.modelcontextprotocol/"
 
 class Peer:
     def __init__(self, secret, version):
-        self.secret, self.version = secret, version
+        self.secret = secret
+        self.version = version
         self.is_stateless = version >= "2026"
         self.client = Client(enforce_csrf_checks=True)
 
@@ -23,7 +24,8 @@ class Peer:
         return self.client.post(url, body, content_type=content_type, headers=headers)
 
     def send(self, method="tools/list", params=None, headers=None, **options):
-        params, routing = params or {}, {}
+        params = params or {}
+        routing = {}
         if self.is_stateless:
             meta = {META + "protocolVersion": self.version, META + "clientCapabilities": {}}
             params = {"_meta": meta, **params}

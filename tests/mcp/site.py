@@ -18,4 +18,5 @@ settings.MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
 ]
 
-wsgi, asgi = get_wsgi_application(), get_asgi_application()
+wsgi = get_wsgi_application()
+asgi = get_asgi_application()

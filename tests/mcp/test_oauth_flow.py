@@ -36,7 +36,8 @@ class OfficialClient:
     def __init__(self, url, callback):
         self.url = url
         self.metadata = OAuthClientMetadata(client_name="Tea Bot", redirect_uris=[callback])
-        self.tokens = self.client_info = None
+        self.tokens = None
+        self.client_info = None
         self.to_open = Queue()
         self.reached = Queue()
 

@@ -44,7 +44,8 @@ def test_the_fallback_waits_while_the_model_works(spare, usage):
 def test_each_attempt_has_its_own_hold_and_row(down, spare, usage, call):
     writer.save_usage_setting(usage, requests_per_day=1)
     response = call(AiRequest(usage, "Hi", correlation_id="task"))
-    failed, served = only_row(status="failed"), only_row(status="succeeded")
+    failed = only_row(status="failed")
+    served = only_row(status="succeeded")
     assert (response.model, response.log_id, len(down.requests)) == ("spare", served.pk, 2)
     assert (failed.model, failed.cost, failed.correlation_id) == ("small", 0, "task")
     assert served.hold > failed.hold

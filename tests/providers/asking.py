@@ -15,7 +15,9 @@ STOCK = AiToolDefinition(
 
 class Asker:
     def __init__(self, server, usage, provider):
-        self.server, self.usage, self.provider = server, usage, provider
+        self.server = server
+        self.usage = usage
+        self.provider = provider
         self.deltas = []
 
     def request(self, messages="Which tea?", options=None, **fields):

@@ -84,7 +84,8 @@ def fields_of(kind):
 
 
 def conforms(value, kind):
-    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    arguments = typing.get_args(kind)
     if isinstance(kind, typing_extensions.TypeAliasType):
         return conforms(value, kind.__value__)
     if origin in (typing.Required, typing.NotRequired, typing.Annotated):

@@ -40,7 +40,8 @@ def streamed_calls(*entries, finish="tool_calls"):
 
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_an_answer_reads_the_same_whole_streamed_or_whole_in_place_of_a_stream(ask, provider):
-    asker, whole = ask(provider), bodies.whole(provider)
+    asker = ask(provider)
+    whole = bodies.whole(provider)
     stream = [*bodies.deltas(provider, "Green ", "tea."), *bodies.ending(provider)]
     unstreamed = json.dumps(whole, indent=None if provider == "ollama" else 2)
 

@@ -16,7 +16,8 @@ from tests.providers.asking import failure_of
 from tests.providers.sdk_types import conforms
 
 CHAT = {"streaming", "structured_output", "tools", "vision"}
-YES, NO = {"supported": True}, {"supported": False}
+YES = {"supported": True}
+NO = {"supported": False}
 
 
 def endpoint(provider):

@@ -90,7 +90,8 @@ def cut_anywhere(data, body):
 
 def unescaped(line):
     """The same event, with its characters in UTF-8 as most servers send them."""
-    start, end = line.find("{"), line.rfind("}") + 1
+    start = line.find("{")
+    end = line.rfind("}") + 1
     if start < 0:
         return line
     return line[:start] + json.dumps(json.loads(line[start:end]), ensure_ascii=False) + line[end:]

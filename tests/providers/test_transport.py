@@ -294,7 +294,8 @@ def test_the_deadline_ends_a_dripping_response(client, raw, start, drip):
 
 
 def test_the_deadline_ends_a_request_that_is_read_slowly(client, raw):
-    size, received = 60_000_000, []
+    size = 60_000_000
+    received = []
 
     def talk(sock):
         while piece := sock.recv(500_000):
@@ -422,7 +423,9 @@ def test_a_cancelled_read_hangs_up(raw):
     ids=["handshake", "writing", "waiting"],
 )
 def test_a_cancelled_request_hangs_up(raw, scheme, size):
-    heard, cancelled, hung_up = threading.Event(), threading.Event(), threading.Event()
+    heard = threading.Event()
+    cancelled = threading.Event()
+    hung_up = threading.Event()
 
     def talk(sock):
         sock.recv(1)

@@ -111,7 +111,8 @@ def test_the_checked_addresses_are_dialled_in_turn_after_one_lookup(client, net)
 
 @pytest.mark.parametrize("addresses", [[], [PUBLIC[0]]], ids=["unknown name", "connect timeout"])
 def test_an_unreachable_host_may_be_tried_again(client, net, addresses):
-    net.addresses, net.down = addresses, {PUBLIC[0]: httpcore.ConnectTimeout}
+    net.addresses = addresses
+    net.down = {PUBLIC[0]: httpcore.ConnectTimeout}
     assert client.failure(wire("https://ai.test")) == ("connection_failed", True)
 
 

@@ -18,7 +18,8 @@ from tests.loopback import LoopbackProvider, Reply
 from tests.providers import test_transport
 from tests.providers.test_transport import OK, Client, hear, soon, wire
 
-client, raw = test_transport.client, test_transport.raw
+client = test_transport.client
+raw = test_transport.raw
 
 
 class EchoServer(LoopbackProvider):
@@ -66,7 +67,8 @@ def test_a_connection_is_kept_until_it_has_idled_too_long(client, echo, monkeypa
 
 @pytest.mark.parametrize("afterwards", [b"", OK + b"content-length: 3\r\n\r\nold"])
 def test_a_connection_that_the_server_left_or_spoke_on_is_replaced(client, raw, afterwards):
-    was_read, has_left = threading.Event(), threading.Event()
+    was_read = threading.Event()
+    has_left = threading.Event()
 
     def talk(sock):
         hear(sock)
@@ -126,7 +128,8 @@ async def never_read(request):
 
 @pytest.mark.parametrize("use", [afetch, abandon, drop, close_early, never_read])
 def test_loops_come_and_go_and_leave_no_socket_behind(echo, use, monkeypatch, caplog):
-    sockets, loops = [], weakref.WeakSet()
+    sockets = []
+    loops = weakref.WeakSet()
 
     def connect(sock, address, connect=socket.socket.connect):
         sockets.append(sock)
@@ -196,7 +199,8 @@ def test_a_reply_may_be_closed_by_a_finalizer_at_any_point_of_another_call(echo)
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_neither_uses_nor_ends_its_parents_connections(echo):
-    client, forked = Client(), threading.Event()
+    client = Client()
+    forked = threading.Event()
     echo.sends(forked.wait, "green")
     under_way = client.send(wire(echo.url))
     client.fetch(wire(echo.url))

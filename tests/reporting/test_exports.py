@@ -102,7 +102,8 @@ def test_the_last_batch_of_a_period_is_no_more_work_than_the_first(db, monkeypat
         AiUsageLog(id=uuid4(), created_at=start + timedelta(minutes=n), day=start.date())
         for n in range(500)
     )
-    table, steps = exports.log(exports.log_entries(reports.period("2026", "2026"))), []
+    table = exports.log(exports.log_entries(reports.period("2026", "2026")))
+    steps = []
 
     def step():
         steps[-1] += 1
@@ -143,7 +144,8 @@ def test_a_download_streams_under_wsgi_and_asgi(provider, usage, rf, async_rf):
     def download(request):
         return exports.download(request, exports.log(AiUsageLog.objects.all()), "csv")
 
-    wsgi, asgi = download(rf.get("/")), download(Request(async_rf.get("/")))
+    wsgi = download(rf.get("/"))
+    asgi = download(Request(async_rf.get("/")))
 
     assert (wsgi.is_async, asgi.is_async) == (False, True)
     assert wsgi["Content-Disposition"].startswith('attachment; filename="ai-log-')

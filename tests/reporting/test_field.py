@@ -17,7 +17,9 @@ from aigateway.fields import AiProvenanceField
 def pages(transactional_db, monkeypatch):
     """A model whose table is made by a migration, as a shop's would be."""
     fields = [("id", models.AutoField(primary_key=True)), ("provenance", written_and_read())]
-    create, before, after = migrations.CreateModel("Page", fields), ProjectState(), ProjectState()
+    create = migrations.CreateModel("Page", fields)
+    before = ProjectState()
+    after = ProjectState()
     create.state_forwards("cms", after)
     with connection.schema_editor() as editor:
         create.database_forwards("cms", editor, before, after)
@@ -94,7 +96,8 @@ def test_marks_survive_a_fixture(pages, mark, format):
 
 
 def test_a_form_keeps_clears_or_refuses_the_mark(pages, mark):
-    form_class, page = modelform_factory(pages.model, fields="__all__"), pages.create()
+    form_class = modelform_factory(pages.model, fields="__all__")
+    page = pages.create()
     page.provenance = mark
     shown = form_class(instance=page)["provenance"].value()
 

@@ -59,7 +59,8 @@ def test_the_register_shows_what_is_in_force(provider, route, declare):
 
 
 def test_it_says_where_a_pin_or_a_fallback_sends_the_data(route, usage):
-    fast, other = route(), route(tier="advanced", name="large", jurisdiction="outside_eu")
+    fast = route()
+    other = route(tier="advanced", name="large", jurisdiction="outside_eu")
     writer.assign_tier(
         "fast",
         fast.connection,

@@ -25,7 +25,8 @@ def costs(by, *keys, start="2026-11", **filters):
 def history(clock, penny_provider, route, declare):
     """In November, $0.03 over two modules and €0.02. In October, $0.01."""
     route(tier="advanced", name="large", currency="EUR", input_price="0", output_price="200")
-    writing, blog = declare(), declare("blog.post")
+    writing = declare()
+    blog = declare("blog.post")
     for usage, moment in [
         (writing, (2026, 10, 31, 23, 59)),
         (writing, (2026, 11, 1, 0, 1)),

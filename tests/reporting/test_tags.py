@@ -34,7 +34,8 @@ def page(source, **context):
 
 
 def elements(html):
-    found, parser = [], HTMLParser()
+    found = []
+    parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: found.append((tag, dict(attributes)))
     parser.feed(html)
     return found
@@ -147,7 +148,8 @@ def test_a_page_with_notices_and_100_marks_takes_one_query(
 
 
 def test_the_next_rendering_sees_a_change_even_with_the_same_context(assistant):
-    template, context = Template("{% load aigateway %}{% ai_notice u %}"), Context({"u": assistant})
+    template = Template("{% load aigateway %}{% ai_notice u %}")
+    context = Context({"u": assistant})
     assert template.render(context)
 
     writer.set_enabled(False)

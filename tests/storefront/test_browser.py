@@ -112,7 +112,8 @@ def test_an_answer_that_is_left_stopped_or_cut_stays_marked_and_can_be_tried_aga
 
 @gunicorn
 def test_each_limit_is_explained_and_a_person_can_still_be_reached(chat, provider, browser_errors):
-    alert, box = chat.get_by_role("alert"), chat.get_by_role("textbox")
+    alert = chat.get_by_role("alert")
+    box = chat.get_by_role("textbox")
     writer.save_usage_setting("shop.assistant", requests_per_day=1)
     provider.streams("- [Uji](/uji/)\n\n|Tea|\n|-|\n|Uji|", finish="length")
     ask(chat)

@@ -50,7 +50,8 @@ def test_the_manuals_storefront_chats_from_another_origin(
     [options] = [each.content for each in blocks if "CORS_ALLOWED_ORIGINS" in each.content]
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
     settings.MIDDLEWARE = ["corsheaders.middleware.CorsMiddleware", *settings.MIDDLEWARE]
-    storefront, shop = LiveServer("127.0.0.1"), LiveServer("127.0.0.1")
+    storefront = LiveServer("127.0.0.1")
+    shop = LiveServer("127.0.0.1")
     try:
         found = {}
         exec(options.replace("https://www.example.com", storefront.url), {}, found)

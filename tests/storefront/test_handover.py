@@ -39,7 +39,8 @@ def test_the_shop_gets_the_message_and_the_conversation_though_the_budget_is_spe
 
     assert "ada@example.com" in write(client).json()["message"]
 
-    [mail], [handover] = mailoutbox, signalled
+    [mail] = mailoutbox
+    [handover] = signalled
     assert (mail.recipients(), mail.reply_to) == (["help@shop.example"], ["ada@example.com"])
     assert mail.body.startswith("> Call me.")
     assert "signed in as ada" in mail.body

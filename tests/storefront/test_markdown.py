@@ -120,7 +120,8 @@ def test_deep_nesting_breaks_nothing(client, provider, text):
 
 
 def test_a_long_table_is_not_parsed_again_at_every_piece(client, provider, monkeypatch):
-    parsed, parse = [], markdown.parse
+    parsed = []
+    parse = markdown.parse
     monkeypatch.setattr(markdown, "parse", lambda text: parsed.append(len(text)) or parse(text))
     provider.streams("|a|b|\n|-|-|\n", *["| Sencha from Uji | 12 |\n"] * 200)
     assert shown(client).count("tr(") == 201

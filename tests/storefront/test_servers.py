@@ -36,7 +36,8 @@ def visitor(site):
 @pytest.fixture
 def sockets(server, monkeypatch):
     """The provider's end of each connection."""
-    accepted, accept = [], server.get_request
+    accepted = []
+    accept = server.get_request
 
     def get_request():
         accepted.append(accept())
@@ -77,7 +78,8 @@ def sessions():
 @both
 @pytest.mark.parametrize("path", ["/chat/", "/own/"])
 def test_deltas_arrive_one_by_one(visitor, provider, gate, path):
-    words, gates = ["Green ", "tea\u2028", "is\n\ngood."], [gate(), gate(), gate()]
+    words = ["Green ", "tea\u2028", "is\n\ngood."]
+    gates = [gate(), gate(), gate()]
     steps = [step for pair in zip(chat_deltas(*words), gates, strict=True) for step in pair]
     provider.sends(*steps, *chat_ending())
 
@@ -182,7 +184,9 @@ def test_no_connection_is_held_while_the_provider_works(visitor, model, gate):
 @uvicorn
 @postgresql
 def test_many_streams_at_once_share_a_few_connections(site, provider, gate):
-    crowd, held, seen = 60, gate(), []
+    crowd = 60
+    held = gate()
+    seen = []
     # They all come from one address.
     writer.save_usage_setting("shop.assistant", requests_per_minute=60, daily_budget_per_person=25)
     provider.default = lambda _: Reply([*chat_deltas("Green "), held, *chat_ending()])

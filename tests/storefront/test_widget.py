@@ -69,7 +69,8 @@ def test_out_of_money_it_waits_hidden_for_a_conversation_unless_it_leads_to_a_pe
 
 
 def test_it_takes_one_query_and_nothing_from_the_visitor(rf, django_assert_num_queries):
-    anyone, request = render(), rf.get("/")
+    anyone = render()
+    request = rf.get("/")
     with django_assert_num_queries(1):
         assert render(request=request) == anyone
     assert "CSRF_COOKIE" not in request.META

@@ -264,7 +264,8 @@ def test_a_mistake_in_a_script_is_refused_where_it_is_made(scripted_ai, mistake,
 
 @pytest.mark.parametrize("embed", [gateway.embed, async_to_sync(gateway.aembed)])
 def test_each_text_gets_its_vector_across_batches(scripted_ai, search, embed):
-    texts, vectors = [f"Tea {n}" for n in range(70)], [[n, 1.0] for n in range(70)]
+    texts = [f"Tea {n}" for n in range(70)]
+    vectors = [[n, 1.0] for n in range(70)]
     scripted_ai.embeds(*vectors)
     scripted_ai.fails()
 

@@ -14,8 +14,11 @@ from tests.shop.models import Product
 
 __all__ = ["_forget_tools", "clerk", "context", "manager", "risky_tools", "sencha", "shop_tool"]
 
-VIEW, CHANGE = "shop.view_product", "shop.change_product"
-SEARCH, GET, UPDATE = "shop_search_product", "shop_get_product", "shop_update_product"
+VIEW = "shop.view_product"
+CHANGE = "shop.change_product"
+SEARCH = "shop_search_product"
+GET = "shop_get_product"
+UPDATE = "shop_update_product"
 
 
 @pytest.fixture(autouse=True)
@@ -40,9 +43,11 @@ def person(name, *permissions, **fields):
 
 def signed_in(user):
     """A request from the user's browser."""
-    client, request = Client(), RequestFactory().post("/admin/")
+    client = Client()
+    request = RequestFactory().post("/admin/")
     client.force_login(user)
-    request.user, request.session = user, client.session
+    request.user = user
+    request.session = client.session
     request.session.keys()
     return request
 

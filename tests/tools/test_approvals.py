@@ -28,7 +28,8 @@ def proposal(manager, sencha):
 
 
 class Describe(tools.Action):
-    name, permission = "shop.describe", CHANGE
+    name = "shop.describe"
+    permission = CHANGE
 
     def apply(self, proposal, context):
         Product.objects.filter(pk=proposal.target_id).update(**proposal.after)
@@ -88,7 +89,10 @@ def test_what_was_not_shown_is_not_applied(context, browser, sencha):
 
     @tools.declare_tool
     class Reprice(tools.WriteTool):
-        name, description, permission, input_schema = "shop_reprice", "Prices.", CHANGE, Margin
+        name = "shop_reprice"
+        description = "Prices."
+        permission = CHANGE
+        input_schema = Margin
 
         def propose(self, arguments, context):
             tea = Product.objects.latest("pk")
@@ -150,7 +154,8 @@ def test_a_change_that_breaks_halfway_is_undone(browser, sencha, ending, words):
 
 def test_a_jobs_proposal_waits_for_ever_with_its_mark(browser, sencha):
     mark = AiProvenance("shop.writer", "small", timezone.now().replace(microsecond=0), uuid4())
-    job, change = tools.declare_action(Describe()), description_of(sencha, "Grassy\0")
+    job = tools.declare_action(Describe())
+    change = description_of(sencha, "Grassy\0")
     tools.submit(job, change, provenance=mark, extra={"cost": Decimal("0.01")})
     with time_machine.travel(timezone.now() + timedelta(days=400)):
         proposal = tools.approve(tools.queue(browser).get(), browser).proposal
@@ -191,7 +196,8 @@ def test_a_proposal_whose_tool_is_gone_can_only_be_rejected(proposal, browser):
 
 
 def test_an_obstacle_is_told_in_advance_and_changes_nothing(manager, sencha):
-    proposal, browser = propose(manager, sencha, price=13), signed_in(manager)
+    proposal = propose(manager, sencha, price=13)
+    browser = signed_in(manager)
     assert tools.obstacle(proposal, browser) == ""
 
     Product.objects.update(price=15)

@@ -34,10 +34,12 @@ def test_deleting_a_row_does_not_show_its_proposals_to_strangers(manager, sencha
 
 def test_reach_is_judged_whatever_the_kind_of_key(manager, sencha):
     class Tidy(tools.Action):
-        permission, apply = CHANGE, print
+        permission = CHANGE
+        apply = print
 
         def __init__(self, rows):
-            self.name, self.rows = f"shop.tidy_{rows.model._meta.model_name}", rows
+            self.name = f"shop.tidy_{rows.model._meta.model_name}"
+            self.rows = rows
 
         def targets(self, context):
             return self.rows
@@ -115,7 +117,8 @@ def test_only_a_signed_in_administrator_with_the_permission_decides(manager, cle
 
 
 def test_a_tool_cannot_approve(manager, sencha, shop_tool):
-    proposal, browser = propose(manager, sencha, price=13), signed_in(manager)
+    proposal = propose(manager, sencha, price=13)
+    browser = signed_in(manager)
     shop_tool(lambda context: tools.approve(proposal, context.request).done, rolled_back=False)
     assert tools.call("shop_probe", {}, ToolContext(request=browser)).status == "failed"
     assert AiProposal.objects.get().status == "pending"

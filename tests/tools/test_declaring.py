@@ -77,7 +77,8 @@ def test_a_class_gives_its_schema_as_json_or_as_a_dataclass(context):
     class Raw(ReadTool):
         """Repeats."""
 
-        name, permission = "shop_raw", VIEW
+        name = "shop_raw"
+        permission = VIEW
         input_schema = {"type": "object", "properties": {"day": {"type": "string"}}}
 
         def run(self, arguments, context):
@@ -132,8 +133,11 @@ def test_a_wrong_declaration_is_refused_at_once(shop_tool, options, field):
 
 def test_a_public_tool_cannot_write():
     class Discount(WriteTool):
-        name, description, audiences = "shop_discount", "Discounts.", ["public"]
-        propose = apply = print
+        name = "shop_discount"
+        description = "Discounts."
+        audiences = ["public"]
+        propose = print
+        apply = propose
 
     with pytest.raises(InvalidAiArgumentError, match="only reads"):
         declare_tool(Discount)
@@ -177,14 +181,19 @@ def test_what_cannot_be_a_tool_is_told_why(source, words):
 
 def test_start_up_checks_the_prefix_the_schema_and_the_permission(shop_tool):
     class Own(ReadTool):
-        name, description, permission, prefixed = "read_page", "Reads.", tools.SUPERUSER, False
+        name = "read_page"
+        description = "Reads."
+        permission = tools.SUPERUSER
+        prefixed = False
         run = print
 
     declare_tool(Own)
     assert check_tools() == []
 
     class Broken(Own):
-        name, permission, prefixed = "shop_broken", "shop.veiw_product", True
+        name = "shop_broken"
+        permission = "shop.veiw_product"
+        prefixed = True
         input_schema = {"type": "object", "properties": {"a": {"type": "text"}}}
 
     declare_tool(Broken)

@@ -102,7 +102,8 @@ def test_nothing_but_the_listed_paths_can_be_reached(context, teas, arguments):
 def test_pages_fit_the_result_limit_and_miss_no_row(context):
     declare_model_tools(Product, noun="tea", read=["description"], result_limit=2000)
     Product.objects.bulk_create(Product(name=n, price=1, description="x" * 900) for n in range(30))
-    ids, page = [], {"next_offset": 0}
+    ids = []
+    page = {"next_offset": 0}
     while "next_offset" in page:
         page = tools.call("shop_search_tea", {"offset": page["next_offset"]}, context).data
         assert (page["total"], page["data"][0]["description"]) == (30, "x" * 200 + "…")
@@ -198,7 +199,8 @@ def test_the_queryset_binds_the_reader_the_proposer_and_the_approver(context, se
         assert (theirs.status, theirs.text) == ("failed", none.text)
 
     proposal = tools.call("shop_update_tea", {"id": assam["id"], "price": 20}, context).proposal
-    stranger, owner = signed_in(person("stranger", CHANGE)), signed_in(context.user)
+    stranger = signed_in(person("stranger", CHANGE))
+    owner = signed_in(context.user)
     assert (list(tools.queue(stranger)), list(tools.queue(owner))) == ([], [proposal])
     for decide in (tools.approve, tools.reject):
         with pytest.raises(PermissionDenied):

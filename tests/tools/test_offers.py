@@ -90,7 +90,9 @@ def test_a_tool_can_be_kept_to_superusers_at_a_console(admin_user, manager):
     class Restart(tools.ReadTool):
         """Restarts."""
 
-        name, permission, rolled_back = "shop_restart", tools.SUPERUSER, False
+        name = "shop_restart"
+        permission = tools.SUPERUSER
+        rolled_back = False
 
         def is_available(self, context):
             return context.channel == "console"
@@ -99,7 +101,8 @@ def test_a_tool_can_be_kept_to_superusers_at_a_console(admin_user, manager):
             return context.confirm("Sure?") and context.ask("Why?")
 
     class Operator:
-        confirm, ask = staticmethod(bool), staticmethod(str.upper)
+        confirm = staticmethod(bool)
+        ask = staticmethod(str.upper)
 
     assert "shop_restart" not in names(user=manager, channel="console") + names(user=admin_user)
     console = {"user": admin_user, "channel": "console"}
@@ -116,7 +119,9 @@ def test_a_question_to_nobody_is_a_safe_failure(shop_tool, context):
 def test_a_tool_that_cannot_say_whether_it_is_available_is_left_out(manager):
     @tools.declare_tool
     class Shaky(tools.ReadTool):
-        name, description, permission = "shop_shaky", "Shakes.", VIEW
+        name = "shop_shaky"
+        description = "Shakes."
+        permission = VIEW
         run = print
 
         def is_available(self, context):

@@ -137,7 +137,8 @@ def test_rows_and_choices_are_named_and_the_model_reads_no_hidden_name(manager, 
 
 
 def test_an_edit_is_held_to_the_rules_of_a_proposal(manager, sencha):
-    proposal, browser = propose(manager, sencha, price=150), signed_in(manager)
+    proposal = propose(manager, sencha, price=150)
+    browser = signed_in(manager)
     for edits, words in [
         ({"price": "2"}, "at a loss"),
         ({"price": "dear"}, "must be a number"),

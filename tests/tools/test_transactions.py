@@ -27,10 +27,12 @@ either_way = pytest.mark.parametrize("caller", [nullcontext, transaction.atomic]
 
 
 class Restock(tools.Action):
-    name, permission = "shop.restock", CHANGE
+    name = "shop.restock"
+    permission = CHANGE
 
     def __init__(self, then=lambda: None):
-        self.then, self.runs = then, []
+        self.then = then
+        self.runs = []
 
     def apply(self, proposal, context):
         self.runs.append(translation.get_language())
@@ -45,7 +47,8 @@ def restock(product, then=lambda: None):
 
 def race(caller, *attempts):
     """Run each attempt in a thread of its own, as a request would."""
-    waiting, barrier = list(attempts), threading.Barrier(len(attempts))
+    waiting = list(attempts)
+    barrier = threading.Barrier(len(attempts))
 
     def run():
         attempt = waiting.pop()
@@ -68,7 +71,10 @@ def test_reading_and_proposing_have_no_effect(shop_tool, context, sencha, caller
 
     @tools.declare_tool
     class Careless(tools.WriteTool):
-        name, description, permission, apply = "shop_careless", "Meddles.", CHANGE, print
+        name = "shop_careless"
+        description = "Meddles."
+        permission = CHANGE
+        apply = print
 
         def propose(self, arguments, context):
             meddle()
@@ -141,7 +147,8 @@ def test_racing_administrators_apply_a_proposal_once(sencha, caller):
 
 @either_way
 def test_approval_and_rejection_cannot_both_win(sencha, manager, caller):
-    (_, proposal), browser = restock(sencha), signed_in(manager)
+    (_, proposal) = restock(sencha)
+    browser = signed_in(manager)
     both = [lambda do=do: do(proposal, browser) for do in (tools.approve, tools.reject) * 2]
     (won,) = [decision for decision in race(caller, *both) if decision.done]
     assert Product.objects.get().stock == (won.proposal.status == "applied")
@@ -163,7 +170,8 @@ def test_of_two_racing_prices_the_second_is_stale(sencha, manager, caller, monke
 
 
 def test_a_callers_rollback_never_lets_a_proposal_be_applied_again(sencha, manager):
-    (action, proposal), browser = restock(sencha), signed_in(manager)
+    (action, proposal) = restock(sencha)
+    browser = signed_in(manager)
     with transaction.atomic(), translation.override("fr"):
         decision = tools.approve(proposal, browser)
         assert (decision.done, decision.message) == (True, gettext("Applied"))
@@ -185,14 +193,16 @@ def test_a_failure_after_the_commit_leaves_it_applied(sencha, manager):
 )
 def test_a_row_that_the_caller_has_locked_does_not_hang_it(sencha, manager, monkeypatch):
     monkeypatch.setattr("aigateway.ledger.database.RETRY_SECONDS", 1)
-    (_, proposal), browser = restock(sencha), signed_in(manager)
+    (_, proposal) = restock(sencha)
+    browser = signed_in(manager)
     with transaction.atomic():
         sencha.save()
         assert tools.approve(proposal, browser).proposal.status == "failed"
 
 
 def test_a_crash_is_shown_for_a_person_to_close_and_never_replayed(sencha, manager):
-    proposal, browser = propose(manager, sencha, price=13), signed_in(manager)
+    proposal = propose(manager, sencha, price=13)
+    browser = signed_in(manager)
     victim = start(crash.while_approving, proposal.pk, manager.pk)
     victim.join(120)
     assert (victim.exitcode, price_of(sencha)) == (crash.STATUS, 12)

@@ -99,7 +99,8 @@ def test_the_writer_never_reads_a_replica(db, settings, usage):
     # No such database exists, so any read that asks the router fails.
     settings.DATABASE_ROUTERS = [ReadsFromReplica()]
     connection = connect()
-    model, spare = add_model(connection=connection), add_model("spare", connection=connection)
+    model = add_model(connection=connection)
+    spare = add_model("spare", connection=connection)
     writer.assign_tier("fast", connection, model, fallback_model=spare)
     assert writer.assign_tier("fast", connection, model).fallback_model_id == spare.pk
     writer.save_model(model, input_price="1")

@@ -193,7 +193,8 @@ def test_a_test_result_lasts_as_long_as_what_was_tested(change, kept):
 
 @pytest.mark.parametrize("role", ["tier", "fallback", "pin"])
 def test_rows_in_use_neither_move_nor_go(usage, role):
-    connection, model = connect(), add_model()
+    connection = connect()
+    model = add_model()
     if role == "tier":
         writer.assign_tier("fast", connection, model)
     elif role == "fallback":

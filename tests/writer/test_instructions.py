@@ -13,7 +13,9 @@ from tests.admin import pages
 from tests.tools.fixtures import person
 
 pytestmark = pytest.mark.django_db
-USAGE, DEFAULT, OWN = "shop.replies", "Be polite.", "Tutoyez le client.\nJamais de promesse."
+USAGE = "shop.replies"
+DEFAULT = "Be polite."
+OWN = "Tutoyez le client.\nJamais de promesse."
 VERSIONS = f"{pages.USAGES}{USAGE}/instructions/"
 
 

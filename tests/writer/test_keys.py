@@ -166,7 +166,8 @@ def test_a_variable_is_not_carried_to_a_new_address():
 def test_a_variable_that_holds_one_of_the_sites_secrets_is_never_read(
     monkeypatch, settings, configure, secret
 ):
-    settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "current", ["former"]
+    settings.SECRET_KEY = "current"
+    settings.SECRET_KEY_FALLBACKS = ["former"]
     configure(ENCRYPTION_KEYS=["dedicated"])
     connection = connect(api_key="", api_key_env=VARIABLE)
     monkeypatch.setenv(VARIABLE, f"{secret}\n")
@@ -210,7 +211,8 @@ def test_after_a_rotation_the_former_secret_can_go(settings):
 
 
 def test_a_rotation_reports_an_unreadable_key_and_loses_nothing(settings, configure):
-    first_secret, lost = settings.SECRET_KEY, connect(code="lost")
+    first_secret = settings.SECRET_KEY
+    lost = connect(code="lost")
     settings.SECRET_KEY = "second"
     readable = connect(code="readable")
     configure(ENCRYPTION_KEYS=["dedicated"])

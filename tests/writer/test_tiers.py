@@ -11,7 +11,8 @@ def main(db):
 
 
 def test_assigning_a_tier_again_replaces_its_model_and_keeps_its_fallback(main):
-    spare, large = add_model("spare"), add_model("large")
+    spare = add_model("spare")
+    large = add_model("large")
     writer.assign_tier("fast", main, add_model(), fallback_connection=main, fallback_model=spare)
 
     writer.assign_tier(" Fast ", main, large)
@@ -62,7 +63,8 @@ def test_a_tier_needs_its_three_parts(main):
 
 
 def test_an_embedding_model_never_serves_a_tier(main):
-    model, vectors = add_model(), add_model("vectors", capabilities=["embeddings"], connection=main)
+    model = add_model()
+    vectors = add_model("vectors", capabilities=["embeddings"], connection=main)
     with refused("model", "embedding"):
         writer.assign_tier("fast", main, vectors)
     with refused("fallback_model", "embedding"):

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.django_db
 
 
 def test_every_field_can_be_set_and_one_change_keeps_the_others(usage):
-    connection, model = connect(), add_model()
+    connection = connect()
+    model = add_model()
     chosen = {
         "enabled": False,
         "tier": "advanced",
@@ -87,7 +88,9 @@ def test_the_mode_of_a_check_whose_app_has_gone_can_be_saved_again(usage):
 
 
 def test_a_pin_is_a_connection_with_one_of_its_models(usage):
-    connection, model, foreign = connect(), add_model(), add_model(provider="openai")
+    connection = connect()
+    model = add_model()
+    foreign = add_model(provider="openai")
     with refused("connection"):
         writer.save_usage_setting(usage, connection=None, model=model)
     with refused("model"):

@@ -156,7 +156,9 @@ class Batch:
         return _("Approving…") if self.verb == "approve" else _("Rejecting…")
 
     def report(self, request: HttpRequest, links: Links, matches: QuerySet[AiProposal]) -> None:
-        done, failed, left = self.done, self.failed, self.total - self.handled
+        done = self.done
+        failed = self.failed
+        left = self.total - self.handled
         if done:
             if self.verb == "approve":
                 text = ngettext(

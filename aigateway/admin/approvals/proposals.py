@@ -198,7 +198,8 @@ class Shown:
     def shortened(self, runs: list[Segment] | None) -> list[Segment] | None:
         if runs is None:
             return None
-        kept, room = [], SIDE_CHARACTERS
+        kept = []
+        room = SIDE_CHARACTERS
         for kind, text in abridged(runs):
             kept.append(Segment(kind, cut(text, room)))
             room -= len(text)

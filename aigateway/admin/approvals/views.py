@@ -66,12 +66,14 @@ class Approvals(RecordScreen):
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         require(self.has_view_permission(request))
-        shown_at, queue = timezone.now(), self.get_queryset(request)
+        shown_at = timezone.now()
+        queue = self.get_queryset(request)
         form = QueueFilter(request.GET, queue)
         if not form.is_valid():
             return self.render(request, "approvals.html", form=form)
         before = cursor_of(request)
-        found, waiting = listed(form.page(before, shown_at)), form.waiting()
+        found = listed(form.page(before, shown_at))
+        waiting = form.waiting()
         return self.render(
             request,
             "approvals.html",
@@ -89,7 +91,8 @@ class Approvals(RecordScreen):
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
     ) -> HttpResponse:
         require(self.has_view_permission(request))
-        proposal, links = super().get_object(request, object_id), self.links(request)
+        proposal = super().get_object(request, object_id)
+        links = self.links(request)
         if proposal is None:
             messages.warning(request, _("This does not exist, or is not for you to decide."))
             return redirect(self.url())
@@ -184,7 +187,8 @@ class Approvals(RecordScreen):
 
     def decide_view(self, request: HttpRequest) -> HttpResponse:
         require(self.has_view_permission(request))
-        filters, back = QueueFilter(request.GET, self.get_queryset(request)), self.list_url(request)
+        filters = QueueFilter(request.GET, self.get_queryset(request))
+        back = self.list_url(request)
         if not filters.is_valid():
             return redirect(back)  # The list says what is wrong with them.
         if "batch" not in request.POST:

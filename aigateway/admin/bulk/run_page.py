@@ -96,8 +96,10 @@ class RunForm(SectionedForm):
 
 class RunView:
     def __init__(self, run: AiBulkRun) -> None:
-        self.progress = now = bulk.progress(run)
-        self.run = run = now.run
+        now = bulk.progress(run)
+        self.progress = now
+        run = now.run
+        self.run = run
         self.job = bulk.get_job(run.job)
         self.spent = display.rounded(run.spent, run.currency)
         self.ceiling = display.exact(run.ceiling, run.currency)

@@ -84,7 +84,8 @@ class WriterForm(SectionedForm, Generic[M]):
             self.history_labels.setdefault(name, label)
             # The admin prints help as HTML, and ours quotes names that people chose.
             field.help_text = conditional_escape(field.help_text)
-            field.required, field.disabled = False, read_only
+            field.required = False
+            field.disabled = read_only
             if name in self.write_only:
                 self.initial.pop(name, None)
             elif name not in self.proposed:

@@ -59,7 +59,8 @@ class Overview(EditScreen):
         return self.url()
 
     def context(self, request: HttpRequest, form: ShopForm) -> dict[str, Any]:
-        links, month = self.links(request), reports.overview()
+        links = self.links(request)
+        month = reports.overview()
         usages = UsageState.of_all(links)
         steps = setup.steps(links, [usage.status for usage in usages])
         cap = Gauge(month.spent, month.cap, month.currency)

@@ -77,7 +77,8 @@ class ConnectionForm(WriterForm[AiConnection]):
     )
 
     def prepare(self) -> None:
-        row, fields = self.row, self.fields
+        row = self.row
+        fields = self.fields
         fields["api_key"].help_text = key_help(row)
         self.offer("provider", provider_fields.provider_choices(row.provider))
         self.add_provider_fields()

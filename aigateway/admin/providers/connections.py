@@ -67,7 +67,9 @@ class Connections(ResourceScreen):
         return _("Connect a provider")
 
     def context(self, request: HttpRequest, form: ConnectionForm) -> dict[str, Any]:
-        context, row, links = super().context(request, form), form.row, self.links(request)
+        context = super().context(request, form)
+        row = form.row
+        links = self.links(request)
         context["may_test"] = self.has_change_permission(request)
         context["notices"] = list(notices_of(row)) if row.pk else []
         if form.is_bound:

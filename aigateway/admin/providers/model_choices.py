@@ -86,7 +86,8 @@ class Offers:
         return {key: self.name_and_price(key) for key in self.targets}
 
     def name_and_price(self, key: str) -> str:
-        model, cost = self.targets[key].model, self.costs.get(key)
+        model = self.targets[key].model
+        cost = self.costs.get(key)
         parts = [model.name]
         if len(self.connections) > 1:
             # A closed drop-down does not show its groups.

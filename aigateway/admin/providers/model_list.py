@@ -25,7 +25,8 @@ from aigateway.services.writer.models import LONG_PRICES, PRICES, offered_by
 from aigateway.values import AiCapability
 
 # A million times any price between these falls outside them, and so does a millionth.
-LOWEST, HIGHEST = Decimal("0.001"), Decimal(1000)
+LOWEST = Decimal("0.001")
+HIGHEST = Decimal(1000)
 
 
 class ProviderFilter(admin.SimpleListFilter):
@@ -98,7 +99,8 @@ class ModelList(ResourceScreen):
         return AiModel(connection_id=ids[0] if len(ids) == 1 else None)
 
     def context(self, request: HttpRequest, form: ModelForm) -> dict[str, Any]:
-        row, notices = form.row, []
+        row = form.row
+        notices = []
         if doubt := price_doubt(row):
             notices.append(Notice(doubt))
         if row.retires_on:

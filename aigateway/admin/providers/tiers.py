@@ -155,7 +155,8 @@ class Tiers(EditScreen):
         return self.url()
 
     def context(self, request: HttpRequest, form: TiersForm) -> dict[str, Any]:
-        links, offers = self.links(request), form.offers
+        links = self.links(request)
+        offers = form.offers
         notices = [*skipped_notices(links), *retirement_notices.of_models_in_use(links)]
         if not offers.costs:
             step = setup.next_step(links)

@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from aigateway.admin.common import display
 
-TOP, BASELINE = 20, 150
+TOP = 20
+BASELINE = 150
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ def by_day(amounts: Mapping[date, Decimal], currency: str) -> Chart | None:
     highest = max(amounts.values())
     if highest <= 0:
         return None
-    slot, bars = 100 / len(amounts), []
+    slot = 100 / len(amounts)
+    bars = []
     for index, (day, amount) in enumerate(amounts.items()):
         # A correction to an invoice can make a day's amount negative.
         height = max(round(amount / highest * (BASELINE - TOP)), 1) if amount > 0 else 0

@@ -102,14 +102,16 @@ class Consumption(RecordScreen):
         form = ConsumptionFilter(data)
         if not form.is_valid():
             return self.render(request, "consumption.html", form=form)
-        period, usage = form.period, form.cleaned_data["usage"]
+        period = form.period
+        usage = form.cleaned_data["usage"]
         by = [Grouping(name) for name in dict.fromkeys(form.cleaned_data["by"])]
         if file := downloads.requested(
             request, partial(exports.consumption, period, by, usage=usage)
         ):
             return file
         # Show the period that was understood, in the spelling that a date input takes.
-        data["from"], data["to"] = str(period.start), str(period.end)
+        data["from"] = str(period.start)
+        data["to"] = str(period.end)
         # Two connections can serve a model of the same name, as a fallback often does.
         if Grouping.MODEL in by and Grouping.CONNECTION not in by:
             by.insert(by.index(Grouping.MODEL) + 1, Grouping.CONNECTION)

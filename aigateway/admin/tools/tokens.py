@@ -64,7 +64,8 @@ def endpoint_of(request: HttpRequest) -> str:
 
 
 def server_notices(request: HttpRequest, links: Links) -> list[Notice]:
-    shop, url = AiShopSetting.load(), endpoint_of(request)
+    shop = AiShopSetting.load()
+    url = endpoint_of(request)
     switch = links.to_field(AiShopSetting, None, "mcp_enabled")
     if not url:
         text = _("The MCP server has no address. A developer must include aigateway.urls.")
@@ -151,7 +152,8 @@ class Tokens(ConsentScreen):
         if not (secret := form.create()):
             title = _("Create a token")
             return self.render(request, "token_add.html", title=title, form=form, notices=notices)
-        token, url = mcp.find_token(secret), endpoint_of(request)
+        token = mcp.find_token(secret)
+        url = endpoint_of(request)
         assert token
         return self.show_once(
             request,

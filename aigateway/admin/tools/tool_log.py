@@ -74,7 +74,8 @@ class CallFilter(LogFilterForm):
             del self.fields["token"]
 
     def page(self, calls: QuerySet[AiToolCallLog]) -> pagination.Slice:
-        values, calls = self.cleaned_data, self.in_period(calls)
+        values = self.cleaned_data
+        calls = self.in_period(calls)
         columns = {"tool": "tool", "status": "status", "channel": "channel"}
         columns |= {"usage": "usage_id", "token": "token_id"}
         equal = {column: values[name] for name, column in columns.items() if values.get(name)}
@@ -113,7 +114,8 @@ class CallLine:
 
 def may_read_arguments(request: HttpRequest, call: AiToolCallLog) -> bool:
     """Those of a tool for administrators also need that tool's permission."""
-    person, tool = tools.ToolContext(user=request.user), registry.get_tool(call.tool)
+    person = tools.ToolContext(user=request.user)
+    tool = registry.get_tool(call.tool)
     if tool and set(tool.audiences) == {AiAudience.ADMIN}:
         return person.has_perm(MAY_READ_ARGUMENTS) and person.has_perm(tool.permission)
     return person.has_perm(MAY_READ_ARGUMENTS)

@@ -54,7 +54,8 @@ class UsageForm(WriterForm[AiUsageSetting]):
     )
 
     def prepare(self) -> None:
-        self.usage = usage = registry.get(self.row.usage_id)
+        usage = registry.get(self.row.usage_id)
+        self.usage = usage
         self.status = statuses([usage])[0]
         self.embeds = AiCapability.EMBEDDINGS in usage.capabilities
         self.external = isinstance(usage, ExternalUsage)
@@ -103,9 +104,8 @@ class UsageForm(WriterForm[AiUsageSetting]):
         declared = gettext("As declared (%(value)s)") % {"value": self.usage.tier.label}
         self.offer("tier", choices_with(declared, AiTier.choices))
         self.offers = model_choices.Offers(embeddings=self.embeds)
-        self.initial["model"] = pinned = model_choices.key_of(
-            self.row.connection_id, self.row.model_id
-        )
+        pinned = model_choices.key_of(self.row.connection_id, self.row.model_id)
+        self.initial["model"] = pinned
         blank = gettext("No model") if self.embeds else gettext("None: follow the tier")
         self.offer(
             "model", choices_with(blank, self.offers.choices(pinned, self.usage.capabilities))
@@ -139,7 +139,8 @@ class UsageForm(WriterForm[AiUsageSetting]):
             field.help_text = f"{field.help_text} {default}"
 
     def add_check(self, name: str) -> None:
-        modes, chosen = list(GuardrailMode), self.row.guardrails.get(name, "")
+        modes = list(GuardrailMode)
+        chosen = self.row.guardrails.get(name, "")
         help_text: Any = CHECK_HELP.get(name, "")
         if name == personal_data.NAME:
             modes.remove(GuardrailMode.ANNOTATE)

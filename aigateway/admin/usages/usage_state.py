@@ -43,7 +43,8 @@ class UsageState:
     def __init__(self, status: Status, links: Links, row: RegisterRow | None = None) -> None:
         self.status = status
         self.links = links
-        self.row = row = row or register.rows_of([status])[0]
+        row = row or register.rows_of([status])[0]
+        self.row = row
         self.url = links.to(AiUsageSetting, row.usage_id)
         self.label = usage_name(row.usage_id)
         self.embeds = AiCapability.EMBEDDINGS in row.capabilities

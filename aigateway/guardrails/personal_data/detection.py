@@ -69,7 +69,8 @@ def unescaped(text: str) -> str:
 
 def placed_in(text: str, found: list[Find]) -> list[Find]:
     """Move what was found in `unescaped(text)` to where it stands in `text`."""
-    positions, shifts = [], [0]
+    positions = []
+    shifts = [0]
     for escape in ESCAPE.finditer(text):
         positions.append(escape.start() - shifts[-1])
         shifts.append(shifts[-1] + len(escape[0]) - 1)
@@ -87,7 +88,8 @@ def value_of(find: Find, text: str) -> str:
 def find_emails(text: str, effort: Effort) -> Iterator[Find]:
     floor = 0
     for match in AT_DOMAIN.finditer(text):
-        at, domain = match.start(), match[1]
+        at = match.start()
+        domain = match[1]
         before = text[max(at - LONGEST_MAILBOX, floor) : at]
         mailbox = MAILBOX_BACKWARDS.match(before[::-1].partition("..")[0])
         if not mailbox or domain.lower().endswith(PICTURES):

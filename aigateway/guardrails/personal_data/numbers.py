@@ -123,7 +123,8 @@ def best_reading(text: str, words: list[re.Match[str]], effort: Effort) -> Itera
         hidden[first] = hidden[first + 1]
         for find, after, size in finds_from(text, words, parts, first, effort):
             if size + hidden[after] >= hidden[first]:
-                hidden[first], choices[first] = size + hidden[after], (find, after)
+                hidden[first] = size + hidden[after]
+                choices[first] = (find, after)
     position = 0
     for first, (find, after) in sorted(choices.items()):
         if first >= position:
@@ -140,7 +141,8 @@ def finds_from(
     groups: list[str] = []
     for last in range(first, len(words)):
         groups += parts[last]
-        digits, end = "".join(groups), words[last].end()
+        digits = "".join(groups)
+        end = words[last].end()
         if len(digits) > max(CARD_ISSUERS) or (last > first and "+" in words[last][0]):
             return
         effort.spend(1)
@@ -197,7 +199,9 @@ def is_barcode(number: Candidate) -> bool:
 
 
 def is_phone(number: Candidate, effort: Effort) -> bool:
-    written, digits, groups = number.written, number.digits, number.groups
+    written = number.written
+    digits = number.digits
+    groups = number.groups
     if "+" in written:
         amount = len(groups) == 2 and groups[1] <= 2
         return not amount and rings(f"+{digits}", None, effort)

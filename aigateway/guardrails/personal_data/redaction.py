@@ -176,7 +176,8 @@ class Redaction:
         value = value_of(find, text)
         if value not in self.placeholders:
             placeholder = next(p for p in names_for(find.kind, value) if p not in self.values)
-            self.placeholders[value], self.values[placeholder] = placeholder, value
+            self.placeholders[value] = placeholder
+            self.values[placeholder] = value
             self.beginnings.update(placeholder[:end] for end in range(1, len(placeholder)))
             self.known.add(value, find.kind)
         return self.placeholders[value]

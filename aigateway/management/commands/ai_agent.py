@@ -64,7 +64,8 @@ class Command(GatewayCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         self.stdin: TextIO = options.get("stdin") or sys.stdin
-        self.as_json, self.printed = options["json"], False
+        self.as_json = options["json"]
+        self.printed = False
         try:
             with ExitStack() as stack:
                 self.converse(self.prepare(stack, options), options)
@@ -185,7 +186,8 @@ def first_question(options: dict[str, Any]) -> str:
 
 
 def staff_member(name: str) -> Any:
-    model, name = get_user_model(), name.strip()
+    model = get_user_model()
+    name = name.strip()
     users = model._default_manager
     found: list[Any] = []
     with suppress(ValidationError, ValueError):

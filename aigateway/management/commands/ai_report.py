@@ -28,7 +28,8 @@ class Command(ReportingCommand):
         if options["format"] != "table":
             self.export(exports.consumption(period, by), options["format"])
             return
-        keys, rows = reports.key_columns(by)[:-1], reports.consumption(period, by)
+        keys = reports.key_columns(by)[:-1]
+        rows = reports.consumption(period, by)
         dates = {"start": period.start, "end": period.end}
         if not rows:
             self.stdout.write(_("No calls from %(start)s to %(end)s.") % dates)

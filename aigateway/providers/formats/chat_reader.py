@@ -60,7 +60,8 @@ class ChatReader(FormatReader):
             self.read_usage_and_error(event)
 
     def read_done(self) -> None:
-        self.ended = self.complete = True
+        self.ended = True
+        self.complete = True
         self.count_output(self.answer.output_tokens)
 
     def read_finish(self, choice: Json) -> None:
@@ -131,7 +132,9 @@ class ChatReader(FormatReader):
         if entry.get("type") not in ("function", "", None):
             return
         function = wire.optional(dict, entry.get("function"))
-        index, name, arguments = entry.get("index"), function.get("name"), function.get("arguments")
+        index = entry.get("index")
+        name = function.get("name")
+        arguments = function.get("arguments")
         # Mistral spells a missing id as "null".
         id = "" if entry.get("id") == "null" else wire.optional(str, entry.get("id"))
         call = self.latest_calls.get(index)

@@ -137,14 +137,17 @@ def conversation(prompt: Prompt) -> list[Json]:
     turns: list[Json] = []
     for message in prompt.messages:
         if message.role == AiRole.USER:
-            role, blocks = "user", user_blocks(message)
+            role = "user"
+            blocks = user_blocks(message)
         elif message.role == AiRole.TOOL:
             result = {"tool_use_id": ids.for_result(message), "content": message.text}
-            role, blocks = "user", [{"type": "tool_result", **result}]
+            role = "user"
+            blocks = [{"type": "tool_result", **result}]
         elif building.says_nothing(message):
             continue
         else:
-            role, blocks = "assistant", assistant_blocks(message, ids)
+            role = "assistant"
+            blocks = assistant_blocks(message, ids)
         if turns and turns[-1]["role"] == role:
             turns[-1]["content"] += blocks
         else:

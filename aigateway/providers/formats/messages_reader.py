@@ -79,7 +79,8 @@ class MessagesReader(FormatReader):
             if event["delta"].get("stop_reason"):
                 self.read_ending(event["delta"])
         elif kind == "message_stop":
-            self.ended = self.complete = True
+            self.ended = True
+            self.complete = True
         else:
             self.check_error(event)
 
@@ -88,7 +89,8 @@ class MessagesReader(FormatReader):
             raise error_inside(body)
 
     def start_block(self, index: object, start: Json) -> None:
-        block, call = Block(start), None
+        block = Block(start)
+        call = None
         if start["type"] == "text":
             self.add_text(start.get("text"))
         elif start["type"] in ("thinking", "redacted_thinking"):

@@ -133,7 +133,8 @@ class FormatReader(Reader):
         text = self.generated(value)
         if self._half_pair or not text.isascii():
             # A server that counts in UTF-16 can cut an emoji between two events.
-            text, self._half_pair = self._half_pair + text, ""
+            text = self._half_pair + text
+            self._half_pair = ""
             if "\ud800" <= text[-1] <= "\udbff":
                 text, self._half_pair = text[:-1], text[-1]
             text = wire.mended(text)
@@ -263,13 +264,15 @@ class FormatReader(Reader):
         answer = self.answer
         if answer.generated_bytes and answer.input_tokens == answer.output_tokens == 0:
             # Some servers fill in zeros for what they did not count.
-            answer.input_tokens = answer.output_tokens = None
+            answer.input_tokens = None
+            answer.output_tokens = None
             answer.output_is_final = False
         if any(self.refusal) or answer.finish_reason == AiFinishReason.CONTENT_FILTER:
             answer.finish_reason = AiFinishReason.CONTENT_FILTER
             answer.refusal_detail = wire.mended("".join(self.refusal)) or None
             if self.stream:
-                answer.refusal_category = answer.refusal_detail = None
+                answer.refusal_category = None
+                answer.refusal_detail = None
             self.discarded = True
         if self.discarded:
             return

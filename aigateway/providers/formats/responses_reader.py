@@ -71,7 +71,8 @@ class ResponsesReader(FormatReader):
             reasoning.get(item.get("id"), item) if item["type"] == "reasoning" else item
             for item in output or self.items
         ]
-        streamed_bytes, self.answer.generated_bytes = self.answer.generated_bytes, 0
+        streamed_bytes = self.answer.generated_bytes
+        self.answer.generated_bytes = 0
         try:
             self.complete_text(wire.mended("".join(map(self.read_item, self.items))))
         finally:

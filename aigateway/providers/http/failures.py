@@ -109,7 +109,8 @@ def explain(error: BaseException, *, sent: bool) -> BaseException:
     for kind, reason, retryable, message in AFTER_SENDING if sent else BEFORE_SENDING:
         if any(isinstance(cause, kind) for cause in causes):
             return AiProviderUnavailableError(message, reason=reason, retryable=retryable)
-    error.__context__ = error.__cause__ = None
+    error.__context__ = None
+    error.__cause__ = None
     return error.with_traceback(None)
 
 

@@ -44,8 +44,10 @@ class RoundTrip:
         # h11 would refuse such a header too, but with its value in the message.
         if NOT_PRINTABLE.search(b"".join(name + value for name, value in request.headers.raw)):
             raise failures.UnsendableHeader
-        self.connection = connection = connections.acquire(destination, self.loop)
-        self.guard = guard = connection.guard
+        connection = connections.acquire(destination, self.loop)
+        self.connection = connection
+        guard = connection.guard
+        self.guard = guard
         guard.begin(deadline, self.delivery)
         with failures.unlogged:
             response = await connection.send(request)

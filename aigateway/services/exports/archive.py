@@ -30,7 +30,8 @@ def write_audit(
     Raises:
         OSError: `path` exists or cannot be written. It is left as it was.
     """
-    chosen, counts = format_named(format), Counter[str]()
+    chosen = format_named(format)
+    counts = Counter[str]()
 
     def counted(name: str, rows: Iterable[Row]) -> Iterator[Row]:
         counts[name] = 0

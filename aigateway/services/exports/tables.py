@@ -130,7 +130,8 @@ def log_entries(period: Period) -> QuerySet[AiUsageLog]:
 
 def within(period: Period) -> Q:
     """The period's rows, chosen by their time, which has an index."""
-    start, end = midnight(period.start), midnight(period.end + timedelta(1))
+    start = midnight(period.start)
+    end = midnight(period.end + timedelta(1))
     return Q(created_at__gte=start, created_at__lt=end)
 
 
@@ -153,7 +154,8 @@ def in_batches(entries: QuerySet[AiUsageLog]) -> Iterator[Row]:
     remaining = entries
     while batch := list(remaining.order_by("created_at", "id").values(*LOG_COLUMNS)[:BATCH]):
         yield from batch
-        moment, last = batch[-1]["created_at"], batch[-1]["id"]
+        moment = batch[-1]["created_at"]
+        last = batch[-1]["id"]
         later = Q(created_at__gte=moment) & (Q(created_at__gt=moment) | Q(id__gt=last))
         # In this order: of two lower bounds, SQLite seeks to the first and scans to the other.
         remaining = AiUsageLog.objects.using(entries.db).filter(later) & entries

@@ -59,7 +59,8 @@ def label(mark: AiProvenance, locale: str | None = None) -> str:
 
 
 def duties(route: Route) -> list[AiComplianceStatus]:
-    usage, setting = route.usage, route.setting
+    usage = route.usage
+    setting = route.setting
     if is_interactive(usage):
         lapse = None if setting.show_notice else AiComplianceReason.NOTICE_TURNED_OFF
         return [declared_duty(AiObligation.ARTICLE_50_1, lapse)]

@@ -134,8 +134,10 @@ def consumption(
 
 
 def overview() -> Overview:
-    today, shop = clock.today(), AiShopSetting.load()
-    month, rates = Period.month_of(today), shop.rates
+    today = clock.today()
+    shop = AiShopSetting.load()
+    month = Period.month_of(today)
+    rates = shop.rates
     rows = consumption(month, Grouping.DAY)
     by_currency: Counter[str] = Counter()
     by_day: Counter[date | None] = Counter()

@@ -28,7 +28,8 @@ def read_address(value: object, field: str) -> str:
     )
     try:
         url = urlsplit(typed)
-        host, port = (url.hostname or "").removesuffix("."), url.port
+        host = (url.hostname or "").removesuffix(".")
+        port = url.port
     except ValueError:
         raise malformed from None
     if "@" in url.netloc or url.query or url.fragment:
@@ -54,7 +55,8 @@ def read_address(value: object, field: str) -> str:
 def check_address(connection: AiConnection) -> None:
     """Refuse what can be told without resolving a name. The transport checks the rest."""
     url = urlsplit(connection.base_url)
-    secure, private = url.scheme == "https", connection.allow_private_network
+    secure = url.scheme == "https"
+    private = connection.allow_private_network
     may_be_private = private and not registry.owner_of(connection.base_url)
     if address := literal_address(url.hostname or ""):
         if message := network.refusal(address, secure=secure, allow_private=private):

@@ -12,7 +12,9 @@ from aigateway.models import AiTierAssignment, AiUsageSetting
 from aigateway.services.writer import rows
 
 # The admin's action flags. Its models cannot be imported where it is not installed.
-ADDITION, CHANGE, DELETION = 1, 2, 3
+ADDITION = 1
+CHANGE = 2
+DELETION = 3
 UNMENTIONED = ("id", "tested_at", "test_failure")
 # These exist without a row, so the admin keeps their history under their name.
 NAMED_BY: dict[type[Model], str] = {AiTierAssignment: "tier", AiUsageSetting: "usage_id"}

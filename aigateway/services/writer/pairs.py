@@ -21,7 +21,8 @@ def update_pair(
 
     Clearing one half clears both, and a model attached to a connection brings that connection.
     """
-    connection_field, model_field = f"{prefix}connection", f"{prefix}model"
+    connection_field = f"{prefix}connection"
+    model_field = f"{prefix}model"
     given = {name: values[name] for name in (connection_field, model_field) if name in values}
     if not any(given.values()):
         if given:

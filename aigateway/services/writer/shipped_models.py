@@ -89,7 +89,8 @@ def differences(using: str) -> tuple[list[AiModel], list[AiModel], list[AiModel]
         for (provider, name), facts in shipped().items()
         if (provider, name.lower()) not in taken
     ]
-    outdated, retired = [], []
+    outdated = []
+    retired = []
     for row in AiModel.objects.using(using).filter(origin=AiModel.Origin.SHIPPED):
         facts = facts_of(row)
         if facts is None:

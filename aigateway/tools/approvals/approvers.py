@@ -46,7 +46,8 @@ def approver(request: HttpRequest) -> ToolContext:
 def decidable(proposals: QuerySet[AiProposal], context: ToolContext) -> QuerySet[AiProposal]:
     allowed = Q(pk__in=[])
     for name in distinct(proposals, "action"):
-        named, action = proposals.filter(action=name), get_action(name)
+        named = proposals.filter(action=name)
+        action = get_action(name)
         if action is None:
             held = list(filter(context.has_perm, distinct(named, "permission")))
             allowed |= Q(action=name, permission__in=held)
@@ -76,7 +77,8 @@ def among(targets: QuerySet[Any], proposals: QuerySet[AiProposal], context: Tool
     everyones = targets.model._base_manager.using(targets.db).all()
     if targets.db == proposals.db and isinstance(targets.model._meta.pk, IntegerField):
         key = target_key(targets.model)
-        theirs, gone = Q(Exists(targets.filter(pk=key))), ~Q(Exists(everyones.filter(pk=key)))
+        theirs = Q(Exists(targets.filter(pk=key)))
+        gone = ~Q(Exists(everyones.filter(pk=key)))
         # Tried on no row, so that SQL which the database refuses fails here and not in the queue.
         proposals.filter(theirs, pk=UUID(int=0)).exists()
     else:

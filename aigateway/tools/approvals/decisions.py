@@ -107,7 +107,8 @@ def reject_many(
 
 def obstacle(proposal: AiProposal, request: HttpRequest) -> str:
     """Why approving would fail now, as far as can be told without changing anything."""
-    context, action = approver(request), get_action(proposal.action)
+    context = approver(request)
+    action = get_action(proposal.action)
     if action is None:
         return gettext(UNDECLARED)
     if not getattr(action, "rolled_back", True):
@@ -123,7 +124,8 @@ def obstacle(proposal: AiProposal, request: HttpRequest) -> str:
 def decide(
     proposals: Iterable[Reference], request: HttpRequest, step: Step, seconds: float = inf
 ) -> list[Decision]:
-    context, stop_at = approver(request), time.monotonic() + seconds
+    context = approver(request)
+    stop_at = time.monotonic() + seconds
     ids = [getattr(each, "pk", each) for each in proposals]
     recovery.catch_up()
 

@@ -44,11 +44,13 @@ class FieldDiff:
     @property
     def segments(self) -> list[Segment]:
         """Word by word: "same" and "removed" spell `before`; "same" and "added", `after`."""
-        old, new = PIECES.findall(self.before or ""), PIECES.findall(self.after or "")
+        old = PIECES.findall(self.before or "")
+        new = PIECES.findall(self.after or "")
         start = shared_length(old, new)
         end = shared_length(old[start:][::-1], new[start:][::-1])
         middle = compared(old[start : len(old) - end], new[start : len(new) - end])
-        head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
+        head = "".join(old[:start])
+        tail = "".join(old[len(old) - end :])
         segments = [Segment("same", head), *middle, Segment("same", tail)]
         return [segment for segment in segments if segment.text]
 
@@ -57,7 +59,8 @@ def diff(proposal: AiProposal) -> list[FieldDiff]:
     """One row per field, those that change first."""
     fields = target_fields(proposal)
     labels = {name: str(field.verbose_name) for name, field in fields.items()}
-    before, after = proposal.before, proposal.after
+    before = proposal.before
+    after = proposal.after
     rows = [
         FieldDiff(
             name,
@@ -113,7 +116,8 @@ def as_written(text: str) -> str:
 
 
 def spelled_if_hidden(match: re.Match[str]) -> str:
-    character, previous = match[0], match.string[max(match.start() - 1, 0) : match.start()]
+    character = match[0]
+    previous = match.string[max(match.start() - 1, 0) : match.start()]
     if character == EMOJI_STYLE and previous and unicodedata.category(previous) == "So":
         return character
     hidden = unicodedata.category(character) in HIDDEN_CATEGORIES or BLANK.match(character)

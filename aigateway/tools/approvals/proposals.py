@@ -105,7 +105,8 @@ def draft(
         if not 0 < len(validation.instance(str, key, "key")) <= MAX_KEY_CHARACTERS:
             message = f"key holds 1 to {MAX_KEY_CHARACTERS} characters."
             raise InvalidAiArgumentError(message, field="key")
-        proposal.key, proposal.key_digest = storable(key), digest(action, key)
+        proposal.key = storable(key)
+        proposal.key_digest = digest(action, key)
     if provenance:
         proposal.provenance = provenance.to_dict()
         proposal.usage_id = provenance.usage

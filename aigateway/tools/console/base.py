@@ -55,7 +55,8 @@ def fitted(result: Result) -> Result:
     notes = [result.get("note")]
     if rows := result.get("data"):
         short = [{k: shortened(v, MAX_VALUE_CHARACTERS) for k, v in row.items()} for row in rows]
-        result["data"] = kept = list(while_they_fit(short))
+        kept = list(while_they_fit(short))
+        result["data"] = kept
         if not kept:
             raise ToolError("One row is already too large. Ask for fewer columns.")
         if kept != rows[: len(kept)]:

@@ -150,7 +150,8 @@ def run(words: list[str], seconds: float) -> tuple[list[str], int, str]:
         "PYTHONUNBUFFERED": "1",
         "DJANGO_COLORS": "nocolor",
     }
-    deadline, stopped = time.monotonic() + seconds, ""
+    deadline = time.monotonic() + seconds
+    stopped = ""
     # A file, unlike a pipe, cannot keep us waiting for a process that the command left behind.
     with TemporaryFile() as output, TemporaryFile() as errors:
         logs = (output, errors)

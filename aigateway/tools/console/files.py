@@ -58,7 +58,8 @@ class ReadFile(FileTool):
                 return {"error": "This directory has too many entries to list."}
         else:
             lines = [f"{n}: {line}" for n, line in enumerate(project.lines(path), 1)]
-        name, first = project.name_of(path), arguments.start_line
+        name = project.name_of(path)
+        first = arguments.start_line
         wanted = lines[first - 1 : first - 1 + arguments.max_lines]
         page = list(while_they_fit(shortened(line, MAX_VALUE_CHARACTERS) for line in wanted))
         if not page:
@@ -89,7 +90,8 @@ class GrepFiles(FileTool):
     input_schema = Search
 
     def work(self, arguments: Search, context: ToolContext, mask: Mask) -> Result:
-        pattern, project = compiled(arguments), Project(mask, context)
+        pattern = compiled(arguments)
+        project = Project(mask, context)
         rows: list[Result] = []
         withheld: list[Path] = []
         note = ""
@@ -100,7 +102,8 @@ class GrepFiles(FileTool):
             if not rows:
                 return {"error": note}
         if len(rows) > MAX_MATCHES:
-            rows, note = rows[:MAX_MATCHES], "There are more matches. Narrow the search."
+            rows = rows[:MAX_MATCHES]
+            note = "There are more matches. Narrow the search."
         if withheld:
             skipped = counted(len(withheld), "data file")
             note = f"{note} Not searched: {skipped}. To search one, give its path.".strip()

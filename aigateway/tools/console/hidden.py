@@ -71,7 +71,8 @@ def hides_model(model: type[Model]) -> bool:
 
 
 def hides_field(field: AnyField) -> bool:
-    meta, name = field.model._meta, f"{field.name} {field.column}"
+    meta = field.model._meta
+    name = f"{field.name} {field.column}"
     if field_names_of(field) & chosen(options().AGENT_HIDDEN_COLUMNS):
         return True
     if field.name in PRIVATE_FIELDS.get(meta.label_lower, ()):

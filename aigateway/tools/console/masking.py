@@ -73,9 +73,11 @@ class Mask:
 
 
 def without_assigned(pattern: re.Pattern[str], text: str) -> str:
-    pieces, end = [], 0
+    pieces = []
+    end = 0
     for found in pattern.finditer(text):
-        name, value = found[1], found[3]
+        name = found[1]
+        value = found[3]
         if found.start(3) < end or name == "key" or value.lower() in FLAGS:
             continue
         if holds_secret(name):

@@ -134,7 +134,8 @@ class Project:
         """Masked as a whole, so that no search and no page can see part of a secret."""
         if not is_listed(path):
             raise Unreadable("Only source code and text can be read: no database, dump or key.")
-        text, suffix = read(path), path.suffix.lower()
+        text = read(path)
+        suffix = path.suffix.lower()
         self.check_content(text, suffix)
         if not is_source(path.relative_to(self.root), text):
             self.require_named(path, may_ask=may_ask)

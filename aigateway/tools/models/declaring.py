@@ -39,7 +39,8 @@ def declare_model_tools(
     `audiences` is for the two that read: only administrators get the third.
     """
     meta = model._meta
-    app, noun = app or meta.app_label.lower(), noun or str(meta.model_name)
+    app = app or meta.app_label.lower()
+    noun = noun or str(meta.model_name)
     names = [name for name in validation.instances(str, read, "read") if name not in ("id", "pk")]
     paths = {"id": Path.resolve(model, "pk"), **{name: Path.resolve(model, name) for name in names}}
     if paths["id"].kind is None:

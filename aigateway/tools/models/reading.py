@@ -82,7 +82,8 @@ class GetTool(ReadTool):
 
 class SearchTool(ReadTool):
     def __init__(self, table: Table, searched: Sequence[str]) -> None:
-        self.table, self.searched = table, searched
+        self.table = table
+        self.searched = searched
         self.description = (
             f"Search {table.noun} records, or list them. Each has {', '.join(table.paths)}. "
             f"Text is cut after {EXCERPT_CHARACTERS} characters. `total` counts all matches."
@@ -131,7 +132,8 @@ class SearchTool(ReadTool):
         name = order.removeprefix("-")
         rows = rows.order_by(order.replace(name, self.table.paths[name].name), "pk")
         # JSON Schema takes 5.0 for an integer.
-        offset, limit = int(arguments.get("offset", 0)), int(arguments.get("limit", DEFAULT_ROWS))
+        offset = int(arguments.get("offset", 0))
+        limit = int(arguments.get("limit", DEFAULT_ROWS))
         found = self.table.values(rows[offset : offset + limit])
         # Counting would search the whole table a second time.
         total = len(found) if not offset and len(found) < limit else rows.count()

@@ -20,7 +20,8 @@ from aigateway.tools.models.reading import Table, closed
 
 class UpdateTool(WriteTool):
     def __init__(self, table: Table, names: Sequence[str], html: Collection[str]) -> None:
-        self.table, self.html = table, html
+        self.table = table
+        self.html = html
         self.fields = {name: writable_field(table, name) for name in names}
         self.description = (
             f"Propose new values for one {table.noun}. Give its id and only the fields to change. "

@@ -14,7 +14,8 @@ class Member(AbstractBaseUser, PermissionsMixin):
     is_staff = models.BooleanField(default=False)
 
     objects = BaseUserManager()
-    USERNAME_FIELD = EMAIL_FIELD = "address"
+    USERNAME_FIELD = "address"
+    EMAIL_FIELD = "address"
 
 
 class Tea(models.Model):

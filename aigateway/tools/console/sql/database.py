@@ -28,7 +28,8 @@ class Database(ABC):
     EXPLAIN = "EXPLAIN"
 
     def __init__(self, wrapper: Any) -> None:
-        self.wrapper, self.seconds = wrapper, base.TIME_LIMIT
+        self.wrapper = wrapper
+        self.seconds = base.TIME_LIMIT
         wrapper.settings_dict["OPTIONS"].pop("pool", None)
         wrapper.settings_dict["OPTIONS"].update(self.OPTIONS)
         wrapper.settings_dict["AUTOCOMMIT"] = True
@@ -69,7 +70,8 @@ class Database(ABC):
 
     def read(self, sql: str, readable: Readable, *, plan: bool = False) -> list[Result]:
         """One row more than is shown, if there is one."""
-        rows, size = [], 0
+        rows = []
+        size = 0
         try:
             with closing((self.plan if plan else self.rows)(sql, readable)) as found:
                 for row in islice(found, MAX_ROWS + 1):
@@ -117,7 +119,8 @@ def named(pairs: Iterable[tuple[str, Any]]) -> Result:
     """Two columns of a join may have one name, and neither may be lost."""
     row: Result = {}
     for name, value in pairs:
-        unique, number = name, 1
+        unique = name
+        number = 1
         while unique in row:
             unique = f"{name}_{(number := number + 1)}"
         row[unique] = value

@@ -18,8 +18,10 @@ MAX_NAME_BYTES = 63
 
 class Statement:
     def __init__(self, text: str, catalogue: Tables) -> None:
-        self.catalogue, self.dialect = catalogue, catalogue.dialect
-        self.tree = tree = checked_tree(text, self.dialect)
+        self.catalogue = catalogue
+        self.dialect = catalogue.dialect
+        tree = checked_tree(text, self.dialect)
+        self.tree = tree
         self.writes = isinstance(tree, WRITES)
         self.tables: list[Table] = []
         self.settle_words()
