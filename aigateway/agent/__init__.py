@@ -1,8 +1,8 @@
 """A bounded loop: the model calls tools until it can answer."""
 
-from aigateway.agent.events import RunCompleted, RunEvent, ToolFinished, ToolStarted
+from aigateway.agent.events import ToolFinished, ToolStarted
 from aigateway.agent.guards import ANALYSIS_TURNS, CHAT_TURNS
-from aigateway.agent.run import AgentRun, RunEnding
+from aigateway.agent.run import AgentRun, RunCompleted, RunEnding, RunEvent
 
 __all__ = [
     "ANALYSIS_TURNS",

@@ -13,8 +13,8 @@ from typing import Any, Self
 from django.utils.translation import gettext as _
 
 from aigateway.agent import shop
-from aigateway.agent.events import RunEvent, ToolFinished, ToolStarted
-from aigateway.agent.run import AgentRun, RunEnding
+from aigateway.agent.events import ToolFinished, ToolStarted
+from aigateway.agent.run import AgentRun, RunEnding, RunEvent
 from aigateway.calls.runtime import Sync
 from aigateway.exceptions import AiCostCeilingError, AiError
 from aigateway.services import explainer

@@ -13,7 +13,8 @@ from rich.table import Table
 from rich.text import Text
 
 from aigateway.agent.console_report import harmless
-from aigateway.agent.events import RunEvent, ToolFinished, ToolStarted
+from aigateway.agent.events import ToolFinished, ToolStarted
+from aigateway.agent.run import RunEvent
 from aigateway.tools import ToolResult
 from aigateway.tools.plain import as_json, shortened
 from aigateway.tools.registry import get_tool

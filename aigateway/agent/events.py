@@ -1,15 +1,9 @@
-"""What a run streams, beside text."""
-
-from __future__ import annotations
+"""The events by which a streamed run reports its tool calls, so that a page can show progress."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from aigateway.tools import ToolResult
-from aigateway.values import AiToolCall, TextDelta
-
-if TYPE_CHECKING:
-    from aigateway.agent.run import AgentRun
+from aigateway.values import AiToolCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +17,3 @@ class ToolStarted:
 class ToolFinished:
     call: AiToolCall
     result: ToolResult
-
-
-@dataclass(frozen=True, slots=True)
-class RunCompleted:
-    run: AgentRun
-
-
-RunEvent = TextDelta | ToolStarted | ToolFinished | RunCompleted

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
@@ -13,7 +13,7 @@ from django.http import HttpRequest
 
 from aigateway import actors
 from aigateway.agent import results
-from aigateway.agent.events import RunCompleted, RunEvent, ToolFinished, ToolStarted
+from aigateway.agent.events import ToolFinished, ToolStarted
 from aigateway.agent.guards import CHAT_TURNS, Guards
 from aigateway.agent.turn import ClosingTurn, LaterTurn, Turn, nudged
 from aigateway.calls import callers
@@ -41,6 +41,13 @@ from aigateway.values.money import Amount
 
 MAX_COST = Decimal("1.00")
 
+
+@dataclass(frozen=True, slots=True)
+class RunCompleted:
+    run: "AgentRun"
+
+
+RunEvent = TextDelta | ToolStarted | ToolFinished | RunCompleted
 Batches = AsyncGenerator[Sequence[RunEvent]]
 
 

@@ -264,7 +264,7 @@ class Route:
 
 
 def route_for(snapshot: Snapshot, usage: AiUsage) -> Route:
-    route = snapshot.routes.get(usage.id)
+    route: Route | None = snapshot.routes.get(usage.id)
     if route is None or route.usage is not usage:
         route = Route(snapshot, usage)
         snapshot.routes[usage.id] = route

@@ -6,7 +6,7 @@ does that in its own transaction, and everything else goes through `current()`.
 
 from dataclasses import dataclass, field
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import Any
 
 from django.core.signals import setting_changed
 from django.dispatch import receiver
@@ -23,9 +23,6 @@ from aigateway.models import (
     database_alias,
 )
 
-if TYPE_CHECKING:
-    from aigateway.calls.routing import Route
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Snapshot:
@@ -41,7 +38,8 @@ class Snapshot:
     unrated_spend: set[tuple[str, str]]
     # The codes of the connections that keep timing out.
     resting: frozenset[str] = frozenset()
-    routes: dict[str, "Route"] = field(default_factory=dict)
+    # Where `routing` keeps each usage's `Route`, so that it is dropped with the snapshot.
+    routes: dict[str, Any] = field(default_factory=dict)
     # The alerts that this process need not ask the database about again.
     alerted: set[str] = field(default_factory=set)
     # The targets that this process has found to refuse a schema.

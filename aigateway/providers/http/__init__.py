@@ -3,19 +3,20 @@
 A deadline is a `time.monotonic()` value. Every failure on the wire is raised as an
 `AiProviderUnavailableError` that holds no key.
 
-The package's other modules import httpx, which is slow to load, so the first call imports them.
+Most of the package's modules import httpx, which is slow to load, so the first call imports them.
 """
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.providers.base import WireRequest
+from aigateway.providers.http.coroutines import finish as finish
+from aigateway.providers.http.delivery import Delivery as Delivery
 
 if TYPE_CHECKING:
     import httpx
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
     Handler = Callable[[WireRequest], httpx.Response | None]
 
-T = TypeVar("T")
-
 # How long the end of a body may take to follow the end of its answer.
 RELEASE_SECONDS = 0.05
 # How long reading what has arrived may take, in all and for each read.
@@ -33,15 +32,6 @@ CATCH_UP_SECONDS = 0.25
 CATCH_UP_READ_SECONDS = 0.001
 
 _handlers: list[Handler] = []
-
-
-@dataclass(slots=True)
-class Delivery:
-    """Tells whether a request may have reached the provider, even if sending it is interrupted."""
-
-    sent: bool = False
-    # When to stop waiting, if before the deadline. The caller moves it as the answer advances.
-    give_up_at: float = float("inf")
 
 
 class AsyncReply:
@@ -126,16 +116,6 @@ def intercept(handler: Handler) -> Iterator[None]:
         yield
     finally:
         _handlers.remove(handler)
-
-
-def finish(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine that blocks and never suspends, so that sync and async calls share code."""
-    try:
-        work.send(None)
-    except StopIteration as done:
-        result: T = done.value
-        return result
-    raise RuntimeError("A sync call cannot wait for an event loop.")
 
 
 async def _send(

@@ -14,7 +14,9 @@ import httpx
 from aigateway.exceptions import AiError
 from aigateway.providers.auth import BearerAuth
 from aigateway.providers.base import WireRequest
-from aigateway.providers.http import Delivery, failures, finish
+from aigateway.providers.http import failures
+from aigateway.providers.http.coroutines import finish
+from aigateway.providers.http.delivery import Delivery
 from aigateway.providers.http.round_trip import RoundTrip
 
 logger = logging.getLogger("aigateway")

@@ -15,7 +15,8 @@ import httpx
 from aigateway.conf import options
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.providers import network
-from aigateway.providers.http import Delivery, failures
+from aigateway.providers.http import failures
+from aigateway.providers.http.delivery import Delivery
 
 LEAST_SECONDS_PER_ADDRESS = 2
 # This includes interim responses, of which httpx would read any number.

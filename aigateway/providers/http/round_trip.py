@@ -11,8 +11,9 @@ from time import monotonic
 
 import httpx
 
-from aigateway.providers.http import Delivery, connections, failures
+from aigateway.providers.http import connections, failures
 from aigateway.providers.http.decoding import Decoder
+from aigateway.providers.http.delivery import Delivery
 from aigateway.providers.http.guard import Destination, Guard
 
 NOT_PRINTABLE = re.compile(rb"[^ -~]")
