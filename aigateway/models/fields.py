@@ -66,5 +66,10 @@ class OwnerField(CharField):
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        usual = {"max_length": 32, "null": True, "db_index": True, "editable": False}
+        usual: dict[str, Any] = {
+            "max_length": 32,
+            "null": True,
+            "db_index": True,
+            "editable": False,
+        }
         super().__init__(*args, **usual | kwargs)

@@ -29,7 +29,9 @@ def tool_calls(person: Person) -> QuerySet[AiToolCallLog]:
 def proposals(person: Person) -> QuerySet[AiProposal]:
     """Those that were made from the person's words, and those that would change their account."""
     # A run that is given an actor and no user leaves no name on its proposals.
-    through_calls = Q(pk__in=tool_calls(person).exclude(proposal_id=None).values("proposal_id"))
+    proposing = tool_calls(person).exclude(proposal_id=None).order_by()
+    # A list, because beside an OR a subquery would keep the database from using any index.
+    through_calls = Q(pk__in=list(proposing.values_list("proposal_id", flat=True)))
     asked = (Q(proposed_by_id=person.id) | through_calls) & ~WRITTEN_BY_A_JOB
     about = Q(target_type__iexact=get_user_model()._meta.label, target_id=person.id)
     return all_proposals().filter(asked | about)
@@ -74,7 +76,7 @@ def decisions(person: Person) -> QuerySet[AiProposal]:
     typed = (ProposalStatus.REJECTED, ProposalStatus.RETURNED)
     by_them = Q(decided_by_id=person.id, status__in=typed)
     if person.username:
-        by_them |= Q(closed_by=person.username)
+        by_them |= Q(closed_by=person.username, status=ProposalStatus.CLOSED)
     return all_proposals().filter(by_them).exclude(reason="")
 
 

@@ -53,7 +53,9 @@ def test_each_message_has_its_own_limit_on_tool_calls(client, model, stock, monk
 def test_an_answer_that_is_still_coming_can_be_read_and_one_that_died_is_marked(
     client, provider, gate
 ):
-    provider.sends(*chat_deltas("The price "), held := gate(), *chat_deltas("is 1"), gate())
+    provider.sends(
+        *chat_deltas("The price "), held := gate(), *chat_deltas("is 1"), last_gate := gate()
+    )
     response = client.post("/chat/", {"message": "Price?"})
     assert (last(client)["question"], last(client)["ending"]) == ("Price?", "running")
     pieces = iter(response)
@@ -62,6 +64,9 @@ def test_an_answer_that_is_still_coming_can_be_read_and_one_that_died_is_marked(
     assert last(client)["answer"] == "The price"
     with time_machine.travel(timezone.now() + timedelta(minutes=6)):
         assert (last(client)["ending"], last(client)["retry"]) == ("failed", True)
+    # Left open, the answer would write to a later test's row when it is collected.
+    last_gate.set()
+    list(pieces)
 
 
 @pytest.mark.parametrize(
