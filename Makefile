@@ -57,6 +57,8 @@ test-postgresql test-mariadb: test-%: $(FOR_TESTS) $(VENV)/.has-group-%
 test-local-models: $(FOR_TESTS) $(VENV)/.has-group-local-model
 	$(WITH_LOCAL_MODEL) $(BIN)/pytest -rs tests/test_local_models.py $(ARGS)
 	$(WITH_LOCAL_MODEL) --large $(BIN)/pytest -rs tests/test_local_agent.py $(ARGS)
+	$(WITH_LOCAL_MODEL) sh -c 'OTHER_MODEL_URL=$$LOCAL_MODEL_URL \
+		$(WITH_LOCAL_MODEL) --large $(BIN)/pytest -rsP tests/test_local_comparison.py'
 
 # Wagtail and Oscar need different versions of one library.
 test-clients:

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 # Importing these registers their checks, guardrails and receivers.
 REGISTERING = (
     "agent.shop",
+    "bulk.comparing.job",
     "checks",
     "guardrails.moderation",
     "guardrails.personal_data",

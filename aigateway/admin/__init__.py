@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from aigateway.admin.approvals.views import Approvals
 from aigateway.admin.assistant.views import Assistant
 from aigateway.admin.bulk import BulkRuns, Glossary
+from aigateway.admin.comparing.views import Compare
 from aigateway.admin.menu import Group, Menu
 from aigateway.admin.overview.alerts import Alerts
 from aigateway.admin.overview.dashboard import Overview
@@ -32,7 +33,7 @@ __all__ = ["SCREENS", "register"]
 GROUPS = [
     Group("overview", _("Overview"), [Overview, Alerts]),
     Group("providers", _("Providers"), [Connections, ModelList, Tiers]),
-    Group("usages", _("Usages"), [Usages, TryIt, Keys]),
+    Group("usages", _("Usages"), [Usages, TryIt, Compare, Keys]),
     Group("assistant", _("Assistant"), [Assistant]),
     Group("approvals", _("Approvals"), [Approvals, BulkRuns, Glossary]),
     Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),

@@ -126,12 +126,13 @@ class BatchLoop:
             before = job.current(row)
             request = job.request_for(row)
             source = job.source_of(row, request)
+            candidate = job.candidate_for(row)
         except Exception as error:
             self.end(item, ItemStatus.FAILED, self.explain(error, item))
             self.tried += 1
             return
         request = replace(request, actor=self.actor, correlation_id=self.run.correlation_id)
-        attempt = ItemCall(job, item, row, before, request, source)
+        attempt = ItemCall(job, item, row, before, request, source, candidate)
         if item.receipt:
             self.keep_saved(attempt, item.receipt)
         else:
@@ -165,10 +166,15 @@ class BatchLoop:
     def keep(self, attempt: ItemCall) -> None:
         item, response = attempt.item, attempt.response
         assert response
+        job = attempt.job
+        proposal = None
         try:
-            proposal = attempt.job.draft(
-                attempt.row, attempt.before, attempt.source, response, self.context, key=item.key
-            )
+            if job.proposes:
+                proposal = job.draft(
+                    attempt.row, attempt.before, attempt.source, response, self.context, item.key
+                )
+            else:
+                job.record(attempt.row, response)
         except Exception as error:
             self.fail(item, error)
             return
@@ -176,8 +182,10 @@ class BatchLoop:
         self.failures_in_a_row = 0
         if proposal:
             self.unqueued.append((item, proposal))
-        else:
+        elif job.proposes:
             self.end(item, ItemStatus.SKIPPED, gettext("The answer changes nothing."))
+        else:
+            self.end(item, ItemStatus.DONE)
 
     def fail(self, item: AiBulkItem, error: Exception) -> None:
         self.end(item, ItemStatus.FAILED, self.explain(error, item))

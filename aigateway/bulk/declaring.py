@@ -29,6 +29,9 @@ from aigateway.values.schema import as_output_schema
 
 MAX_CONCURRENCY = 100
 
+# The gateway's own, by name. Workers run them, but they are listed nowhere.
+built_in_jobs: dict[str, BulkJob] = {}
+
 
 def declare_bulk_job(
     name: str,

@@ -14,10 +14,11 @@ from django.utils import translation
 from django.utils.translation import gettext
 
 from aigateway.bulk import answers, reviewing
+from aigateway.calls.replays import Candidate
 from aigateway.fields import tie_mark
 from aigateway.guardrails.own_markup import html_in
 from aigateway.ledger.upkeep import BATCH
-from aigateway.models import AiProposal
+from aigateway.models import AiBulkRun, AiProposal
 from aigateway.tools import Action, Change, ToolContext, require_unchanged
 from aigateway.tools.approvals import proposals as queue
 from aigateway.tools.approvals.actions import remove_fields
@@ -86,6 +87,8 @@ class BulkJob(Action):
     source: Callable[[Any], object] | None = None
 
     sanitizes = True
+    # Without proposals, each answer goes to `record()`.
+    proposes = True
 
     def about_usage(self, sentence: str) -> str:
         """Name the usage, since that is where its budget, its model and its switch are."""
@@ -144,6 +147,16 @@ class BulkJob(Action):
 
     def system_for(self, row: Model) -> Any:
         return self.system(row) if callable(self.system) else self.system
+
+    def candidate_for(self, row: Model) -> Candidate | None:
+        """The settings to replay the row's request with. None for an ordinary call."""
+        return None
+
+    def record(self, row: Model, response: AiResponse) -> None:
+        raise NotImplementedError
+
+    def extend(self, run: AiBulkRun) -> None:
+        """Add the items that had to wait until all of the run's others had ended."""
 
     def source_of(self, row: Model, request: AiRequest | None = None) -> Source:
         """What an answer about `row` is written from. Give its `request` if that is at hand."""

@@ -15,6 +15,7 @@ from django.db import Error, connections
 from django.db.models import Model
 
 from aigateway.bulk import receipts
+from aigateway.bulk.case_call import CaseCall
 from aigateway.bulk.jobs import BulkJob
 from aigateway.bulk.lease import Lease
 from aigateway.bulk.pace import Pace, Turn
@@ -22,6 +23,7 @@ from aigateway.calls import outcomes
 from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.call import Call
 from aigateway.calls.ceiling import CostCeiling
+from aigateway.calls.replays import Candidate, CandidateGoneError
 from aigateway.calls.runtime import SYNC, Sync, finish
 from aigateway.exceptions import (
     AiBudgetExceededError,
@@ -79,6 +81,7 @@ class ItemCall:
     before: dict[str, Any]
     request: AiRequest
     source: Source
+    candidate: Candidate | None = None
     next: Next = Next.WAIT
     response: AiResponse | None = None
     error: Exception | None = None
@@ -116,6 +119,16 @@ class PacedCall(Call):
             # The answer is paid for, and is lost only if the process is killed as well.
             logger.exception("The answer for the bulk item %s was not saved.", item.pk)
         return answer, data
+
+
+class PacedCaseCall(PacedCall, CaseCall):
+    pass
+
+
+def is_model_gone(error: Exception) -> bool:
+    if isinstance(error, AiProviderUnavailableError):
+        return error.reason == ProviderFailure.MODEL_NOT_FOUND
+    return isinstance(error, CandidateGoneError)
 
 
 class Sender:
@@ -168,7 +181,10 @@ class Sender:
 
     def call(self, attempt: ItemCall, turn: Turn) -> None:
         runtime = SYNC if self.inline else Pooled()
-        call = PacedCall(attempt.request, runtime, http_request=None, ceiling=self.ceiling)
+        kind = PacedCaseCall if attempt.candidate else PacedCall
+        call = kind(attempt.request, runtime, http_request=None, ceiling=self.ceiling)
+        if attempt.candidate and isinstance(call, CaseCall):
+            call.candidate = attempt.candidate
         call.item_call = attempt
         call.on_answer = partial(self.pace.answered, turn)
         try:
@@ -180,6 +196,9 @@ class Sender:
             if isinstance(error, AiProviderUnavailableError | AiRateLimitExceededError):
                 self.setback = error
             attempt.error, attempt.next = error, self.after(error, turn, billed)
+            if attempt.candidate and is_model_gone(error):
+                # A retired model must not hold up the search for its successor.
+                attempt.next = Next.FAIL
             if attempt.next == Next.PAUSE:
                 self.pace.halt()
         finally:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext
 
 from aigateway.bulk import money, store
 from aigateway.bulk.batch_loop import BatchLoop
-from aigateway.bulk.declaring import get_job
+from aigateway.bulk.declaring import built_in_jobs, get_job
 from aigateway.bulk.jobs import BulkJob, shop_language
 from aigateway.bulk.lease import Lease
 from aigateway.exceptions import AiError, AiUsageViolationError
@@ -53,7 +53,7 @@ def work(
 
 def take_shift(run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], object]) -> None:
     try:
-        job = get_job(run.job)
+        job = built_in_jobs.get(run.job) or get_job(run.job)
         recover(job, run)
         if now := begin(run):
             loop = BatchLoop(job, now, lease)
@@ -107,7 +107,10 @@ def conclude(loop: BatchLoop) -> None:
         # It may have been taken over, or started anew, while the last calls ended.
         if now.worker != loop.lease.token or now.status == RunStatus.QUEUED:
             return
-        if not store.items_of(now).filter(status__in=store.LEFT).exists():
+        left_to_do = store.items_of(now).filter(status__in=store.LEFT)
+        if not left_to_do.exists():
+            loop.job.extend(now)
+        if not left_to_do.exists():
             store.row_of(now).update(status=RunStatus.FINISHED, sample=0, reason="")
         elif loop.pause_reason or 0 < now.sample <= loop.tried:
             store.halt(now, RunStatus.PAUSED, loop.pause_reason)

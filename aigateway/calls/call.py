@@ -30,6 +30,7 @@ from aigateway.exceptions import AiError, AiProviderUnavailableError, ProviderFa
 from aigateway.guardrails import limits, personal_data, structured, untrusted
 from aigateway.guardrails.base import Stage
 from aigateway.guardrails.runner import may_block_output
+from aigateway.ledger.entries import Transcript
 from aigateway.providers.base import Answer
 from aigateway.values import (
     AiCapability,
@@ -278,14 +279,18 @@ class Call:
     async def settle(self, error: BaseException | None = None) -> None:
         answer = self.body.answer if self.body else None
         read_whole = bool(self.body and self.body.finished)
-        outcome = outcomes.outcome_of(
-            self.admission, self.plan, self.attempt, answer, error, read_whole=read_whole
-        )
+        outcome = outcomes.outcome_of(self.plan, self.attempt, answer, error, read_whole=read_whole)
+        outcome.transcript = self.transcript(answer, error)
         try:
             if self.attempt:
                 await self.attempt.close()
         finally:
             await self.admission.close(outcome, error)
+
+    def transcript(self, answer: Answer | None, error: BaseException | None) -> Transcript | None:
+        if not self.admission.route.setting.store_prompts:
+            return None
+        return outcomes.transcript_of(self.admission, self.outgoing, self.plan, answer, error)
 
 
 def guardrail_client_for(admission: Admission) -> GuardrailClient:

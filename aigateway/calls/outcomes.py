@@ -1,7 +1,6 @@
 """How a call ended: its response for the caller, and its outcome for the ledger."""
 
 import json
-from dataclasses import replace
 from datetime import timedelta
 
 from django.utils import timezone
@@ -11,7 +10,6 @@ from aigateway.calls import provider_state
 from aigateway.calls.admission import ABANDONED, Admission
 from aigateway.calls.attempt import Attempt
 from aigateway.calls.plans import Plan
-from aigateway.calls.routing import Route
 from aigateway.exceptions import (
     AiGuardrailBlockedError,
     AiProviderUnavailableError,
@@ -23,9 +21,11 @@ from aigateway.values import (
     AiCallStatus,
     AiMessage,
     AiProvenance,
+    AiRequest,
     AiResponse,
     AiTokenUsage,
     AiTransparency,
+    stored_requests,
 )
 from aigateway.values.money import from_units
 
@@ -76,7 +76,6 @@ def response_of(
 
 
 def outcome_of(
-    admission: Admission,
     plan: Plan,
     attempt: Attempt | None,
     answer: Answer | None,
@@ -92,9 +91,6 @@ def outcome_of(
         outcome.provider_request_id = answer.request_id
         if outcome.status in (AiCallStatus.SUCCEEDED, AiCallStatus.BLOCKED):
             outcome.finish_reason = answer.finish_reason
-    if admission.route.setting.store_prompts:
-        transcript = transcript_of(admission.route, plan, answer, error)
-        outcome.transcript = replace(transcript, owner=actors.owner_of(admission.actor))
     return outcome
 
 
@@ -150,8 +146,14 @@ def shows_its_length(plan: Plan, answer: Answer | None) -> bool:
 
 
 def transcript_of(
-    route: Route, plan: Plan, answer: Answer | None, error: BaseException | None
+    admission: Admission,
+    request: AiRequest,
+    plan: Plan,
+    answer: Answer | None,
+    error: BaseException | None,
 ) -> Transcript:
+    """`request` is the one that went out: with the instructions, and with personal data hidden."""
+    route = admission.route
     turns = [f"[system]\n{plan.prompt.system}"] if plan.prompt.system else []
     for message in plan.prompt.messages:
         # A file is never stored: nothing could hide the personal data in it.
@@ -161,9 +163,15 @@ def transcript_of(
     said = [words_of(answer)] if answer else []
     if isinstance(error, AiProviderUnavailableError) and error.provider_message:
         said.append(f"[error]\n{error.provider_message}")
-    return Transcript("\n\n".join(turns), "\n\n".join(filter(None, said)), expires_at)
+    return Transcript(
+        "\n\n".join(turns),
+        "\n\n".join(filter(None, said)),
+        expires_at,
+        owner=actors.owner_of(admission.actor),
+        request=stored_requests.dumps(route.instructions.removed_from(request)),
+    )
 
 
-def words_of(turn: AiMessage | Answer) -> str:
+def words_of(turn: AiMessage | Answer | AiResponse) -> str:
     calls = [f"{c.name}({json.dumps(c.arguments, ensure_ascii=False)})" for c in turn.tool_calls]
     return "\n".join(filter(None, [turn.text, *calls]))

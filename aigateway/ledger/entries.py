@@ -107,9 +107,12 @@ class Transcript:
     answer: str
     expires_at: datetime
     owner: str = ""
+    request: str | None = None
 
     def row(self, log_id: UUID) -> dict[str, Any]:
         texts = {"prompt": storable(self.prompt), "answer": storable(self.answer)}
+        if self.request:
+            texts["request"] = storable(self.request)
         return {"log_id": log_id, "expires_at": self.expires_at, "owner": self.owner, **texts}
 
 

@@ -6,6 +6,9 @@ from aigateway.models.bulk import AiBulkItem as AiBulkItem
 from aigateway.models.bulk import AiBulkRun, RunStatus
 from aigateway.models.bulk import ItemStatus as ItemStatus
 from aigateway.models.chat import AiChatExchange as AiChatExchange
+from aigateway.models.comparison import AiCase as AiCase
+from aigateway.models.comparison import AiComparison as AiComparison
+from aigateway.models.comparison import AiReplay as AiReplay
 from aigateway.models.connection import AiConnection
 from aigateway.models.feedback import AiFeedback as AiFeedback
 from aigateway.models.instructions import AiInstructionVersion as AiInstructionVersion

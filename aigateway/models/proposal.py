@@ -82,6 +82,7 @@ class AiProposal(models.Model):
         default_permissions = ("view",)
         ordering = ["-created_at"]
         indexes = [
+            models.Index(fields=["proposed_by_id"], name="aigateway_proposal_proposer"),
             models.Index(fields=["status", "created_at"], name="aigateway_proposal_status"),
             models.Index(fields=["status", "expires_at"], name="aigateway_proposal_expiry"),
             models.Index(fields=["action", "status"], name="aigateway_proposal_action"),

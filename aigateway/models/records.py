@@ -137,6 +137,9 @@ class AiStoredPrompt(models.Model):
     owner = OwnerField()
     prompt = models.TextField(_("prompt"))
     answer = models.TextField(_("answer"), blank=True)
+    # As `values.stored_requests` writes it, without the usage's instructions. Null if it had
+    # files, or was stored before requests were.
+    request = models.TextField(null=True, editable=False)  # noqa: DJ001
     expires_at = models.DateTimeField(_("kept until"), db_index=True)
 
     class Meta:

@@ -35,3 +35,12 @@ class Instructions:
         if not self.text:
             return request
         return replace(request, system="\n\n".join(filter(None, [self.text, request.system])))
+
+    def removed_from(self, request: AiRequest) -> AiRequest:
+        """Undoes `before()`. It goes by lines, since personal data may have been hidden in them."""
+        if not self.text:
+            return request
+        lines = (request.system or "").split("\n")
+        # A blank line follows the text.
+        own_lines = lines[len(self.text.split("\n")) + 1 :]
+        return replace(request, system="\n".join(own_lines) or None)

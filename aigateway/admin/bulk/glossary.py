@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common.forms import SectionedForm, choices_with
 from aigateway.admin.screens import ModelScreen, require
+from aigateway.bulk import spreadsheets
 from aigateway.bulk.translation import glossary, glossary_csv, languages
 from aigateway.bulk.translation.declaring import translation_jobs
 from aigateway.exceptions import InvalidAiArgumentError
@@ -55,7 +56,7 @@ class ImportForm(SectionedForm):
     file = forms.FileField(label=_("CSV file"))
 
     def clean_file(self) -> tuple[list[glossary_csv.Entry], list[str]]:
-        data = self.cleaned_data["file"].read(glossary_csv.MAX_BYTES + 1)
+        data = self.cleaned_data["file"].read(spreadsheets.MAX_BYTES + 1)
         try:
             return glossary_csv.read(data, source_language(), target_languages())
         except InvalidAiArgumentError as error:

@@ -16,6 +16,8 @@ from aigateway.values import AiCapability, InactiveReason
 
 # Trying a usage spends its budget, so it is for those who set budgets.
 MAY_TRY = "aigateway.change_aiusagesetting"
+# A comparison also shows requests and answers, as stored prompts do.
+MAY_COMPARE = (MAY_TRY, "aigateway.view_aistoredprompt")
 
 
 class Links:
@@ -50,6 +52,13 @@ class Links:
         if not self.request.user.has_perm(MAY_TRY):
             return ""
         return self.reverse(self.site, "aigateway_try") + (usage_id and f"?usage={usage_id}")
+
+    def to_compare(self, usage_id: str = "") -> str:
+        if not self.request.user.has_perms(MAY_COMPARE):
+            return ""
+        if usage_id:
+            return self.reverse(self.site, "aigateway_compare_usage", usage_id)
+        return self.reverse(self.site, "aigateway_compare")
 
     def to_daily_limit(self, usage_id: str) -> str:
         return self.to_field(AiUsageSetting, usage_id, "daily_budget_per_person")

@@ -1,11 +1,16 @@
 """Alerts: what the merchant was told, and whether an e-mail left."""
 
+from typing import Any
+
 from django.contrib import admin
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common import display
 from aigateway.admin.screens import RecordScreen
 from aigateway.models import AiAlert
+
+MODEL_ENDS = (AiAlert.Kind.MODEL_RETIRING, AiAlert.Kind.MODEL_NOT_FOUND)
 
 
 class Alerts(RecordScreen):
@@ -13,14 +18,21 @@ class Alerts(RecordScreen):
     label = _("Alerts")
     intro = _("Each is raised once. The overview says who receives them by e-mail.")
     actions = None
-    list_display = ("created_at", "kind", "message", "email")
     list_display_links = None
     list_filter = ("kind",)
     list_per_page = 50
 
-    @admin.display(description=_("message"))
-    def message(self, alert: AiAlert) -> str:
-        return alert.message
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        compare_url = self.links(request).to_compare()
+
+        @admin.display(description=_("message"))
+        def message(alert: AiAlert) -> str:
+            if compare_url and alert.kind in MODEL_ENDS:
+                link = display.link(_("Compare other models"), compare_url)
+                return display.stacked(alert.message, link)
+            return alert.message
+
+        return ["created_at", "kind", message, "email"]
 
     @admin.display(description=_("e-mail"))
     def email(self, alert: AiAlert) -> str:

@@ -21,15 +21,18 @@ def in_brief(model: AiModel) -> str:
     return text % {"day": date_format(model.retires_on)}
 
 
-def notice_of(model: AiModel, url: str = "") -> Notice:
+def notice_of(model: AiModel, url: str = "", action: str = "") -> Notice:
     assert model.retires_on
     text = alerts.retirement_alert(model).message
     today = clock.today()
     if not retirements.is_near(model, today):
         return Notice(text, "quiet")
-    return Notice(text, "bad" if model.retires_on < today else "warning", url, _("See the model"))
+    return Notice(text, "bad" if model.retires_on < today else "warning", url, action)
 
 
 def of_models_in_use(links: Links) -> Iterator[Notice]:
     for model in retirements.ending_soon(snapshots.current(), clock.today()):
-        yield notice_of(model, links.to(AiModel, model.pk))
+        if url := links.to_compare():
+            yield notice_of(model, url, _("Compare other models"))
+        else:
+            yield notice_of(model, links.to(AiModel, model.pk), _("See the model"))

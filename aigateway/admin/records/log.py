@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from aigateway import pagination
+from aigateway import declarations, pagination
 from aigateway.admin.common import display, downloads
 from aigateway.admin.common.filters import LogFilterForm, cursor_of
 from aigateway.admin.common.forms import choices_with
@@ -18,6 +18,7 @@ from aigateway.admin.common.links import Links
 from aigateway.admin.common.names import ConnectionTitles, usage_name
 from aigateway.admin.records import ratings
 from aigateway.admin.screens import RecordScreen, require
+from aigateway.bulk.comparing.comparisons import can_compare
 from aigateway.models import AiUsageLog, AiUsageSetting
 from aigateway.services import explainer, exports, feedback, reports
 from aigateway.services.reports import log_search
@@ -157,5 +158,11 @@ class Log(RecordScreen):
     def prompt_of(self, request: HttpRequest, entry: AiUsageLog) -> dict[str, Any]:
         kept = log_search.kept_prompts().filter(log_id=entry.pk)
         if request.user.has_perm("aigateway.view_aistoredprompt"):
-            return {"stored": kept.first()}
+            stored = kept.first()
+            usage = declarations.usages.get(entry.usage_id)
+            may_compare = usage and can_compare(usage) and self.links(request).to_compare()
+            if not (may_compare and stored and stored.request):
+                return {"stored": stored}
+            url = Links.reverse(self.admin_site, "aigateway_save_case", entry.pk)
+            return {"stored": stored, "save_case_url": url}
         return {"withheld": kept.exists()}

@@ -10,12 +10,16 @@ from django.utils.translation import gettext_lazy
 from aigateway import actors
 from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice
-from aigateway.admin.common.forms import SectionedForm
+from aigateway.admin.common.forms import SectionedForm, choices_with
 from aigateway.admin.common.links import MAY_TRY, Links
 from aigateway.admin.common.names import ConnectionTitles
+from aigateway.admin.providers.model_choices import Offers, OfferSelect
 from aigateway.admin.records.log import verdicts_of
 from aigateway.admin.screens import Page
 from aigateway.admin.usages.usage_state import UsageState
+from aigateway.calls import replays
+from aigateway.calls.routing import Target
+from aigateway.calls.runtime import SYNC, finish
 from aigateway.exceptions import AiBudgetExceededError, AiError, AiProviderUnavailableError
 from aigateway.models import AiUsageLog, database_alias
 from aigateway.services import explainer, gateway
@@ -24,6 +28,12 @@ from aigateway.values import AiEmbeddings, AiFinishReason, AiRequest, AiResponse
 
 class TryForm(SectionedForm):
     usage = forms.ChoiceField(label=gettext_lazy("Usage"))
+    model = forms.ChoiceField(
+        label=gettext_lazy("Model"),
+        required=False,
+        widget=OfferSelect,
+        help_text=gettext_lazy("Another model is paid from the budget for comparisons."),
+    )
     message = forms.CharField(
         label=gettext_lazy("Message"),
         widget=forms.Textarea({"class": "vLargeTextField", "rows": 4}),
@@ -53,13 +63,21 @@ class TryIt(Page):
                 for name, usage in usages.items()
             ],
         )
+        offers = Offers()
+        form.offer("model", choices_with(_("The usage's own"), offers.choices("")))
         result: dict[str, Any] = {}
         if form.is_valid():
             usage = usages[form.cleaned_data["usage"]]
-            try:
-                result = shown(send(request, usage, form.cleaned_data["message"]), usage, links)
-            except AiError as error:
-                result = {"notices": [refusal(error, usage, links)]}
+            target = offers.targets.get(form.cleaned_data["model"])
+            text = form.cleaned_data["message"]
+            if target and usage.embeds:
+                form.add_error("model", _("This usage makes embeddings, with its own model only."))
+            else:
+                payer = usages[replays.COMPARISONS.id] if target else usage
+                try:
+                    result = shown(send(request, usage, text, target), payer, links)
+                except AiError as error:
+                    result = {"notices": [refusal(error, payer, links, own_model=not target)]}
         intro = _("This is a real call: it counts against the usage's budget, and it is logged.")
         response = self.render(request, "try.html", form=form, intro=intro, **result)
         # The answer is kept nowhere, so whoever sends the form again is shown its log entry.
@@ -68,8 +86,14 @@ class TryIt(Page):
         return response
 
 
-def send(request: HttpRequest, state: UsageState, text: str) -> AiResponse | AiEmbeddings:
+def send(
+    request: HttpRequest, state: UsageState, text: str, target: Target | None
+) -> AiResponse | AiEmbeddings:
     usage = state.status.route.usage
+    if target:
+        call = replays.Replay(AiRequest(usage, text), SYNC, http_request=request)
+        call.candidate = replays.Candidate(usage, target.connection.code, target.model.pk)
+        return finish(call.response())
     actor = actors.actor_of(request, usage)
     if state.embeds:
         return gateway.embed(usage, text, actor=actor)
@@ -96,9 +120,9 @@ def shown(result: AiResponse | AiEmbeddings, usage: UsageState, links: Links) ->
     return context
 
 
-def refusal(error: AiError, usage: UsageState, links: Links) -> Notice:
+def refusal(error: AiError, usage: UsageState, links: Links, *, own_model: bool) -> Notice:
     text = explainer.explain(error)
-    reason = usage.row.inactive_reason
+    reason = usage.row.inactive_reason if own_model else usage.status.route.switched_off
     if isinstance(error, AiProviderUnavailableError):
         text = explainer.with_provider_message(text, error.provider_message)
     if isinstance(error, AiBudgetExceededError):

@@ -17,6 +17,7 @@ from aigateway.admin.screens import require
 from aigateway.admin.usages import quality
 from aigateway.admin.usages.forms import UsageForm
 from aigateway.admin.usages.usage_state import UsageState
+from aigateway.bulk.comparing.comparisons import can_compare
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import AiUsageLog, AiUsageSetting
 from aigateway.services import writer
@@ -91,6 +92,7 @@ class Usages(EditScreen):
             "delete_url": has_row and links.to(self.model, usage_id, "delete"),
             "tools": [
                 (_("Try it"), "" if usage.row.external else links.to_try(usage_id)),
+                (_("Compare"), can_compare(form.usage) and links.to_compare(usage_id)),
                 (_("Log"), links.to(AiUsageLog, usage=usage_id)),
                 (_("Versions of the instructions"), versions_url),
                 self.history_tool(request, usage_id),

@@ -1,12 +1,6 @@
-import signal
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from decimal import ROUND_CEILING, Decimal
 from typing import Any
 
-from django.core.management.base import CommandError, CommandParser, OutputWrapper
+from django.core.management.base import CommandError, CommandParser
 from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 
@@ -14,12 +8,11 @@ from aigateway import bulk
 from aigateway.bulk import estimates, notices, store
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.management.reporting import ReportingCommand, add_locale, amount, one_line
+from aigateway.management.runs import about, confirmed, work_with_bar
 from aigateway.models import AiBulkRun, ItemStatus, RunStatus
 from aigateway.tools import diff
-from aigateway.values.money import EXACT
 
 LISTED = 10
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Command(ReportingCommand):
@@ -76,7 +69,8 @@ class Command(ReportingCommand):
                 self.stdout.write(_("There is nothing to do."))
             elif not options["estimate"]:
                 start(run, options)
-                agreed = not options["interactive"] or bool(options["sample"]) or confirmed(run)
+                must_ask = options["interactive"] and not options["sample"]
+                agreed = not must_ask or confirmed(run)
         finally:
             if not agreed:
                 run.delete()
@@ -89,7 +83,10 @@ class Command(ReportingCommand):
         self.stdout.write(one_line(job.title))
         self.stdout.write(_("Items to do: %(left)s. Skipped: %(skipped)s.") % vars(now))
         if now.left:
-            figures = {"likely": about(now.likely, run), "most": about(now.most, run)}
+            figures = {
+                "likely": about(now.likely, run.currency),
+                "most": about(now.most, run.currency),
+            }
             self.stdout.write(_("Likely cost: %(likely)s. At most: %(most)s.") % figures)
         for obstacle in notices.obstacles(job, now):
             self.stdout.write(one_line(obstacle.text))
@@ -99,21 +96,7 @@ class Command(ReportingCommand):
             _("%(run)s, with a ceiling of %(ceiling)s.")
             % {"run": run, "ceiling": amount(run.ceiling, run.currency)}
         )
-        if store.all_runs().filter(leased=run.job).exists():
-            self.stdout.write(_("Another worker has this job. Standing by until it ends or dies."))
-        bar = ProgressBar(run, self.stdout)
-        with stop_requests() as asked:
-
-            def watch() -> None:
-                if asked.is_set() and run.is_active:
-                    bulk.stop(run)
-                    self.stdout.write("\n" + _("Stopping once the calls under way have ended."))
-                if options["verbosity"] and bar.is_due():
-                    bar.draw()
-
-            bulk.work(run, watch=watch)
-        if options["verbosity"]:
-            bar.draw(last=True)
+        work_with_bar(run, self.stdout, options["verbosity"])
         if options["sample"]:
             self.show_answers(run, options["sample"])
         self.conclude(run, sampled=bool(options["sample"]))
@@ -141,7 +124,7 @@ class Command(ReportingCommand):
             self.stdout.write(_("To try them again: %s") % f"{command} --retry-failed")
         if not now.left:
             return
-        figures = {"left": now.left, "likely": about(now.likely, run)}
+        figures = {"left": now.left, "likely": about(now.likely, run.currency)}
         self.stdout.write(_("Items left: %(left)s, likely to cost %(likely)s.") % figures)
         self.stdout.write(_("To go on: %s") % command)
         if run.reason or not sampled:
@@ -154,7 +137,8 @@ class Command(ReportingCommand):
             return
         rows = [[job.name, job.title, job.usage, job.rows().count()] for job in jobs]
         self.tabulate([_("Job"), _("Title"), _("Usage"), _("Rows")], rows, right=[3])
-        if runs := store.all_runs().exclude(status=RunStatus.FINISHED)[:LISTED]:
+        unfinished = store.all_runs().filter(comparison=None).exclude(status=RunStatus.FINISHED)
+        if runs := unfinished[:LISTED]:
             self.stdout.write("\n")
             rows = [
                 [now.run.pk, now.run.job, now.status, now.left, now.run.reason]
@@ -170,35 +154,6 @@ class Command(ReportingCommand):
             self.tabulate(header, rows, right=[0, 3])
 
 
-class ProgressBar:
-    """Redrawn in place on a terminal. A file gets a line for each tenth."""
-
-    WIDTH = 20
-    SECONDS = 0.5
-
-    def __init__(self, run: AiBulkRun, out: OutputWrapper) -> None:
-        self.run, self.out = run, out
-        self.drawn_at, self.tenth = 0.0, -1
-        self.reason = ""
-
-    def is_due(self) -> bool:
-        return time.monotonic() - self.drawn_at > self.SECONDS
-
-    def draw(self, *, last: bool = False) -> None:
-        now, self.drawn_at = bulk.progress(self.run), time.monotonic()
-        bar = ("#" * (now.percent * self.WIDTH // 100)).ljust(self.WIDTH, "-")
-        line = f"[{bar}] {now.percent:3}%  {now.ended}/{now.total}  {about(now.run.spent, now.run)}"
-        if now.working and now.run.reason not in ("", self.reason):
-            self.out.write("\n" + one_line(now.run.reason))
-        self.reason = now.run.reason
-        if self.out.isatty():
-            self.out.write(f"\r{line}\x1b[K", ending="\n" if last else "")
-        elif last or now.percent // 10 > self.tenth:
-            self.tenth = now.percent // 10
-            self.out.write(line)
-        self.out.flush()
-
-
 def find(number: int) -> AiBulkRun:
     run = store.all_runs().filter(pk=number).first()
     if run is None:
@@ -212,33 +167,3 @@ def start(run: AiBulkRun, options: dict[str, Any]) -> None:
         bulk.start(run, sample=options["sample"] or 0, **chosen)
     except InvalidAiArgumentError as error:
         raise CommandError(f"--{error.field}: {error.translated()}") from error
-
-
-def confirmed(run: AiBulkRun) -> bool:
-    try:
-        answer = input(_("Spend up to %s? [y/N] ") % amount(run.ceiling, run.currency))
-    except EOFError:
-        raise CommandError(_("Nobody is there to agree. Add --noinput.")) from None
-    return answer.strip().lower() in ("y", "yes", _("y"), _("yes"))
-
-
-def about(value: Decimal, run: AiBulkRun) -> str:
-    return amount(value.quantize(Decimal("0.0001"), ROUND_CEILING, EXACT), run.currency)
-
-
-@contextmanager
-def stop_requests() -> Iterator[threading.Event]:
-    """A first Ctrl-C lets the calls under way end, since they are paid for. A second kills."""
-    asked = threading.Event()
-
-    def ask(number: int, frame: object) -> None:
-        asked.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    in_main = threading.current_thread() is threading.main_thread()
-    usual = {number: signal.signal(number, ask) for number in STOP_SIGNALS if in_main}
-    try:
-        yield asked
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""Compare: would another model, or other instructions, do for a usage?"""
