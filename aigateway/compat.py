@@ -1,12 +1,19 @@
 """Every use of another package's private names, so that an upgrade can break only this module.
 
-Each has a test in `tests/test_compat.py` that fails when the name or its meaning changes.
+Each has a test in `tests/test_compat.py` that fails when the name or its meaning changes. Names
+that start with an underscore and are documented, such as `_meta`, are not private.
 """
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from asgiref.sync import AsyncToSync
+from django.conf import settings
+from django.db.models import QuerySet
 from django.db.transaction import Atomic
+
+Json = dict[str, Any]
 
 
 def opened_by_test_case(block: Atomic) -> bool:
@@ -22,3 +29,87 @@ def called_through_async_to_sync() -> bool:
 def set_network_backend(transport: Any, backend: object) -> None:
     """Have an httpx transport dial through `backend`. httpcore has the option; httpx hides it."""
     transport._pool._network_backend = backend
+
+
+def yields_instances(rows: QuerySet[Any]) -> bool:
+    """False after `values()` or `values_list()`, whose rows are dicts or tuples."""
+    return rows._fields is None  # type: ignore[attr-defined]
+
+
+def stored_settings() -> object:
+    """The object behind `settings`, which gives a deprecated setting without a warning."""
+    return settings._wrapped  # type: ignore[misc]
+
+
+class UnittestHooks:
+    """Gives public names to the steps of a unittest run. List it before `TestCase` in the bases."""
+
+    def before_set_up(self) -> None:
+        raise NotImplementedError
+
+    def around_test_method(self) -> AbstractContextManager[object]:
+        raise NotImplementedError
+
+    def _callSetUp(self) -> None:
+        self.before_set_up()
+        super()._callSetUp()  # type: ignore[misc]
+
+    def _callTestMethod(self, method: Callable[[], object]) -> None:
+        with self.around_test_method():
+            super()._callTestMethod(method)  # type: ignore[misc]
+
+
+class AutoSchemaHooks:
+    """Gives public names to methods of drf-spectacular's `AutoSchema`. List it first in the bases.
+
+    It does not subclass `AutoSchema`, because drf-spectacular is optional and slow to import.
+    """
+
+    def describe_parameters(self) -> list[Json]:
+        raise NotImplementedError
+
+    def name_serializer(self, serializer: Any, direction: str) -> str:
+        raise NotImplementedError
+
+    def describe_serializer(self, serializer: Any, direction: str) -> Json:
+        raise NotImplementedError
+
+    def describe_field(self, field: Any, direction: str) -> Json:
+        """The library's own schema for the field, without the host's extensions."""
+        return super()._map_serializer_field(field, direction, True)  # type: ignore[misc,no-any-return]
+
+    def describe_field_meta(self, field: Any) -> Json:
+        raise NotImplementedError
+
+    def describe_request_body(self, direction: str) -> Json | None:
+        return super()._get_request_body(direction)  # type: ignore[misc,no-any-return]
+
+    def answers_a_bare_list(self) -> bool:
+        raise NotImplementedError
+
+    def _get_parameters(self) -> list[Json]:
+        return self.describe_parameters()
+
+    def _get_serializer_name(
+        self, serializer: Any, direction: str, bypass_extensions: bool = False
+    ) -> str:
+        return self.name_serializer(serializer, direction)
+
+    def _map_serializer(
+        self, serializer: Any, direction: str, bypass_extensions: bool = False
+    ) -> Json:
+        return self.describe_serializer(serializer, direction)
+
+    def _map_serializer_field(
+        self, field: Any, direction: str, bypass_extensions: bool = False
+    ) -> Json:
+        return self.describe_field(field, direction)
+
+    def _get_serializer_field_meta(self, field: Any, direction: str) -> Json:
+        return self.describe_field_meta(field)
+
+    def _get_request_body(self, direction: Any = "request") -> Json | None:
+        return self.describe_request_body(direction)
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        return self.answers_a_bare_list()

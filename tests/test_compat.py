@@ -1,14 +1,20 @@
 """Each of these fails when another package changes a private name that we rely on."""
 
 import asyncio
+import inspect
+import unittest
+from contextlib import contextmanager
 
 import httpcore
 import httpx
 import pytest
 from asgiref.sync import async_to_sync
+from django.conf import LazySettings
 from django.db import connection, transaction
+from drf_spectacular.openapi import AutoSchema
 
 from aigateway import compat
+from aigateway.models import AiModel
 
 
 def test_a_test_cases_transaction_is_told_from_the_shops_own(db):
@@ -32,3 +38,53 @@ def test_an_httpx_transport_dials_through_the_backend_that_it_is_given(server, t
     compat.set_network_backend(transport, httpcore.MockBackend([b"HTTP/1.1 418 Tea\r\n\r\n"]))
 
     assert transport.handle_request(httpx.Request("GET", server.url)).status_code == 418
+
+
+def test_a_queryset_of_instances_is_told_from_one_of_values():
+    rows = AiModel.objects.all()
+
+    assert compat.yields_instances(rows.only("name"))
+    assert not compat.yields_instances(rows.values())
+    assert not compat.yields_instances(rows.values_list("name", flat=True))
+
+
+def test_the_stored_settings_are_read_without_djangos_lazy_wrapper(settings):
+    settings.TEA = "sencha"
+    stored = compat.stored_settings()
+
+    assert stored.TEA == "sencha"
+    assert not issubclass(type(stored), LazySettings)
+
+
+def test_unittest_calls_the_hooks_before_set_up_and_around_the_test_method():
+    steps = []
+
+    class Case(compat.UnittestHooks, unittest.TestCase):
+        def before_set_up(self):
+            steps.append("before")
+
+        def setUp(self):
+            steps.append("set up")
+
+        @contextmanager
+        def around_test_method(self):
+            steps.append("enter")
+            yield
+            steps.append("leave")
+
+        def runTest(self):
+            steps.append("test")
+
+    assert Case().run().wasSuccessful()
+    assert steps == ["before", "set up", "enter", "test", "leave"]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in vars(compat.AutoSchemaHooks) if name[0] == "_" and name[1] != "_"]
+)
+def test_drf_spectacular_still_has_and_calls_each_method_that_we_override(name):
+    ours = inspect.signature(getattr(compat.AutoSchemaHooks, name))
+    theirs = inspect.signature(getattr(AutoSchema, name))
+
+    assert list(ours.parameters) == list(theirs.parameters)
+    assert f"self.{name}(" in inspect.getsource(inspect.getmodule(AutoSchema))

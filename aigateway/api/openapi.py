@@ -14,6 +14,7 @@ from drf_spectacular.settings import spectacular_settings
 from drf_spectacular.utils import OpenApiResponse
 from rest_framework import serializers
 
+from aigateway import compat
 from aigateway.api import urls
 from aigateway.api.base import Download, Endpoint, Listing
 from aigateway.api.bodies import JSON
@@ -72,7 +73,7 @@ def path_item(name: str, registry: plumbing.ComponentRegistry) -> tuple[str, Jso
     }
 
 
-class Inspector(AutoSchema):
+class Inspector(compat.AutoSchemaHooks, AutoSchema):
     view: Any
 
     def __init__(self, name: str, view: Endpoint) -> None:
@@ -103,7 +104,7 @@ class Inspector(AutoSchema):
                 accepted.append({scheme.name: list[str]()})
         return accepted
 
-    def _get_parameters(self) -> list[Json]:
+    def describe_parameters(self) -> list[Json]:
         query = self.view.query_parameters(self.method)
         places = [("query", name, each) for name, each in query.items()]
         if "{id}" in self.path:
@@ -120,7 +121,7 @@ class Inspector(AutoSchema):
     def map_renderers(self, attribute: str) -> list[str]:
         return [JSON]
 
-    def _is_list_view(self, serializer: Any = None) -> bool:
+    def answers_a_bare_list(self) -> bool:
         return False
 
     def takes_body(self) -> bool:
@@ -130,8 +131,8 @@ class Inspector(AutoSchema):
     def get_request_serializer(self) -> Any:
         return self.view.serializer_class() if self.takes_body() else None
 
-    def _get_request_body(self, direction: Any = "request") -> Json | None:
-        body = super()._get_request_body(direction)  # type: ignore[no-untyped-call]
+    def describe_request_body(self, direction: str) -> Json | None:
+        body = super().describe_request_body(direction)
         return body and {**body, "required": True}
 
     def get_response_serializers(self) -> Any:
@@ -160,19 +161,15 @@ class Inspector(AutoSchema):
         status = 201 if isinstance(view, Collection) else 200
         return {status: OpenApiResponse(view.serializer_class, "As it now stands.")}
 
-    def _get_serializer_name(
-        self, serializer: Any, direction: str, bypass_extensions: bool = False
-    ) -> str:
+    def name_serializer(self, serializer: Any, direction: str) -> str:
         suffix = "Creation" if self.method == "POST" else "Change"
         return name_of(type(serializer)) + (suffix if direction == "request" else "")
 
-    def _map_serializer(
-        self, serializer: Any, direction: str, bypass_extensions: bool = False
-    ) -> Json:
+    def describe_serializer(self, serializer: Any, direction: str) -> Json:
         """A response has all of its fields, and a request only those that it sets."""
         is_request = direction == "request"
         properties = {
-            name: self._map_serializer_field(field, direction)
+            name: self.describe_field(field, direction)
             for name, field in serializer.fields.items()
             if not (field.read_only if is_request else field.write_only)
         }
@@ -183,9 +180,7 @@ class Inspector(AutoSchema):
             return {**schema, "required": list(properties)}
         return {**schema, "required": list(serializer.needed)} if self.method == "POST" else schema
 
-    def _map_serializer_field(
-        self, field: Any, direction: str, bypass_extensions: bool = False
-    ) -> Json:
+    def describe_field(self, field: Any, direction: str) -> Json:
         if isinstance(field, Amount):
             schema: Json = AMOUNT
         elif isinstance(field, serializers.ChoiceField):
@@ -194,10 +189,10 @@ class Inspector(AutoSchema):
             # Not the column's range, which is wider than the writer's and depends on the database.
             schema = {"type": "integer", "format": "int64", "minimum": int(direction == "request")}
         else:
-            return super()._map_serializer_field(field, direction, True)  # type: ignore[no-untyped-call,no-any-return]
-        return plumbing.append_meta(schema, self._get_serializer_field_meta(field, direction))
+            return super().describe_field(field, direction)
+        return plumbing.append_meta(schema, self.describe_field_meta(field))
 
-    def _get_serializer_field_meta(self, field: Any, direction: str) -> Json:
+    def describe_field_meta(self, field: Any) -> Json:
         meta = {"nullable": field.allow_null, "description": field.help_text}
         return {name: value for name, value in meta.items() if value}
 

@@ -88,7 +88,7 @@ def test_the_ai_module_of_an_installed_app_is_imported():
         {"correlation_id": "a\n"},
         {"actor": "admin"},
         {"untrusted_contents": ["text"]},
-        {"provider_options": {"gemini": {}}},
+        {"provider_options": {"nobody": {}}},
         {"provider_options": {"openai": "fast"}},
         {"provider_options": {"openai": {"temperature": float("nan")}}},
     ],

@@ -11,10 +11,12 @@ from typing import Any
 
 from django.conf import ENVIRONMENT_VARIABLE, settings
 
+from aigateway import compat
+
 
 def all_settings() -> dict[str, Any]:
     """Read as `diffsettings` does: through `settings`, a deprecated one warns or raises."""
-    stored = settings._wrapped  # type: ignore[misc]
+    stored = compat.stored_settings()
     return {name: getattr(stored, name, None) for name in dir(stored) if name.isupper()}
 
 
