@@ -17,7 +17,7 @@ REGISTERING = (
     "mcp.tokens",
     "openai.reasoning",
     "providers.registry",
-    "services.conversations",
+    "services.privacy.conversations",
     "services.privacy.accounts",
     "tools.console",
     "tools.privacy",

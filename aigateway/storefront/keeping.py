@@ -14,7 +14,7 @@ from aigateway.guardrails import personal_data
 from aigateway.ledger import database
 from aigateway.models import AiChatExchange
 from aigateway.models.stored_exchange import HANDED_OVER
-from aigateway.services import conversations
+from aigateway.services.privacy import conversations
 from aigateway.storefront import thumbs
 from aigateway.storefront.handover import Handover
 from aigateway.storefront.history import History, errors_logged

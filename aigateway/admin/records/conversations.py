@@ -28,8 +28,9 @@ from aigateway.models import (
     ToolStatus,
 )
 from aigateway.models.stored_exchange import ENDINGS, HANDED_OVER
-from aigateway.services import conversations, explainer
-from aigateway.services.conversations import Exchange
+from aigateway.services import explainer
+from aigateway.services.privacy import conversations
+from aigateway.services.privacy.conversations import Exchange
 
 Ending = AiChatExchange.Ending
 

@@ -20,7 +20,7 @@ from aigateway.admin.common.links import Links
 from aigateway.admin.common.names import ConnectionTitles
 from aigateway.admin.screens import RecordScreen, require
 from aigateway.models import AiDailyTotal, AiInvoiceCorrection, AiUsageLog, database_alias
-from aigateway.services import invoices
+from aigateway.operations import invoices
 
 MONTHS_OFFERED = 13
 ROWS_PER_PAGE = 50

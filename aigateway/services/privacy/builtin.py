@@ -4,7 +4,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.models import AiChatExchange, AiStoredPrompt, AiUsageLog, database_alias
-from aigateway.services import conversations, feedback
+from aigateway.services import feedback
+from aigateway.services.privacy import conversations
 from aigateway.services.privacy.kinds import register
 from aigateway.services.privacy.people import Person
 from aigateway.values import AiCallStatus
