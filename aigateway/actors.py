@@ -1,4 +1,4 @@
-"""Whom the current request is for."""
+"""Works out who the current request is for, so that limits and the log can apply to a person."""
 
 import hashlib
 from contextvars import ContextVar

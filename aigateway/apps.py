@@ -1,3 +1,5 @@
+"""The app's configuration. At start-up it loads the built-in parts and each app's `ai` module."""
+
 from importlib import import_module
 
 from django.apps import AppConfig

@@ -1,4 +1,4 @@
-"""The optional `AIGATEWAY` setting."""
+"""Reads the optional `AIGATEWAY` setting, and holds the default of each of its keys."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

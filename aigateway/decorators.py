@@ -1,4 +1,4 @@
-"""What the app's own views have in common."""
+"""View decorators that the app's own views share, so that all behave alike on any host."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

@@ -1,3 +1,5 @@
+"""Makes the current request known to the gateway, so that a call can tell who it is for."""
+
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any

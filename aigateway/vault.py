@@ -1,4 +1,4 @@
-"""Keys at rest."""
+"""Encrypts and decrypts providers' keys, so that the database never holds one in clear."""
 
 import base64
 from itertools import chain

@@ -1,4 +1,4 @@
-"""A conversation as Markdown, or as JSON."""
+"""Writes a console conversation as Markdown or JSON, to be saved or piped."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Keeps a model from calling tools without end."""
+"""Counts turns and repeated calls, to keep a model from calling tools without end."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The loop, written once for sync, async and streamed runs."""
+"""`AgentRun`: calls a model and runs its tools until it answers, for sync and async callers."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing

@@ -1,4 +1,4 @@
-"""Tool calls in plain text.
+"""Handles the tool calls that a model writes as plain text, in place of native calls.
 
 A model without native calls is asked to write them so. One that has them sometimes does anyway, in
 the form that it was trained on, when its server fails to pick the call out.

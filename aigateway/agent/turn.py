@@ -1,4 +1,4 @@
-"""One call of a run.
+"""One model call within an agent's run, and how it differs from an ordinary call.
 
 A run keeps its conversation in the native form, whatever the model. Nudges and text calls are
 written out last, after the checks and the delimiters, which thus never take either for something

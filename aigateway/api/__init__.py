@@ -1,1 +1,1 @@
-"""The admin API: a thin face over the services, which hold every rule."""
+"""The admin API. Its views only read requests and write responses: the services hold the rules."""

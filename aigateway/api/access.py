@@ -1,4 +1,4 @@
-"""Who is asking, and whether they may."""
+"""Authenticates the API's callers and checks their permissions, whatever the host's defaults."""
 
 from collections.abc import Iterable
 from typing import Any

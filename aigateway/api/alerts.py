@@ -1,3 +1,5 @@
+"""The API's list of the alerts that the merchant was sent, so that a monitor can read them."""
+
 from django.db.models import QuerySet
 from rest_framework import serializers
 

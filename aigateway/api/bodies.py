@@ -1,4 +1,4 @@
-"""JSON in and JSON out, whatever the host's settings and the `Accept` header say."""
+"""Parses and renders the API's JSON, whatever the host's settings and the `Accept` header say."""
 
 import json
 from collections.abc import Iterable

@@ -1,3 +1,5 @@
+"""The API's views of what was spent: by period, for the current month, and as a file."""
+
 from collections.abc import Mapping
 from typing import Any
 

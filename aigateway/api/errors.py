@@ -1,4 +1,4 @@
-"""Every refusal has one shape: a code, a sentence, and the field at fault if there is one."""
+"""Gives every error of the API one shape: a code, a message, and the field at fault, if any."""
 
 import logging
 from collections.abc import Collection, Iterable

@@ -1,4 +1,4 @@
-"""How values are written. Serializers validate nothing: the writer does."""
+"""The serializer fields that say how values are written in JSON. The writer validates them."""
 
 from datetime import datetime
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""The API's views of the call log: its pages, its export, one entry, and a stored prompt."""
+
 from collections.abc import Mapping
 from datetime import date
 from typing import Any

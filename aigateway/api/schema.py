@@ -1,3 +1,5 @@
+"""Serves the API's OpenAPI document. It is apart from `openapi`, which needs the `api` extra."""
+
 from importlib.util import find_spec
 
 from django.utils.translation import gettext as _

@@ -1,3 +1,5 @@
+"""The API's view of the settings that concern the whole shop, such as its monthly cap."""
+
 from rest_framework import serializers
 
 from aigateway.api.bodies import Body

@@ -1,3 +1,5 @@
+"""The API's views of tiers: which model answers for each, and which is its fallback."""
+
 from typing import Any
 
 from aigateway.api.base import Listing

@@ -1,3 +1,5 @@
+"""The API's views of a usage's settings, and of the earlier versions of its instructions."""
+
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response

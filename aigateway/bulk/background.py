@@ -1,4 +1,4 @@
-"""Has a started run worked on outside the web request: by a queue, a task worker or a thread."""
+"""Hands a started run to a queue, a task worker or a thread, so that no web request waits."""
 
 import logging
 import threading

@@ -1,4 +1,4 @@
-"""What is too slow to check while the apps load: reading a schema imports jsonschema."""
+"""System checks of the declared jobs. They are too slow for start-up: jsonschema is imported."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What a run will cost, and what one that was killed has cost."""
+"""Estimates what a run will cost, and recovers from the log what a killed one has cost."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

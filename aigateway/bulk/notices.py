@@ -1,4 +1,4 @@
-"""What would keep a run from reaching its end, said before it is started."""
+"""Warns, before a run is started, of what would keep it from reaching its end."""
 
 from dataclasses import dataclass
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""How many calls are made at once: half as many after a setback, and slowly more again."""
+"""Adapts how many calls are made at once: half as many after a failure, then slowly more."""
 
 import random
 import threading

@@ -1,4 +1,4 @@
-"""What is written down around an item's call, so that a killed worker buys no row twice.
+"""Records each item's state around its call, so that a killed worker pays for no row twice.
 
 The item is marked as sent before its request leaves, and its answer is saved before the call is
 settled. The next worker can then tell what was never asked, what is paid for and still there, and

@@ -1,4 +1,4 @@
-"""How far a run is, and what the rest of it will cost."""
+"""Counts how far a run is and what the rest will cost, for the admin and the command."""
 
 from collections import Counter
 from dataclasses import dataclass

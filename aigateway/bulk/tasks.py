@@ -1,4 +1,4 @@
-"""The task. Import this module only where a backend of the Tasks API is configured."""
+"""The task that works on a bulk run. Import it only where the Tasks API has a backend."""
 
 from importlib import import_module
 

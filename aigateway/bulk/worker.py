@@ -1,4 +1,4 @@
-"""Takes a run in hand, picks up after a worker that died, and says how the work ended."""
+"""Works on a bulk run: takes its lease, recovers from a dead worker, and records the ending."""
 
 import math
 import time

@@ -1,4 +1,4 @@
-"""A call's place in the ledger. Answers, embeddings and outside costs all go through it."""
+"""Opens and settles a call's hold and log row. Answers, embeddings and outside costs share it."""
 
 import time
 from collections.abc import Callable

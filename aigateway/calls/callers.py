@@ -1,4 +1,4 @@
-"""Whether a caller keeps to its declaration, and whom it calls for."""
+"""Checks a request against its usage's declaration, and works out who it is made for."""
 
 from collections.abc import Collection
 

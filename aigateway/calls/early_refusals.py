@@ -1,4 +1,4 @@
-"""Logs a request that a way in, such as the chat, turns away before it reaches the gateway."""
+"""Logs a request that an interface, such as the chat, refuses before the gateway sees it."""
 
 from contextlib import suppress
 

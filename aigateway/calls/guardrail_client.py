@@ -1,4 +1,4 @@
-"""What the gateway lends to the optional checks of one call."""
+"""Runs a call's optional checks, and lets them ask a judge or a moderation model."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""How a call ended: its response for the caller, and its outcome for the ledger."""
+"""Turns the end of a call into a response for the caller and an outcome for the ledger."""
 
 import json
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What the caller gets of what the model wrote."""
+"""Turns what the model wrote into what the caller gets: restored, cleaned and validated."""
 
 from dataclasses import dataclass, replace
 

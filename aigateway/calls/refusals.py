@@ -1,4 +1,4 @@
-"""How the log words a call that was not admitted."""
+"""Turns the error that refused a call into the status and the reason of its log row."""
 
 from aigateway.calls.rests import Resting
 from aigateway.exceptions import (

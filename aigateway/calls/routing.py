@@ -1,4 +1,4 @@
-"""What the declaration and the merchant's settings, taken together, say of a usage."""
+"""Combines a usage's declaration and its settings into a `Route`: its model and its limits."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass

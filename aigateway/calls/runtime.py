@@ -1,4 +1,4 @@
-"""The two ways of waiting.
+"""Lets one implementation of a call serve both sync and async callers.
 
 The path of a call is written once, as coroutines that wait only through a `Runtime`. `ASYNC`
 suspends them. `SYNC` blocks and never suspends, so `finish()` runs them without an event loop.

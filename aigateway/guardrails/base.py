@@ -1,4 +1,4 @@
-"""The optional checks: how to write one, and the ones that are known."""
+"""The base class of the optional checks, and the registry in which a shop adds its own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

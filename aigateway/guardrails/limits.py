@@ -1,4 +1,4 @@
-"""The size of a request."""
+"""Refuses a request that is longer than its usage allows, before anything is paid for."""
 
 import json
 from collections.abc import Sequence

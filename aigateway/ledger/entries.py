@@ -1,4 +1,4 @@
-"""What the ledger is told of a call: an `Entry` before it, an `Outcome` after."""
+"""The values that the ledger records of a call: an `Entry` before it, an `Outcome` after."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Keeps one process's threads from writing the ledger in each other's way, or in their own."""
+"""Process-wide locks that keep threads from blocking each other, or themselves, on the ledger."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""A few threads with database connections of their own."""
+"""A few threads with connections of their own, for callers that are async or in a transaction."""
 
 import threading
 from collections.abc import Callable

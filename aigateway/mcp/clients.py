@@ -1,4 +1,4 @@
-"""What a person pastes into a client."""
+"""Builds the configuration that a person pastes into an MCP client to reach this server."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""The methods of both protocol eras."""
+"""Answers each JSON-RPC method of MCP, in the protocol versions with and without a handshake."""
 
 from collections.abc import Callable
 from functools import cache

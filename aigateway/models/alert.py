@@ -1,3 +1,5 @@
+"""The alerts that were raised, stored so that each is sent once and can be shown in the admin."""
+
 from django.db import models
 from django.template.defaultfilters import floatformat
 from django.utils import timezone

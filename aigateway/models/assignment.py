@@ -1,3 +1,5 @@
+"""Which model answers for each tier, so that code can ask for a tier and name no model."""
+
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 

@@ -1,3 +1,5 @@
+"""The shop's accounts at providers: where each is reached, and with which credentials."""
+
 from decimal import Decimal
 
 from django.db import models

@@ -1,4 +1,4 @@
-"""Model fields."""
+"""The model fields that the app's tables share, such as the one for exact amounts of money."""
 
 import re
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""The models that can be called, with the prices and capabilities that routing relies on."""
+
 from datetime import date
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""Forms that the back office has received, so that it acts only once on each."""
+"""The forms that the back office has received, stored so that it acts only once on each."""
 
 from django.db import models
 from django.utils import timezone

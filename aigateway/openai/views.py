@@ -1,4 +1,4 @@
-"""The API over HTTP. A key is the only way in: no cookie is read, and browsers are refused."""
+"""Serves the API over HTTP. Only a key authenticates: no cookie is read, no browser is served."""
 
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress

@@ -1,4 +1,4 @@
-"""JSON on its way to a provider and back. Nothing that comes back is trusted to have a shape."""
+"""Encodes JSON for a provider, and decodes its answers without trusting their shape."""
 
 import json
 from collections.abc import Iterator

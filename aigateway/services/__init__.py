@@ -1,1 +1,1 @@
-"""The door to everything below: `from aigateway.services import gateway, registry, writer`."""
+"""The public services, as in `from aigateway.services import gateway, registry, writer`."""

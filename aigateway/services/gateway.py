@@ -1,4 +1,4 @@
-"""The door to the models. Every call is routed, checked, budgeted and logged."""
+"""The functions that call a model. Every call is routed, checked, budgeted and logged."""
 
 from collections.abc import Iterable
 

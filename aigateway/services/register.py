@@ -1,4 +1,4 @@
-"""The register of AI usages: what each is for, where its data goes, and how it stands."""
+"""The register of AI usages, for audits: each one's purpose, destination and compliance."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What the person, and the model at the next turn, are told of how an exchange ended."""
+"""Words how an exchange ended, for the person and for the model at the next turn."""
 
 from collections.abc import Iterable
 

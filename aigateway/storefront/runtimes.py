@@ -1,4 +1,4 @@
-"""How a streaming view waits: without a database connection, and only while its visitor does."""
+"""Runtimes for streaming views: they wait without a database connection, while a visitor does."""
 
 import select
 import threading

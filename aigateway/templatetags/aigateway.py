@@ -1,4 +1,4 @@
-"""`{% load aigateway %}`"""
+"""The template tags of `{% load aigateway %}`: the AI notice, the mark and the chat."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Answers the transport from a script, and remembers what did not go by it."""
+"""Plays a test's script in place of the network, and records the calls that it did not expect."""
 
 import json
 import threading

@@ -1,4 +1,4 @@
-"""What a test tells the model to do."""
+"""`ScriptedAi`: lets a test say what the model answers, while the rest of the gateway is real."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping

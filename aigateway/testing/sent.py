@@ -1,4 +1,4 @@
-"""What a model was sent, kept in the gateway's own values."""
+"""Records what a scripted model was sent, in the gateway's own values, for a test to check."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""What a tool is."""
+"""The base class of tools: what each declares, so that it can be offered, checked and run."""
 
 import inspect
 from abc import ABC, abstractmethod

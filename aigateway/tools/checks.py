@@ -1,4 +1,4 @@
-"""What can be told of the declarations only once every app has loaded."""
+"""System checks of the declared tools, for mistakes that show only once every app has loaded."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches

@@ -1,4 +1,4 @@
-"""For whom tools run, and with which rights."""
+"""`ToolContext`: the person for whom tools run, and the rights that they run with."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self

@@ -1,4 +1,4 @@
-"""A typed function as a read tool."""
+"""Makes a read tool of a typed function, with a schema derived from its annotations."""
 
 import inspect
 import re

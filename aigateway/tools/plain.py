@@ -1,4 +1,4 @@
-"""Python values as plain JSON data."""
+"""Converts Python values to plain JSON data, so that they can be stored or sent to a model."""
 
 import dataclasses
 import json

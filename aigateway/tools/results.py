@@ -1,4 +1,4 @@
-"""What a call comes to."""
+"""The result of a tool call, with its status and the message that goes back to the model."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -1,3 +1,5 @@
+"""`AiActor`: the person or the system that a call is made for, to whom limits apply."""
+
 from dataclasses import dataclass, field
 from typing import Self
 

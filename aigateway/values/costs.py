@@ -1,3 +1,5 @@
+"""`AiExternalCost`: what an outside service charged, so that budgets can count it too."""
+
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal

@@ -1,3 +1,5 @@
+"""`AiEmbeddings`: the vectors that an embedding call returns, with what they cost."""
+
 from dataclasses import dataclass, field
 from decimal import Decimal
 from uuid import UUID

@@ -1,4 +1,4 @@
-"""The closed sets of words. Each is a `StrEnum` with a translated `label`."""
+"""The enumerations that values and models share. Each member has a translated `label`."""
 
 from django.db.models import TextChoices
 from django.utils.translation import gettext_lazy as _

@@ -1,4 +1,4 @@
-"""The standing instructions of a usage: tone, brand voice, what never to say."""
+"""A usage's instructions, which precede each request: tone, brand voice, what never to say."""
 
 import hashlib
 from dataclasses import dataclass, replace

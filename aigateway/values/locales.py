@@ -1,4 +1,4 @@
-"""The language that a sentence is given in."""
+"""Chooses the language in which a message is given, among those that it is translated into."""
 
 import re
 from contextlib import suppress

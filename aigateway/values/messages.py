@@ -1,3 +1,5 @@
+"""`AiMessage`: one turn of a conversation, in a form that suits every provider."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable

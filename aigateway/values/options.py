@@ -1,4 +1,4 @@
-"""A request's native options, by provider."""
+"""Checks the shape of a request's `provider_options`. Adapters decide which names are allowed."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,3 +1,5 @@
+"""`AiProvenance`: the record that a model generated some content, for the AI Act's mark."""
+
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,3 +1,5 @@
+"""`AiRequest`: all that a caller asks of a model, checked before anything is held or sent."""
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal

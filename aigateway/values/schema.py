@@ -1,3 +1,5 @@
+"""`AiOutputSchema`: the JSON schema that a structured answer must follow."""
+
 import re
 from copy import copy
 from dataclasses import dataclass, field

@@ -1,3 +1,6 @@
+"""`Secret`: wraps a key, so that logs, tracebacks and debug pages cannot print it."""
+
+
 class Secret:
     """A key that tracebacks, logs and Django's debug page cannot print.
 

@@ -1,3 +1,5 @@
+"""`AiUsage`: one declared use of AI. Settings, budgets and the log all refer to a usage."""
+
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,3 +1,5 @@
+"""`AiVerdict`: the result of one guardrail, in a form that is safe to write to the log."""
+
 import re
 from dataclasses import dataclass
 from typing import Any

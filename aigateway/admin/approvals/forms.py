@@ -1,4 +1,4 @@
-"""What an approver decides, and on which proposals."""
+"""The forms with which an approver selects proposals and decides on them."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""What the queue has to say, and what a proposal's status means for the shop."""
+"""The notices above the approval queue, and the text that explains each proposal's status."""
 
 from django.db.models import QuerySet
 from django.http import HttpRequest

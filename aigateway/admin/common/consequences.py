@@ -1,4 +1,4 @@
-"""Says which usages a change has stopped, on screens that do not show how the usages stand."""
+"""Warns of the usages that a change has stopped, on screens that do not show their state."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

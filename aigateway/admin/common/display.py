@@ -1,4 +1,4 @@
-"""Amounts and states as a merchant reads them, in the active language."""
+"""Formats amounts and states for a merchant, in the active language, alike on every screen."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Any screen of figures gives a file when its address has `?format=`."""
+"""Lets any screen of figures be downloaded as a file, when its address has `?format=`."""
 
 from collections.abc import Callable
 

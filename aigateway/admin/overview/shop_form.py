@@ -1,4 +1,4 @@
-"""The settings of the whole shop."""
+"""The form for the settings of the whole shop, such as its monthly cap and its currency."""
 
 from decimal import Decimal
 

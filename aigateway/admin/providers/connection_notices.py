@@ -1,4 +1,4 @@
-"""What there is to say about a connection."""
+"""The notices that the screens show about a connection, so that all word them alike."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the merchant decides for one usage. An empty field follows the declaration."""
+"""The form for one usage's settings. An empty field follows the declaration."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""A new access key, for one of the usages that ask a model."""
+"""The form that creates an access key, for one of the usages that ask a model."""
 
 from django import forms
 from django.http import QueryDict

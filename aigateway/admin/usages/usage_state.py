@@ -1,4 +1,4 @@
-"""How a usage stands, as the overview, the usages, the tiers and the register all show it."""
+"""Works out a usage's state once, for the overview, the usages, the tiers and the register."""
 
 from functools import cached_property
 from typing import Any

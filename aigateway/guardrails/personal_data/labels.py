@@ -1,4 +1,4 @@
-"""What the words before a number say that it is. They are given in lower case."""
+"""Tells what a number is from the words before it, which are given in lower case."""
 
 import re
 

@@ -1,3 +1,5 @@
+"""`manage.py ai_agent`: asks the shop's agent a question, or chats with it at a terminal."""
+
 import json
 import os
 import sys

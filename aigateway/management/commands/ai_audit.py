@@ -1,3 +1,5 @@
+"""`manage.py ai_audit`: writes the register, consumption and log to a zip file for an auditor."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser

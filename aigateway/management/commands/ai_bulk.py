@@ -1,3 +1,5 @@
+"""`manage.py ai_bulk`: estimates, samples, runs or resumes a bulk job, outside the admin."""
+
 from typing import Any
 
 from django.core.management.base import CommandError, CommandParser

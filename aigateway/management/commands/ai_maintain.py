@@ -1,3 +1,5 @@
+"""`manage.py ai_maintain`: does all the housekeeping at once, for a shop that has a scheduler."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser

@@ -1,3 +1,5 @@
+"""`manage.py ai_report`: prints the calls, tokens and cost of a period."""
+
 from typing import Any
 
 from django.core.management.base import CommandParser

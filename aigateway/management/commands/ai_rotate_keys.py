@@ -1,3 +1,5 @@
+"""`manage.py ai_rotate_keys`: encrypts the stored keys again, so that a former secret can go."""
+
 from typing import Any
 
 from django.core.management.base import CommandError

@@ -1,3 +1,5 @@
+"""`manage.py ai_usages`: prints the register of AI usages, for a review or a script."""
+
 from typing import Any
 
 from django.utils.translation import gettext as _

@@ -1,4 +1,4 @@
-"""What building a request takes in every wire format."""
+"""Helpers for building a request, which the adapters of all wire formats share."""
 
 import hashlib
 import re

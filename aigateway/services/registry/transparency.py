@@ -1,4 +1,4 @@
-"""Telling people that an AI is involved: the notice, the mark's label, and how each duty stands."""
+"""Tells people that an AI is involved: the notice, the mark's label, and each duty's state."""
 
 from functools import cached_property
 

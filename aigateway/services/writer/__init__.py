@@ -1,4 +1,4 @@
-"""The one door to the settings: forms, serializers and commands all write through it.
+"""Validates and saves the settings. Forms, serializers and commands all write through it.
 
 A refusal is an `InvalidAiArgumentError`, whose `field` names the argument, or an
 `AiResourceInUseError`; nothing is saved then. An omitted field keeps its value. An instance that is

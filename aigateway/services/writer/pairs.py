@@ -1,4 +1,4 @@
-"""A connection and a model that go together: a tier's, its fallback's, or a usage's own."""
+"""Checks that a connection can serve a model, for a tier, its fallback or a pinned usage."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The settings of the whole shop."""
+"""Validates and saves the settings of the whole shop, such as its cap and its currency."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal

@@ -1,4 +1,4 @@
-"""The model of each tier, and its fallback."""
+"""Assigns a model and a fallback to a tier, or removes the assignment."""
 
 from typing import TypedDict, Unpack
 

@@ -1,4 +1,4 @@
-"""What the merchant decides for a usage."""
+"""Saves and deletes a usage's settings, such as its budget, its limits and its model."""
 
 from collections.abc import Collection, Iterable
 

@@ -1,4 +1,4 @@
-"""What the approval queue knows of a change, and of whatever applies it."""
+"""`Change` and `Action`: a proposed change, and the code that applies it once approved."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Management commands, from a list, in a process of their own."""
+"""The tool that runs a management command from an allowed list, in a process of its own."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The two tools that touch no file, no SQL and no command."""
+"""The agent's tools that describe the shop without reading a file or running SQL or a command."""
 
 import platform
 from dataclasses import dataclass

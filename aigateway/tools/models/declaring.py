@@ -1,4 +1,4 @@
-"""A model as tools, in one line."""
+"""Declares the tools of a Django model in one call, so that a shop writes none by hand."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any

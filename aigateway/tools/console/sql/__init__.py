@@ -1,4 +1,4 @@
-"""The SQL tools.
+"""The tools that let the agent describe the shop's tables and query them, read-only.
 
 A statement is parsed and held to a small grammar (`grammar`), its tables are replaced by their
 readable parts (`rewriting`), and the result runs on a read-only connection (`connections`).

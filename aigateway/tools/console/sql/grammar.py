@@ -1,4 +1,4 @@
-"""Turns text into a tree that holds nothing but the vocabulary."""
+"""Parses an SQL statement, and refuses any part of it that `vocabulary` does not list."""
 
 import re
 
