@@ -20,6 +20,8 @@ FILLER = re.compile(
 NEW_PRICE = re.compile(r"price of (?P<tea>.+?) to €?(?P<price>\d+(?:[.,]\d+)?)", re.I)
 TO_TRANSLATE = re.compile(r'reference="(\w+)">\n(.*?)\n</untrusted>', re.DOTALL)
 ROWS = 5
+# It stops after its first sentence, so that there are two models to compare.
+BRIEF_MODEL = "scripted-brief"
 PAGE_LANGUAGE = re.compile(r"The page's language is (\w+)")
 ABOUT_ORDERS = re.compile(r"\b(orders?|parcel|commandes?|colis)\b", re.I)
 # The tool searches in English.
@@ -86,7 +88,10 @@ def reply(body: Json) -> str | list[Call]:
     if "response_format" in body:
         # The first message has the task. Any later one is a reviewer's note, which is beyond it.
         task = next(text_of(message) for message in messages if message["role"] == "user")
-        return json.dumps(content_for(task), ensure_ascii=False)
+        content = content_for(task)
+        if body.get("model") == BRIEF_MODEL:
+            content = {name: text.split(". ")[0] for name, text in content.items()}
+        return json.dumps(content, ensure_ascii=False)
     question = unwrapped(text_of(messages[asked_at]))
     results = [
         json.loads(unwrapped(message["content"]))

@@ -12,7 +12,7 @@ from django.core.wsgi import get_wsgi_application
 from aigateway import AiError, bulk
 from aigateway.models import AiBulkRun
 from aigateway.services import register
-from example_project.demo import install, sources
+from example_project.demo import comparison, install, sources
 from example_project.shop.ai import assistant
 
 HOST = "127.0.0.1"
@@ -31,6 +31,7 @@ class Command(BaseCommand):
                 install.install(sources.choose(url))
             except AiError as error:
                 raise CommandError(f"The provider cannot be set up. {error}") from error
+            comparison.add()
             server.set_app(StaticFilesHandler(get_wsgi_application()))
             # Their threads ended with the last process.
             for run in AiBulkRun.objects.filter(status__in=AiBulkRun.ACTIVE):
