@@ -21,7 +21,12 @@ CASES = 8
 @transaction.atomic
 def add() -> None:
     """It is left queued, and starts with the demo's other runs."""
-    if not sources.is_scripted(copywriter) or AiModel.objects.filter(name=script.BRIEF_MODEL):
+    if AiModel.objects.filter(name=script.BRIEF_MODEL):
+        # Its models are at the last run's address, which may be another program's by now.
+        for earlier in comparisons.all_comparisons():
+            bulk.stop(earlier.run)
+        return
+    if not sources.is_scripted(copywriter):
         return
     job = next(job for job in bulk.declared_jobs() if job.usage == copywriter)
     teas = cases.from_job(job, CASES)

@@ -37,6 +37,7 @@ def test_a_single_column_keeps_its_commas_and_json_keeps_its_values():
         ("question,answer\na,b", "No row names the columns"),
         ("input,expected\n", "no case"),
         ("input,expected\na,b,c", "Line 2 has more cells"),
+        ("```csv\ninput,expected\na,b\n```", "Line 4 holds only"),
         ("input,expected\n,b", "Line 2 has no input"),
         ("input,expected\na,#N/A", "Line 2 holds"),
         ("input,expected\na,b\na,c", "Line 3 expects another"),

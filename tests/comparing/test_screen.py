@@ -94,6 +94,15 @@ def test_one_button_switches_and_one_switches_back(sorter, provider, usage, visi
     assert sent() == ("small", "Written meanwhile.")
 
 
+def test_switching_back_gives_the_old_model_even_if_its_tier_has_moved(sorter, usage, visit, press):
+    page = press(visit(f"{COMPARE}{compare(usage).comparison.pk}/"), switch=1)
+    cheap = AiModel.objects.get(name="cheap")
+    writer.assign_tier("fast", cheap.connection, cheap)
+
+    assert "now runs with small" in press(page, switch=0)
+    assert gateway.complete(AiRequest(usage, "Sencha")).model == "small"
+
+
 def test_a_comparison_stays_readable_once_its_model_is_deleted(sorter, usage, visit, press):
     comparison = compare(usage).comparison
     writer.delete_model(AiModel.objects.get(name="cheap"))

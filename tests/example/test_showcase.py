@@ -130,6 +130,14 @@ def test_the_assistant_reads_reviews_and_orders_and_proposes_a_price(shop, offic
     assert "€6.00" in storefront(shop, "peppermint")
 
 
+def test_a_comparison_has_run_by_itself(shop, office):
+    office.goto(f"{shop.printed['Admin']}aigateway/compare/1/")
+    expect(office.get_by_role("button", name="Switch to this")).to_be_visible(**PATIENT)
+    expect(office.locator("#ai-results")).to_contain_text("4 of 4", **PATIENT)
+    # 60,000 tokens at $1 a million and 43,200 at $4.
+    expect(office.locator("#ai-results")).to_contain_text(re.compile(r"0\.23\sUSD"))
+
+
 def test_the_sample_consumption_is_labelled_and_leaves_the_budgets_whole(shop, office):
     follow(office, "Overview")
     expect(office.get_by_role("main")).to_contain_text("include sample data")

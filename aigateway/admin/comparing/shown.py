@@ -1,6 +1,5 @@
 """What the page of one comparison shows."""
 
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +9,7 @@ from django.core.paginator import Page, Paginator
 from aigateway.admin.common import display
 from aigateway.bulk import progress, store
 from aigateway.bulk.comparing import comparisons, matching, results, switching, wording
+from aigateway.bulk.comparing.case_files import as_text
 from aigateway.bulk.comparing.results import Answered, Measure, Result
 from aigateway.bulk.comparing.statistics import Contest, Verdict
 from aigateway.models import AiComparison, RunStatus
@@ -106,7 +106,9 @@ class ComparisonView(Progress):
 def readable(text: str) -> str:
     """JSON is laid out one way, since its spacing would tell one model from another."""
     value = matching.decoded(text)
-    return text if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+    if isinstance(value, dict) and value:
+        return "\n".join(f"{name}: {as_text(each)}" for name, each in value.items())
+    return as_text(value)
 
 
 def shown_measure(measure: Measure) -> dict[str, Any] | None:

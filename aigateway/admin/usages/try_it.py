@@ -75,7 +75,9 @@ class TryIt(Page):
             else:
                 payer = usages[replays.COMPARISONS.id] if target else usage
                 try:
-                    result = shown(send(request, usage, text, target), payer, links)
+                    result = shown(send(request, usage, text, target), usage, links)
+                    if target:
+                        result["by_fallback"] = False
                 except AiError as error:
                     result = {"notices": [refusal(error, payer, links, own_model=not target)]}
         intro = _("This is a real call: it counts against the usage's budget, and it is logged.")

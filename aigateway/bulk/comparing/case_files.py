@@ -15,6 +15,8 @@ MAX_CASES = 1000
 COLUMNS = ("input", "expected")
 # A file of one column has no delimiter, so a comma or a semicolon in it is text.
 NO_DELIMITER = "\x1f"
+# What is left when a table is copied from a chat with a model.
+CODE_FENCE = "```"
 
 # The number of its line, its input, and what is expected.
 Entry = tuple[int, str, str]
@@ -40,6 +42,9 @@ def read(data: bytes) -> list[AiCase]:
 
 
 def check(line: int, given: str, expected: str) -> None:
+    if given == CODE_FENCE:
+        message = gettext_noop("Line %(line)s holds only “```”. Remove that line.")
+        raise refusal(message, line=line)
     if not given:
         raise refusal(gettext_noop("Line %(line)s has no input."), line=line)
     for text in (given, expected):

@@ -40,11 +40,12 @@ def switch(comparison: AiComparison, number: int, user: Any) -> None:
             reason = explainer.explain_inactive_route(route, problem)
             raise refusal("model", message, name=choice.model_name, reason=reason)
         before = comparison.before
-        fields: dict[str, object] = {
+        exact: dict[str, object] = {
             "connection": route.setting.connection,
             "model": route.setting.model,
             "instructions": choice.instructions,
         }
+        fields = dict(exact)
         if choice.has_model_of(choices[0]):
             fields["connection"] = rows.stored(AiConnection).filter(pk=before["connection"]).first()
             fields["model"] = rows.stored(AiModel).filter(pk=before["model"]).first()
@@ -52,4 +53,7 @@ def switch(comparison: AiComparison, number: int, user: Any) -> None:
             fields["instructions"] = before["instructions"]
         old = rows.stored(AiUsageSetting).filter(usage_id=usage.id).first()
         new = writer.save_usage_setting(usage, **fields)
+        if in_force(comparison) != number:
+            # The tier, or the declared text, is no longer the one that was compared.
+            new = writer.save_usage_setting(usage, **exact)
         history.changed(user, old or AiUsageSetting(usage_id=usage.id), new)
