@@ -7,7 +7,7 @@ from aigateway.api.access import permission
 from aigateway.api.base import Endpoint
 from aigateway.api.bodies import Body
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
-from aigateway.api.fields import Provider, Reference, choice
+from aigateway.api.fields import Day, Provider, Reference, choice
 from aigateway.api.parameters import PROVIDER, Parameter, number, one_of
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import writer
@@ -24,7 +24,7 @@ class ModelSerializer(SettingSerializer):
     provider = Provider()
     connection = Reference(AiConnection, help_text="Null suits every connection to the provider.")
     capabilities = serializers.ListField(child=choice(AiCapability))
-    retires_on = serializers.DateField(read_only=True, allow_null=True)
+    retires_on = Day(read_only=True, allow_null=True)
 
     class Meta:
         model = AiModel

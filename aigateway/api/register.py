@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from aigateway.api.base import Download, Listing
-from aigateway.api.fields import Amount, Provider, RowSerializer, choice
+from aigateway.api.fields import Amount, Moment, Provider, RowSerializer, choice
 from aigateway.models import AiUsageSetting
 from aigateway.services import exports
 from aigateway.services.register import OTHER_SETTINGS
@@ -58,7 +58,7 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
     monthly_budget = Amount(allow_null=True)
     spent = Amount(help_text="By its own calls this month, in `currency`.")
     spent_on_checks = Amount(help_text="Also paid from its budget, and in another row's `spent`.")
-    earlier_prompts_until = serializers.DateTimeField(
+    earlier_prompts_until = Moment(
         allow_null=True, help_text="Set while prompts remain that were stored on longer terms."
     )
     currency = serializers.CharField()
