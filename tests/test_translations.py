@@ -12,9 +12,10 @@ from django.core.management import call_command
 from django.template import Context, Template
 from django.urls import path
 from django.utils import translation
+from django.utils.text import Truncator
 
 import aigateway
-from aigateway import bulk, mcp
+from aigateway import bulk, mcp, tools
 from aigateway.services import writer
 from aigateway.storefront import ChatView
 from tests import urls
@@ -125,6 +126,14 @@ def test_djangos_own_strings_keep_their_wording(app):
     assert {key: ours[key] for key in shared} == {key: theirs[key] for key in shared}
 
 
+def without_descriptions(text):
+    """A tool's description is shown as the model reads it, in the language of its code."""
+    for tool in tools.declared_tools():
+        description = Truncator(tool.definition.description).chars(240)
+        text = text.replace(" ".join(description.split()), "")
+    return text
+
+
 def test_the_back_office_is_in_french(
     admin_client, settings, english_in, penny_provider, usage, manager, sencha
 ):
@@ -143,7 +152,8 @@ def test_the_back_office_is_in_french(
 
     assert shown.keys() >= {*pages.SCREENS, f"{pages.ROOT}/aiproposal/{proposal.pk}/change/"}
     assert "Dépensé ce mois-ci" in shown[pages.OVERVIEW]
-    assert {url: left for url, page in shown.items() if (left := english_in(page.text))} == {}
+    left = {url: english_in(without_descriptions(page.text)) for url, page in shown.items()}
+    assert {url: phrases for url, phrases in left.items() if phrases} == {}
 
 
 def test_the_chat_is_in_french(client, provider, english_in):

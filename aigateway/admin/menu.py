@@ -12,6 +12,7 @@ from django.contrib.admin import AdminSite
 from django.http import HttpRequest
 from django.urls import URLPattern, URLResolver, reverse
 
+from aigateway.admin import permissions
 from aigateway.admin.screens import ModelScreen, Page, Screen, Tab
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ class Menu:
         self.site.get_app_list = self.get_app_list  # type: ignore[method-assign]
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
+        # Only now has every app registered its screens.
+        permissions.translate_forms(self.site)
         own = [pattern for page in self.pages.values() for pattern in page.get_urls()]
         return [*own, *self.site_urls()]
 

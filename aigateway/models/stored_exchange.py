@@ -5,7 +5,7 @@ It is apart from `AiChatExchange`, the chat's short memory, which the visitor ca
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
+from django.utils.translation import gettext_noop, pgettext_lazy
 
 from aigateway.models.chat import AiChatExchange
 from aigateway.models.fields import OwnerField
@@ -39,8 +39,8 @@ class AiStoredExchange(models.Model):
         verbose_name_plural = _("stored exchanges")
         default_permissions = ()
         permissions = [
-            ("export_personal_data", "Can export a person's data"),
-            ("erase_personal_data", "Can erase a person's data"),
+            ("export_personal_data", gettext_noop("Can export a person's data")),
+            ("erase_personal_data", gettext_noop("Can erase a person's data")),
         ]
 
     def __str__(self) -> str:

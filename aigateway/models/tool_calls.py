@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 from aigateway.models.fields import OwnerField
 from aigateway.values import AiActorType
@@ -52,7 +53,7 @@ class AiToolCallLog(models.Model):
         verbose_name = _("tool call")
         verbose_name_plural = _("tool calls")
         default_permissions = ("view",)
-        permissions = [("use_assistant", "Can use the assistant")]
+        permissions = [("use_assistant", gettext_noop("Can use the assistant"))]
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["created_at"], name="aigateway_call_time"),

@@ -4,7 +4,7 @@ import re
 
 from django.utils import translation
 
-from aigateway.admin.tools.tool_list import permission_labels
+from aigateway.admin.permissions import permission_labels
 from tests.admin import pages
 from tests.admin.pages import CONNECTIONS, LOG, MODELS, OVERVIEW, REGISTER, TIERS
 
@@ -55,3 +55,17 @@ def test_permissions_are_named_in_french(db):
         labels = permission_labels(["auth.view_user"])
 
     assert labels == {"auth.view_user": "Peut consulter\N{NO-BREAK SPACE}: utilisateur"}
+
+
+def test_the_user_and_group_forms_name_our_permissions_in_french(
+    admin_client, admin_user, settings
+):
+    admin_client.cookies[settings.LANGUAGE_COOKIE_NAME] = "fr"
+
+    for url in ("/admin/auth/group/add/", f"/admin/auth/user/{admin_user.pk}/change/"):
+        page = admin_client.get(url).content.decode()
+        ours = re.findall(r">IA \| (.*?)</option>", page)
+
+        assert "connexion | Peut consulter\N{NO-BREAK SPACE}: connexion" in ours
+        assert [label for label in ours if "Can " in label] == []
+        assert "Can add group" in page

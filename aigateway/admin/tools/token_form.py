@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy
 from aigateway import mcp, tools
 from aigateway.admin.common.fields import CountField
 from aigateway.admin.common.forms import SectionedForm
-from aigateway.admin.tools.tool_list import permission_labels
+from aigateway.admin.permissions import permission_labels
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.mcp.tokens import DEFAULT_DAYS, MAX_DAYS, valid_tokens
 from aigateway.services.writer import inputs

@@ -18,12 +18,13 @@ from aigateway import mcp
 from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice, counted
 from aigateway.admin.common.links import Links
+from aigateway.admin.permissions import permission_labels
 from aigateway.admin.screens import require
 from aigateway.admin.tools import risks
 from aigateway.admin.tools.consent import ConsentScreen
 from aigateway.admin.tools.token_form import TokenForm
 from aigateway.admin.tools.token_screen import ended_badge, travels_in_clear
-from aigateway.admin.tools.tool_list import permission_labels, tool_lines
+from aigateway.admin.tools.tool_list import tool_lines
 from aigateway.mcp.clients import CLIENTS
 from aigateway.mcp.oauth.views import is_open
 from aigateway.models import AiProposal, AiShopSetting, AiToken, AiToolCallLog

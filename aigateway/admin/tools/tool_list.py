@@ -3,44 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.contrib.auth.models import Permission
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway import tools
 from aigateway.admin.common.links import Links
+from aigateway.admin.permissions import permission_labels
 from aigateway.admin.screens import Page
 from aigateway.admin.tools import risks
-from aigateway.mcp.tokens import permission_name
 from aigateway.models import AiToolCallLog
 from aigateway.values import AiAudience
-
-
-def permission_labels(names: Iterable[str]) -> dict[str, str]:
-    """As the form of a user or a group has them, but in the active language."""
-    names = set(names)
-    stored = Permission.objects.filter(codename__in=[name.partition(".")[2] for name in names])
-    labels = {
-        permission_name(each): label_of(each) for each in stored.select_related("content_type")
-    }
-    labels |= {tools.ANY_STAFF: _("Any staff member"), tools.SUPERUSER: _("Superusers only")}
-    return {name: labels.get(name, name) for name in names}
-
-
-def label_of(permission: Permission) -> str:
-    """Django stores the names of permissions in English, and never translates them."""
-    usual = {
-        "add": _("Can add %(name)s"),
-        "change": _("Can change %(name)s"),
-        "delete": _("Can delete %(name)s"),
-        "view": _("Can view %(name)s"),
-    }
-    kind = permission.content_type
-    action = permission.codename.removesuffix(f"_{kind.model}")
-    if action in usual and action != permission.codename:
-        return usual[action] % {"name": kind.name}
-    return _(permission.name)
 
 
 @dataclass(frozen=True)
