@@ -142,6 +142,10 @@ def test_on_a_phone_no_page_scrolls_sideways_and_every_field_has_a_name(
         assert office.evaluate("document.documentElement.scrollWidth") <= 360, url
         assert office.evaluate(unnamed) == [], url
 
+    office.goto(live_server.url + pages.MODELS)
+    price = office.locator(".field-typical").first.bounding_box()
+    assert price["x"] + price["width"] <= 360
+
 
 def test_a_price_proposed_over_mcp_changes_only_after_approval(office, sencha):
     page = office
