@@ -151,6 +151,7 @@ class ProviderFailure(StrEnum):
     QUOTA_SPENT = "quota_spent"
     RATE_LIMITED = "provider_rate_limit"
     MODEL_NOT_FOUND = "model_not_found"
+    PRICE_EXCEEDED = "price_exceeded"
     CONTEXT_TOO_LONG = "context_too_long"
     CONTENT_FILTERED = "content_filtered"
     REQUEST_REFUSED = "request_refused"

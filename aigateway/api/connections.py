@@ -35,7 +35,9 @@ class ConnectionSerializer(SettingSerializer):
     )
     stored_secrets = serializers.SerializerMethodField(help_text="The names of the secret details.")
     base_url = serializers.CharField(allow_blank=True, help_text="Blank is the provider's own.")
-    jurisdiction = choice(AiJurisdiction, help_text="Where data is processed.")
+    jurisdiction = choice(
+        AiJurisdiction, source="actual_jurisdiction", help_text="Where data is processed."
+    )
     price_factor = Amount(help_text="Multiplies the prices of the models.")
     api_key = serializers.CharField(write_only=True, help_text="Blank keeps the stored key.")
     remove_key = serializers.BooleanField(write_only=True)
@@ -145,13 +147,14 @@ class Test(Endpoint):
 
 class ImportSerializer(serializers.Serializer[Any]):
     added = ModelSerializer(many=True)
+    repriced = ModelSerializer(many=True, help_text="Imported earlier, and listed at new prices.")
     skipped = serializers.DictField(
         child=serializers.CharField(), help_text="Each listed name that cannot be stored, and why."
     )
 
 
 class ImportModels(Endpoint):
-    """Add the provider's models that the connection lacks, with any prices that it lists."""
+    """Add the provider's models that the connection lacks, and take the prices that it lists."""
 
     needs = (permission("change", AiConnection), permission("add", AiModel))
     serializer_class = ImportSerializer
@@ -159,5 +162,6 @@ class ImportModels(Endpoint):
     def post(self, request: Request, id: str) -> Response:
         added = probes.import_models(self.row_among(rows.stored(AiConnection)))
         history.added(request.user, *added)
+        history.repriced(request.user, *added.repriced)
         skipped = {name: error.translated() for name, error in added.skipped.items()}
-        return self.show({"added": added, "skipped": skipped})
+        return self.show({"added": added, "repriced": added.repriced, "skipped": skipped})

@@ -51,6 +51,7 @@ HITS_EVERY_ITEM = (
     ProviderFailure.CONNECTION_FAILED,
     ProviderFailure.KEY_REJECTED,
     ProviderFailure.MODEL_NOT_FOUND,
+    ProviderFailure.PRICE_EXCEEDED,
     ProviderFailure.QUOTA_SPENT,
     ProviderFailure.RATE_LIMITED,
 )

@@ -77,7 +77,8 @@ class Embedding:
             redaction = personal_data.Redaction()
             self.texts = tuple(map(redaction.redact_text, self.texts))
             self.admission.verdicts.append(redaction.verdict)
-        self.adapter = registry.adapter_at(self.target.endpoint, self.target.profile.family)
+        adapter = registry.adapter_at(self.target.endpoint, self.target.profile.family)
+        self.adapter = adapter.limited_to(self.target.endpoint, self.target.prices)
         batches = embeddings.batches(self.adapter, self.texts)
         hold = sum(self.target.prices.ceiling(most_tokens(batch), 0) for batch in batches)
         return Quote.of(self.target, hold)
@@ -88,20 +89,23 @@ class Embedding:
             endpoint, self.target.model.name, batch, self.dimensions
         )
         self.attempt = Attempt(self.runtime, request, self.admission.deadline)
-        tokens = None
+        embedded = embeddings.Embedded([], tokens=None, dollars=None)
         try:
             body = await self.attempt.whole_body()
-            vectors, tokens = embeddings.read(self.adapter, body, len(batch))
+            embedded = embeddings.read(self.adapter, body, len(batch))
         finally:
             if self.attempt.billable:
-                self.charge(batch, tokens)
-        return vectors
+                self.charge(batch, embedded)
+        return embedded.vectors
 
-    def charge(self, batch: list[str], reported: int | None) -> None:
-        tokens = reported or most_tokens(batch)
-        self.estimated |= not reported
+    def charge(self, batch: list[str], embedded: embeddings.Embedded) -> None:
+        tokens = embedded.tokens or most_tokens(batch)
         self.tokens = min(self.tokens + tokens, 2**31 - 1)
-        self.cost += self.target.prices.cost(AiTokenUsage(tokens))
+        cost = self.target.prices.reported(embedded.dollars, "USD")
+        if cost is None:
+            cost = self.target.prices.cost(AiTokenUsage(tokens))
+            self.estimated |= not embedded.tokens
+        self.cost += cost
 
     def outcome(self, error: BaseException | None) -> Outcome:
         outcome = outcomes.ending(error, self.attempt)

@@ -58,7 +58,7 @@ def note_success(target: Target) -> None:
 
 
 def note_failure(target: Target, failure: AiProviderUnavailableError) -> None:
-    if failure.reason == ProviderFailure.MODEL_NOT_FOUND:
+    if failure.reason in (ProviderFailure.MODEL_NOT_FOUND, ProviderFailure.PRICE_EXCEEDED):
         # The connection's other models still work.
         return
     streaks[target.connection.pk] += 1

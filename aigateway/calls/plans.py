@@ -1,7 +1,6 @@
 """What is sent to a model for a request, and the most that it can cost."""
 
 from dataclasses import dataclass, replace
-from decimal import Decimal
 
 from aigateway.calls import context, file_tokens, provider_state
 from aigateway.calls.routing import Route, Target
@@ -9,7 +8,7 @@ from aigateway.guardrails.untrusted import Delimited
 from aigateway.providers import registry
 from aigateway.providers.base import Adapter, Answer, Prompt, WireRequest
 from aigateway.values import AiReasoning, AiRequest, AiTokenUsage
-from aigateway.values.money import divide_up, to_units
+from aigateway.values.money import divide_up
 from aigateway.values.prices import Prices
 
 # A token is at least one byte, so the body's size bounds its tokens. The provider's templates
@@ -20,8 +19,6 @@ TOOLS_TOKENS = 1000
 SCHEMA_TOKENS = 400
 # For estimates. Prose runs at about four, so this errs on the side of the budget.
 BYTES_PER_TOKEN = 3
-# No call costs this much. The bound keeps a garbled figure from overflowing the counters.
-MAX_REPORTED_COST = 1_000_000
 
 
 @dataclass(repr=False, slots=True)
@@ -75,10 +72,7 @@ class Plan:
         return reported, tokens, False
 
     def reported_cost(self, answer: Answer) -> int | None:
-        cost = answer.cost
-        if not isinstance(cost, Decimal) or answer.currency != self.prices.currency:
-            return None
-        return to_units(cost) if cost.is_finite() and 0 <= cost < MAX_REPORTED_COST else None
+        return self.prices.reported(answer.cost, answer.currency)
 
 
 def plan(
@@ -96,6 +90,7 @@ def plan(
         # A request may have been built before the app was ready, or its options changed since.
         registry.check_provider_options(endpoint.provider, options)
     adapter = registry.adapter_at(endpoint, target.profile.family, options)
+    adapter = adapter.limited_to(endpoint, target.prices)
     cap = route.output_cap(target, request.max_output_tokens)
     prompt = Prompt(
         system=text.system,

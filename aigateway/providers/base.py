@@ -23,6 +23,7 @@ from aigateway.values import (
     AiToolCall,
     AiToolDefinition,
 )
+from aigateway.values.prices import Prices
 from aigateway.values.secret import Secret
 
 if TYPE_CHECKING:
@@ -201,6 +202,10 @@ class Adapter(ProviderDescription, ABC):
         """The vectors in the order of their texts, and the input tokens or None."""
         raise self._unsupported("makes no embeddings")
 
+    def read_embeddings_cost(self, body: Any) -> Decimal | None:
+        """What the provider says that the vectors cost, in US dollars."""
+        return None
+
     def build_moderation(self, endpoint: Endpoint, model: str, text: str) -> WireRequest:
         raise self._unsupported("does no moderation")
 
@@ -232,6 +237,10 @@ class Adapter(ProviderDescription, ABC):
         self, endpoint: Endpoint, model: str, options: Mapping[str, Any]
     ) -> "Adapter":
         """Lets a provider that has several formats pick one. `model` is empty for a listing."""
+        return self
+
+    def limited_to(self, endpoint: Endpoint, prices: Prices) -> "Adapter":
+        """Lets a provider that picks among hosts rule out those dearer than the hold's `prices`."""
         return self
 
     def get(self, endpoint: Endpoint, path: str) -> WireRequest:

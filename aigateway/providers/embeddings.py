@@ -4,12 +4,22 @@ import base64
 import math
 import struct
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from typing import NamedTuple
 
 from aigateway.providers import wire
 from aigateway.providers.base import Adapter
 
 # What a server adds to each text, to mark its start and its end.
 MARKER_TOKENS = 2
+
+
+class Embedded(NamedTuple):
+    """The vectors in the order of their texts. The rest is None unless the provider reports it."""
+
+    vectors: list[list[float]]
+    tokens: int | None
+    dollars: Decimal | None
 
 
 def most_tokens(text: str) -> int:
@@ -33,14 +43,15 @@ def batches(adapter: Adapter, texts: Iterable[str]) -> Iterator[list[str]]:
         yield batch
 
 
-def read(adapter: Adapter, body: bytes, count: int) -> tuple[list[list[float]], int | None]:
-    """The vectors of `count` texts, in their order, and the input tokens if reported."""
+def read(adapter: Adapter, body: bytes, count: int) -> Embedded:
+    """The answer to a request for `count` texts."""
     with wire.expecting_shape():
-        rows, tokens = adapter.read_embeddings(wire.decode(body))
+        decoded = wire.decode(body)
+        rows, tokens = adapter.read_embeddings(decoded)
         vectors = [vector_of(row) for row in wire.typed(list, rows)]
         if len(vectors) != count or len(set(map(len, vectors))) > 1:
             raise wire.malformed()
-    return vectors, wire.count(tokens)
+        return Embedded(vectors, wire.count(tokens), adapter.read_embeddings_cost(decoded))
 
 
 def vector_of(row: object) -> list[float]:

@@ -28,7 +28,10 @@ FILTER_WORDING = re.compile(
     r"content (management|filtering) policy|(our|the) safety system|prohibited_content"
     r"|violating our usage policy|(input|prompt) was flagged|content exists risk"
 )
-TOOL_CALL_SLIP = re.compile(r"tool_use_failed|error parsing tool call|malformed_function_call")
+TOOL_CALL_SLIP = re.compile(
+    r"tool_use_failed|error parsing tool call|malformed_(function_call|tool_use)"
+)
+PRICE_LIMIT = re.compile(r"no endpoints found that satisfy the max price|price_exceeded")
 OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input) (is )?too (long|large)"
     r"|too large for model|input token count.{0,40} (exceeds|but model)"

@@ -52,6 +52,10 @@ ADVICE = {
     ProviderFailure.MODEL_NOT_FOUND: (
         "The provider does not know the model. Check its name, and the connection's address."
     ),
+    ProviderFailure.PRICE_EXCEEDED: (
+        "No host serves the model at the prices stored for it. Import the provider's models "
+        "again, or raise the model's prices."
+    ),
     ProviderFailure.CONTEXT_TOO_LONG: (
         "The request is too long for the model. Send less, or pick a model with a larger context."
     ),
@@ -187,6 +191,16 @@ def is_content_filter(finish_reason: str) -> bool:
     return bool(error_wordings.FILTER_CODE.search(finish_reason.lower()))
 
 
+def is_tool_call_slip(finish_reason: str) -> bool:
+    return bool(error_wordings.TOOL_CALL_SLIP.search(finish_reason.lower()))
+
+
+def tool_call_slip() -> AiProviderUnavailableError:
+    """The error for an answer that ends on a call that the provider cannot read. It is billed."""
+    reason = ProviderFailure.MALFORMED_TOOL_CALL
+    return AiProviderUnavailableError(ADVICE[reason], reason=reason)
+
+
 def payload_of(body: bytes) -> object:
     try:
         return decode(body)
@@ -281,6 +295,8 @@ def reason_for(status: int, error: Mapping[str, Any]) -> ProviderFailure:
         # Local servers, and proxies that pass an error on, report an overflow as their own fault.
         too_long = error_wordings.OVERFLOW.search(message) and status in (500, 502)
         return ProviderFailure.CONTEXT_TOO_LONG if too_long else ProviderFailure.SERVER_ERROR
+    if error_wordings.PRICE_LIMIT.search(f"{codes} {message}"):
+        return ProviderFailure.PRICE_EXCEEDED
     if status == 404 and message.startswith("no endpoints found that"):
         # OpenRouter knows the model, but no host of it can do what the request asks.
         return ProviderFailure.REQUEST_REFUSED

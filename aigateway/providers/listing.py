@@ -29,6 +29,11 @@ class ListedModel:
     cache_read_price: Decimal | None = None
     cache_write_price: Decimal | None = None
     currency: str = "USD"
+    long_prompt_tokens: int | None = None
+    long_input_price: Decimal | None = None
+    long_output_price: Decimal | None = None
+    long_cache_read_price: Decimal | None = None
+    long_cache_write_price: Decimal | None = None
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,11 @@ ACCOUNT_FAILURES = (
     ProviderFailure.ADDRESS_REFUSED,
 )
 # One such failure is enough, and it stands until something is done about it.
-LASTING_FAILURES = (*ACCOUNT_FAILURES, ProviderFailure.MODEL_NOT_FOUND)
+LASTING_FAILURES = (
+    *ACCOUNT_FAILURES,
+    ProviderFailure.MODEL_NOT_FOUND,
+    ProviderFailure.PRICE_EXCEEDED,
+)
 # A test only lists the models, so it proves the key and the address, and nothing else.
 SHOWN_BY_A_TEST = (
     ProviderFailure.KEY_REJECTED,

@@ -59,7 +59,8 @@ def try_out(connection: AiConnection) -> AiConnection:
 def import_models(connection: AiConnection) -> models.Imported:
     """Add the provider's models that the connection lacks, and return them.
 
-    The list's `skipped` has each name that cannot be stored, with the reason.
+    The list's `repriced` has the models of an earlier import that took new prices, and its
+    `skipped` each name that cannot be stored, with the reason.
 
     Raises:
         AiError: The list could not be read, or the connection changed meanwhile. Nothing is added.

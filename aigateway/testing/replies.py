@@ -27,6 +27,7 @@ FAULTS: dict[str, int | type[httpx.TransportError]] = {
     ProviderFailure.KEY_REJECTED: 401,
     ProviderFailure.QUOTA_SPENT: 402,
     ProviderFailure.MODEL_NOT_FOUND: 404,
+    ProviderFailure.PRICE_EXCEEDED: 404,
     ProviderFailure.CONTEXT_TOO_LONG: 413,
     ProviderFailure.REQUEST_REFUSED: 400,
     ProviderFailure.ADDRESS_REFUSED: 307,
@@ -38,6 +39,7 @@ FAULTS: dict[str, int | type[httpx.TransportError]] = {
 ERROR_CODES: dict[str, str] = {
     ProviderFailure.CONTENT_FILTERED: "content_filter",
     ProviderFailure.MALFORMED_TOOL_CALL: "tool_use_failed",
+    ProviderFailure.PRICE_EXCEEDED: "price_exceeded",
 }
 # Those that a provider puts in words, which it can also do inside a 200.
 REPORTED = [name for name, fault in FAULTS.items() if isinstance(fault, int) and fault >= 400]

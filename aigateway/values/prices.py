@@ -4,10 +4,12 @@ from dataclasses import astuple, dataclass, replace
 from decimal import Decimal
 
 from aigateway.values import validation
-from aigateway.values.money import divide_up, multiply
+from aigateway.values.money import divide_up, multiply, to_units
 
 MILLION = 1_000_000
 LONG_CACHE_FACTOR = 2
+# No call costs this much. The bound keeps a garbled figure from overflowing the counters.
+MAX_REPORTED_COST = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,12 @@ class Prices:
 
     def cost(self, tokens: AiTokenUsage) -> int:
         return self.rates(tokens.input_tokens).cost(tokens)
+
+    def reported(self, cost: object, currency: str) -> int | None:
+        """The units of a `cost` that a provider reports, if it can replace that of the tokens."""
+        if not isinstance(cost, Decimal) or currency != self.currency:
+            return None
+        return to_units(cost) if cost.is_finite() and 0 <= cost < MAX_REPORTED_COST else None
 
     def ceiling(self, input_tokens: int, output_tokens: int) -> int:
         """The most that a call with at most these counts can cost."""

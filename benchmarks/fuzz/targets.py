@@ -114,7 +114,7 @@ def other_answer(data):
         AiProvider, ("mistral", "anthropic", "ollama", "gemini", "vertex", "bedrock", "openrouter")
     ):
         with suppress(AiProviderUnavailableError):
-            vectors, tokens = embeddings.read(adapter_for(provider), data, 2)
+            vectors, tokens, _ = embeddings.read(adapter_for(provider), data, 2)
             first, second = vectors
             assert len(first) == len(second) > 0
             assert {type(number) for number in first + second} == {float}

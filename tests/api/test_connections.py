@@ -6,6 +6,7 @@ from aigateway.calls import keys
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import writer
+from aigateway.services.transfer import exporting
 from tests.api.client import KEY, Api, staff
 
 NEW = {"code": "main", "title": "Main", "provider": "mistral", "api_key": KEY}
@@ -195,3 +196,13 @@ def test_a_connection_in_use_goes_to_another_host_once_that_is_confirmed(api, pr
 
     assert api.patch(path, move, status=422)["field"] == "base_url"
     assert api.patch(path, {**move, "confirm_move": True})["base_url"] == move["base_url"]
+
+
+def test_a_region_once_stored_as_european_is_shown_and_exported_where_it_is(api, provider):
+    ohio = "https://bedrock-runtime.us-east-2.amazonaws.com/openai/v1"
+    AiConnection.objects.update(base_url=ohio)
+
+    (shown,) = api.results("connections/")
+    (exported,) = exporting.document()["connections"].values()
+
+    assert shown["jurisdiction"] == exported["jurisdiction"] == "outside_eu"

@@ -175,7 +175,11 @@ def test_anthropic_is_not_asked_for_embeddings():
     ],
 )
 def test_vectors_come_in_the_order_of_their_texts(provider, body, tokens):
-    assert embeddings.read(adapter_for(provider), encoded(body), 2) == ([[0.5], [2.0]], tokens)
+    assert embeddings.read(adapter_for(provider), encoded(body), 2) == (
+        [[0.5], [2.0]],
+        tokens,
+        None,
+    )
 
 
 @pytest.mark.parametrize(
@@ -226,4 +230,4 @@ def test_openai_is_asked_for_packed_vectors():
     answer = encoded({"data": [{"embedding": "AAAAPwAAAMA="}]})
 
     assert request["encoding_format"] == "base64"
-    assert embeddings.read(adapter_for(AiProvider.OPENAI), answer, 1) == ([[0.5, -2.0]], None)
+    assert embeddings.read(adapter_for(AiProvider.OPENAI), answer, 1) == ([[0.5, -2.0]], None, None)

@@ -229,7 +229,7 @@ def test_any_json_in_the_other_bodies_gives_a_result_or_our_error(other):
                 isinstance(name, str) for name in moderation.read(adapter_for("openai"), body)
             )
         with suppress(AiProviderUnavailableError):
-            [vector], _ = embeddings.read(adapter_for(AiProvider.OPENAI), body, 1)
+            [vector] = embeddings.read(adapter_for(AiProvider.OPENAI), body, 1).vectors
             assert {type(number) for number in vector} == {float}
         for provider in (AiProvider.MISTRAL, AiProvider.ANTHROPIC):
             with suppress(AiProviderUnavailableError):

@@ -1,15 +1,20 @@
 """Azure: pasted addresses, deployment types, and deployments that take their model's prices."""
 
 import json
+from datetime import date
 from decimal import Decimal
 
 import pytest
 
-from aigateway import AiRequest, InvalidAiArgumentError
-from aigateway.models import AiModel
-from aigateway.services import gateway, writer
+from aigateway import AiMessage, AiRequest, InvalidAiArgumentError
+from aigateway.models import AiAlert, AiModel, AiUsageLog
+from aigateway.providers import catalogue
+from aigateway.services import gateway, maintenance, writer
 from aigateway.services.transfer import document, exporting, importing
 from aigateway.services.writer import shipped_models
+from tests.calls import wait_for_alerts
+from tests.conftest import ALL_CAPABILITIES
+from tests.files import photo
 from tests.providers import bodies, sdk_types
 from tests.providers.asking import STOCK
 
@@ -104,3 +109,39 @@ def test_a_deployment_travels_with_the_settings(db):
     importing.apply(document.read(exported))
     again = AiModel.objects.get(name="main")
     assert (again.origin, again.prices()) == ("shipped", shipped("gpt-6-luna").prices())
+
+
+@pytest.fixture
+def older(db, server, monkeypatch):
+    """A renamed deployment of a model that the catalogue has a last day for, and no prices."""
+    monkeypatch.setattr(catalogue, "retirements", lambda: {("azure", "gpt-4o-mini"): date.max})
+    row = connect(server.url.removesuffix("/v1"), allow_private_network=True)
+    fields = {"input_price": "1", "output_price": "0", "capabilities": ALL_CAPABILITIES}
+    model = writer.save_model(connection=row, name="main", base_model="gpt-4o-mini", **fields)
+    writer.assign_tier("fast", row, model)
+
+
+def test_a_renamed_deployment_hears_of_its_models_end(older, monkeypatch):
+    monkeypatch.setattr(catalogue, "retirements", lambda: {("azure", "gpt-4o-mini"): date.min})
+
+    maintenance.watch_retirements()
+    wait_for_alerts()
+
+    assert AiAlert.objects.get().subject.startswith("main (")
+
+
+def test_a_deployments_images_are_held_as_its_model_counts_them(older, server, usage):
+    server.sends_json(bodies.whole("openai"))
+
+    gateway.complete(AiRequest(usage, [AiMessage.user("Which tea?", images=[photo()])]))
+
+    # This model counts 8,500 tokens for the smallest picture, and most others a few hundred.
+    assert AiUsageLog.objects.get().hold > Decimal("0.0085")
+
+
+def test_a_deployment_does_not_keep_the_prices_of_its_former_model(older):
+    row = AiModel.objects.get(name="main").connection
+    model = writer.save_model(connection=row, name="second", base_model="gpt-6-luna")
+
+    with pytest.raises(InvalidAiArgumentError, match="has no prices"):
+        writer.save_model(model, base_model="gpt-4o-mini")

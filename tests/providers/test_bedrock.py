@@ -187,9 +187,16 @@ def test_calls_are_barred_although_converse_has_no_such_choice(bedrock):
     assert "12 tins" in body["messages"][-1]["content"][0]["text"]
 
 
-@pytest.mark.parametrize("stop", ["max_tokens", "malformed_tool_use"])
+@pytest.mark.parametrize("stop", ["max_tokens", "malformed_model_output"])
 def test_a_call_that_was_cut_or_garbled_is_not_handed_over(bedrock, stop):
     assert not bedrock().complete(whole(USE, stop=stop), tools=[STOCK]).tool_calls
+
+
+def test_a_call_that_bedrock_cannot_read_is_a_slip_and_is_charged(bedrock):
+    events = frames(*call(0, "one", "{"), *ending("malformed_tool_use"))
+
+    assert failure_of(bedrock().stream, events, tools=[STOCK]).reason == "malformed_tool_call"
+    assert AiUsageLog.objects.get().output_tokens == 5
 
 
 @pytest.mark.parametrize(
@@ -345,6 +352,12 @@ def test_eu_only_follows_the_region_and_the_models_prefix(db, usage, provider):
         model = writer.save_model(connection=paris, name=name, capabilities=EVERYTHING, **prices)
         writer.assign_tier("fast", paris, model)
         assert registry.inactive_reason(usage) == reason
+
+
+@pytest.mark.parametrize("path", ["/", "/openai/v1", f"/model/{NOVA}/converse"])
+def test_an_address_from_awss_guides_works(db, path):
+    host = "https://bedrock-runtime.eu-west-3.amazonaws.com"
+    assert connect(base_url=host + path, api_key="key").base_url == host
 
 
 def test_a_region_that_was_once_accepted_as_european_no_longer_counts(db):

@@ -297,3 +297,18 @@ def test_an_address_from_googles_guides_works(db, path):
 
     connection = AiConnection.objects.get()
     assert (connection.base_url, connection.jurisdiction) == (f"{host}/v1beta", "outside_eu")
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_call_that_google_cannot_read_is_a_slip_and_is_charged(ask, stream):
+    asker = ask("gemini")
+    body = candidate(finish="MALFORMED_FUNCTION_CALL", candidatesTokenCount=0)
+
+    if stream:
+        failure = failure_of(asker.stream, *sse(body), tools=[STOCK])
+    else:
+        failure = failure_of(asker.complete, body, tools=[STOCK])
+
+    log = AiUsageLog.objects.get()
+    assert failure.reason == log.reason == "malformed_tool_call"
+    assert (log.input_tokens, log.cost) == (10, Decimal("0.00001"))

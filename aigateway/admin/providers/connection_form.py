@@ -221,7 +221,7 @@ class ConnectionForm(WriterForm[AiConnection]):
         provider_fields.take_details(self.inputs, self.chosen_provider(), values)
         if self.new_host() == host_of(self.row.base_url) and "provider" not in values:
             # Another port or path of the same machine: what the page shows still holds.
-            values.setdefault("jurisdiction", self.row.jurisdiction)
+            values.setdefault("jurisdiction", self.row.actual_jurisdiction)
             values.setdefault("price_factor", self.row.price_factor)
         if self.row.pk:
             return writer.save_connection(self.row, **values)

@@ -27,6 +27,7 @@ from aigateway.admin.providers.provider_fields import SECRET_PREFIX
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
 from aigateway.services import explainer, probes, writer
+from aigateway.services.writer import history
 from aigateway.values.secret import Secret
 
 Rows = Iterable[AiConnection]
@@ -197,6 +198,14 @@ class Connections(ResourceScreen):
             if len(added.skipped) > MOST_SKIPPED_SHOWN:
                 text = _("In all, %(count)s models were not imported.")
                 messages.warning(request, text % {"count": len(added.skipped)})
+            if added.repriced:
+                history.repriced(request.user, *added.repriced)
+                text = ngettext(
+                    "%(count)s model of “%(name)s” has new prices.",
+                    "%(count)s models of “%(name)s” have new prices.",
+                    len(added.repriced),
+                )
+                self.confirm(request, text % {"count": len(added.repriced), "name": row})
             if not count:
                 if not added.skipped:
                     messages.info(request, _("“%(name)s” lists no new model.") % {"name": row})

@@ -66,13 +66,13 @@ class ModelForm(WriterForm[AiModel]):
         self.set_unit(gettext("tokens"), "long_prompt_tokens", "context_size", "max_output_tokens")
 
     def base_models(self) -> list[Any]:
-        """The shipped models of each provider in use at which the shop can have deployments."""
+        """The known models of each provider in use at which the shop can have deployments."""
         connections = AiConnection.objects.using(database_alias())
         in_use = {self.row.provider, *connections.values_list("provider", flat=True)}
         groups = []
         for provider, adapter in registry.adapters().items():
             if adapter.has_deployments and provider in in_use:
-                names = shipped_models.names_at(provider)
+                names = shipped_models.base_models_at(provider)
                 if provider == self.row.provider and self.row.base_model not in ("", *names):
                     # It has left the catalogue since.
                     names.append(self.row.base_model)

@@ -19,8 +19,6 @@ FINISH_REASONS = {
     "content_filtered": AiFinishReason.CONTENT_FILTER,
     "guardrail_intervened": AiFinishReason.CONTENT_FILTER,
 }
-# Bedrock could not read what the model wrote, so no call of that turn can be trusted.
-MALFORMED = ("malformed_model_output", "malformed_tool_use")
 
 
 @dataclass(repr=False)
@@ -116,7 +114,8 @@ class ConverseReader(FormatReader):
     def read_stop(self, reason: object) -> None:
         self.stop_reason = reason
         self.finish(FINISH_REASONS, reason)
-        if reason in MALFORMED:
+        if reason == "malformed_model_output":
+            # Bedrock could not read what the model wrote, so no call of that turn can be trusted.
             self.calls.clear()
 
     def read_trace(self, trace: object) -> None:

@@ -40,12 +40,15 @@ class OpenAiEndpoints(Adapter):
     def build_embeddings(
         self, endpoint: Endpoint, model: str, texts: Sequence[str], dimensions: int | None
     ) -> WireRequest:
+        return self.post(endpoint, "/embeddings", self.embeddings_body(model, texts, dimensions))
+
+    def embeddings_body(self, model: str, texts: Sequence[str], dimensions: int | None) -> Json:
         body: Json = {"model": model, "input": list(texts)}
         if dimensions:
             body[self.dimensions_field] = dimensions
         if self.packs_vectors:
             body["encoding_format"] = "base64"
-        return self.post(endpoint, "/embeddings", body)
+        return body
 
     def read_embeddings(self, body: Any) -> tuple[list[Any], Any]:
         return in_order(body["data"]), wire.dig(body, "usage", "prompt_tokens")

@@ -64,6 +64,7 @@ class FormatReader(Reader):
         self.inline_reasoning = ReasoningFilter()
         # Whether the provider has disowned the text and the calls, as in a refusal.
         self.discarded = False
+        self._ends_on_slip = False
         self._events = self.framing()
         self._chunks: list[bytes] = []
         self._content: list[str] = []
@@ -179,6 +180,7 @@ class FormatReader(Reader):
     def finish(self, reasons: Mapping[str, AiFinishReason], word: object) -> None:
         self.ended = True
         name = wire.optional(str, word)
+        self._ends_on_slip = name not in reasons and errors.is_tool_call_slip(name)
         if name not in reasons and errors.is_content_filter(name):
             self.answer.finish_reason = AiFinishReason.CONTENT_FILTER
         else:
@@ -276,6 +278,9 @@ class FormatReader(Reader):
             self.discarded = True
         if self.discarded:
             return
+        if self._ends_on_slip:
+            # Raised only now, since the token counts may come after the finish reason.
+            raise errors.tool_call_slip()
         capped = answer.finish_reason == AiFinishReason.MAX_TOKENS
         answer.tool_calls = self._whole_calls(capped=capped)
         if answer.tool_calls and not capped:

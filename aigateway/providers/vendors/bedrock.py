@@ -1,5 +1,6 @@
 """Amazon Bedrock: its regions, its three kinds of credentials, its models and its embeddings."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
@@ -24,6 +25,8 @@ ACCESS_KEY = ("access_key_id", "secret_access_key")
 # The cursor of the listing's last page, which follows those of the inference profiles.
 FOUNDATION_MODELS = "/foundation-models?byInferenceType=ON_DEMAND"
 PROFILES = "/inference-profiles?maxResults=1000"
+# AWS's guides show the address of a call, or that of its OpenAI-compatible API.
+AFTER_HOST = re.compile(r"(?<=[^/])/(model/.*|openai/v1.*)")
 
 
 class BedrockAdapter(ConverseAdapter):
@@ -82,6 +85,9 @@ class BedrockAdapter(ConverseAdapter):
     def usual_address(self, details: Mapping[str, str]) -> str:
         region = details.get("region", "").lower()
         return region and bedrock_places.address_of("bedrock-runtime", region)
+
+    def clean_address(self, typed: str) -> str:
+        return AFTER_HOST.sub("", typed)
 
     def place(self, base_url: str, details: Mapping[str, str]) -> Place | None:
         return bedrock_places.place_at(base_url)

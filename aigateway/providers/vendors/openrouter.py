@@ -1,6 +1,11 @@
-"""OpenRouter, which lists its models' prices and reports what each call cost."""
+"""OpenRouter, which lists its models' prices and reports what each call cost.
 
-from collections.abc import Mapping
+It picks among several hosts of a model, and some cost more than it lists. Each request therefore
+names the highest prices that it accepts, which are those of its hold.
+"""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from decimal import ROUND_UP, Decimal, InvalidOperation
 from typing import Any
@@ -14,8 +19,10 @@ from aigateway.providers.formats import building
 from aigateway.providers.formats.chat import ChatAdapter
 from aigateway.providers.formats.chat_reader import ChatReader
 from aigateway.providers.formats.openai_endpoints import listed_model, words_in
-from aigateway.providers.listing import ListedModel, Listing
+from aigateway.providers.listing import ListedModel, Listing, size
 from aigateway.values import AiCapability, AiProvider, AiReasoning
+from aigateway.values.money import from_units
+from aigateway.values.prices import Prices
 
 # Our prices, and their names in the listing.
 PRICES = {
@@ -44,6 +51,51 @@ class OpenRouterAdapter(ChatAdapter):
         | {f"provider.{name}" for name in ROUTING.split()}
     )
 
+    # Set only on the copy that `limited_to()` makes for one call.
+    prices: Prices | None = None
+
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        routing = options.get("provider")
+        if isinstance(routing, dict):
+            # Its "prompt" is a price, and would be taken for the reserved name.
+            routing = {name: value for name, value in routing.items() if name != "max_price"}
+            options = {**options, "provider": routing}
+        super().check_options(options)
+
+    def limited_to(self, endpoint: Endpoint, prices: Prices) -> "OpenRouterAdapter":
+        # OpenRouter's limits are in dollars. A compatible connection's prices may be approximate.
+        if endpoint.provider != self.name or prices.currency != "USD":
+            return self
+        limited = copy(self)
+        limited.prices = prices
+        return limited
+
+    def build(self, endpoint: Endpoint, model: ModelProfile, prompt: Prompt) -> WireRequest:
+        texts = [prompt.system or "", *(message.text for message in prompt.messages)]
+        options = self.with_max_price(dict(prompt.options), texts)
+        return super().build(endpoint, model, replace(prompt, options=options))
+
+    def embeddings_body(self, model: str, texts: Sequence[str], dimensions: int | None) -> Json:
+        return self.with_max_price(super().embeddings_body(model, texts, dimensions), texts)
+
+    def with_max_price(self, fields: Json, texts: Sequence[str]) -> Json:
+        """A caller's own `provider.max_price` can only lower the limit."""
+        if self.prices is None:
+            return fields
+        # The hold counts a token for each byte, so it is at these rates at least.
+        rates = self.prices.rates(sum(len(text.encode(errors="replace")) for text in texts))
+        # The hold has nothing for a fee on each request.
+        limits = {"prompt": rates.input, "completion": rates.output, "request": 0}
+        max_price = {}
+        for name, units in limits.items():
+            limit = from_units(units)
+            asked = amount(wire.dig(fields, "provider", "max_price", name))
+            max_price[name] = float(limit if asked is None else min(asked, limit))
+        return building.merged(fields, {"provider": {"max_price": max_price}})
+
+    def read_embeddings_cost(self, body: Any) -> Decimal | None:
+        return cost_in(wire.dig(body, "usage"))
+
     def reasoning_fields(self, model: ModelProfile, prompt: Prompt) -> Json:
         # OpenRouter drops the field for a model that does not reason.
         is_least = prompt.reasoning == AiReasoning.LEAST
@@ -64,12 +116,16 @@ class OpenRouterAdapter(ChatAdapter):
 class OpenRouterReader(ChatReader):
     def read_usage(self, usage: Json) -> None:
         super().read_usage(usage)
-        cost = amount(usage.get("cost"))
-        if cost is not None and usage.get("is_byok") is True:
-            # With the shop's own key, `cost` is only OpenRouter's fee.
-            upstream = amount(wire.dig(usage, "cost_details", "upstream_inference_cost"))
-            cost = None if upstream is None else cost + upstream
-        self.answer.cost = cost
+        self.answer.cost = cost_in(usage)
+
+
+def cost_in(usage: object) -> Decimal | None:
+    cost = amount(wire.dig(usage, "cost"))
+    if cost is None or wire.dig(usage, "is_byok") is not True:
+        return cost
+    # With the shop's own key, `cost` is only OpenRouter's fee.
+    upstream = amount(wire.dig(usage, "cost_details", "upstream_inference_cost"))
+    return None if upstream is None else cost + upstream
 
 
 def amount(value: object) -> Decimal | None:
@@ -85,8 +141,24 @@ def priced_model(entry: Json) -> ListedModel:
     model = listed_model(entry["id"], entry)
     if "embeddings" in words_in(wire.dig(entry, "architecture", "output_modalities")):
         model = replace(model, capabilities={AiCapability.EMBEDDINGS})
+    pricing = entry.get("pricing")
+    # Other prices apply above a size of prompt, or at certain hours.
+    overrides = wire.objects(wire.dig(pricing, "overrides"))
+    by_hour = [each for each in overrides if not each.get("min_prompt_tokens")]
+    prices = highest_prices([pricing, *by_hour])
+    thresholds = [size(each.get("min_prompt_tokens")) for each in overrides]
+    if any(thresholds):
+        prices["long_prompt_tokens"] = min(filter(None, thresholds))
+        for name, price in highest_prices([pricing, *overrides]).items():
+            prices[f"long_{name}"] = price
+    return replace(model, **prices)
+
+
+def highest_prices(pricings: Sequence[object]) -> Json:
+    """Per million tokens, where the listing has them per token."""
     prices: Json = {}
     for ours, theirs in PRICES.items():
-        if (per_token := amount(wire.dig(entry, "pricing", theirs))) is not None:
-            prices[ours] = (per_token * 10**6).quantize(PRICE_STEP, ROUND_UP)
-    return replace(model, **prices)
+        listed = [amount(wire.dig(pricing, theirs)) for pricing in pricings]
+        if known := [price for price in listed if price is not None]:
+            prices[ours] = (max(known) * 10**6).quantize(PRICE_STEP, ROUND_UP)
+    return prices

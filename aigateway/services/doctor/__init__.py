@@ -28,6 +28,7 @@ HOPELESS = (
     ProviderFailure.KEY_REJECTED,
     ProviderFailure.QUOTA_SPENT,
     ProviderFailure.MODEL_NOT_FOUND,
+    ProviderFailure.PRICE_EXCEEDED,
 )
 
 

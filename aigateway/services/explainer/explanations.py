@@ -54,6 +54,10 @@ PROVIDER_FAILURES: Explanations = {
     ProviderFailure.MODEL_NOT_FOUND: _(
         "The provider has no such model. Check the model's name and the connection's address."
     ),
+    ProviderFailure.PRICE_EXCEEDED: _(
+        "The provider now asks more than the model's prices. Import its models again, or raise "
+        "those prices."
+    ),
     ProviderFailure.CONTEXT_TOO_LONG: _(
         "The request is more than the model can read. Choose a model with a larger context."
     ),

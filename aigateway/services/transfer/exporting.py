@@ -34,7 +34,7 @@ def document(*, every_model: bool = False) -> Json:
     return {
         "format": FORMAT,
         "shop": values_of(AiShopSetting.load()),
-        "connections": {row.code: values_of(row) | {"details": row.details} for row in connections},
+        "connections": {row.code: connection_entry(row) for row in connections},
         "models": [model_entry(row) for row in sorted(models, key=AiModel.natural_key)],
         # Empty tiers and untouched usages are listed, so that an import resets them too.
         "tiers": {
@@ -45,6 +45,10 @@ def document(*, every_model: bool = False) -> Json:
             for usage_id in sorted(declarations.usages)
         },
     }
+
+
+def connection_entry(row: AiConnection) -> Json:
+    return values_of(row) | {"jurisdiction": row.actual_jurisdiction.value, "details": row.details}
 
 
 def model_entry(row: AiModel) -> Json:

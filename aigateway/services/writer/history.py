@@ -34,6 +34,10 @@ def changed(user: Any, before: Model, after: Model) -> None:
         record(user, (after,), CHANGE, [{"changed": {"fields": names}}])
 
 
+def repriced(user: Any, *models: Model) -> None:
+    record(user, models, CHANGE, gettext_noop("Imported the provider's new prices."))
+
+
 def deleted(user: Any, row: Model) -> None:
     if type(row) in NAMED_BY:
         record(user, (row,), CHANGE, gettext_noop("Reset to the defaults."))

@@ -21,6 +21,7 @@ from aigateway.values.money import Amount
 
 PRICES = ("input_price", "output_price", "cache_read_price", "cache_write_price")
 LONG_PRICES = tuple(f"long_{price}" for price in PRICES)
+PRICING = (*PRICES, *LONG_PRICES, "long_prompt_tokens")
 
 
 class ModelFields(TypedDict, total=False):
@@ -92,16 +93,26 @@ def write_deployment(row: AiModel, values: Mapping[str, Any]) -> AiModel:
     if not provider:
         raise inputs.missing("provider")
     require_deployments(provider)
-    names = shipped_models.names_at(provider)
+    names = shipped_models.base_models_at(provider)
     if values["base_model"] not in names:
         raise refusal(
             "base_model", gettext_noop("Choose one of: %(choices)s."), choices=", ".join(names)
         )
-    facts = inputs.read(shipped_models.shipped()[provider, values["base_model"]], READERS)
+    shipped = shipped_models.shipped().get((provider, values["base_model"]))
+    if shipped is None:
+        # The prices of the shipped model that it served before must not pass for this one's.
+        own_price = None if row.origin == AiModel.Origin.SHIPPED else row.input_price
+        if values.get("input_price", own_price) is None:
+            raise refusal(
+                "input_price",
+                gettext_noop("The catalogue has no prices for “%(name)s”. Enter them."),
+                name=values["base_model"],
+            )
+        return write(row, values, AiModel.Origin.EDITED)
+    facts = inputs.read(shipped, READERS)
     own = {name for name in facts if name in values and values[name] != getattr(row, name)}
     # Prices and their currency come from one side, since a mix could be in two currencies.
-    pricing = {*PRICES, *LONG_PRICES, "long_prompt_tokens"}
-    own = own | pricing | {"currency"} if own & pricing else own - {"currency"}
+    own = own - {"currency"} if own.isdisjoint(PRICING) else {*own, *PRICING, "currency"}
     taken = {name: value for name, value in facts.items() if name not in own}
     return write(row, {**values, **taken}, AiModel.Origin.EDITED if own else AiModel.Origin.SHIPPED)
 
@@ -176,19 +187,26 @@ def offered_by(connection: AiConnection) -> Q:
 
 
 class Imported(list[AiModel]):
-    """The models that were added. `skipped` has each name that cannot be stored, and why."""
+    """The models that were added.
+
+    `repriced` has those of an earlier import that took new prices, and `skipped` each name that
+    cannot be stored, with the reason.
+    """
 
     def __init__(self) -> None:
         super().__init__()
+        self.repriced: list[AiModel] = []
         self.skipped: dict[str, InvalidAiArgumentError] = {}
 
 
 def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Imported:
-    """Add to the connection the listed models that it lacks, and return them."""
+    """Add to the connection the listed models that it lacks, and reprice those that it imported."""
     with rows.writing():
         connection = rows.current(AiConnection, connection, "connection")
         offered = rows.stored(AiModel).filter(offered_by(connection))
         taken = {name.lower() for name in offered.values_list("name", flat=True)}
+        unedited = offered.filter(connection=connection, origin=AiModel.Origin.IMPORTED)
+        earlier = {row.name.lower(): row for row in unedited}
         added = Imported()
         for entry in listed:
             try:
@@ -198,22 +216,36 @@ def add_listed(connection: AiConnection, listed: Iterable[ListedModel]) -> Impor
                     row = AiModel(connection=connection)
                     added.append(write(row, values, AiModel.Origin.IMPORTED))
                     taken.add(name.lower())
+                elif (known := earlier.pop(name.lower(), None)) and reprice(known, entry):
+                    added.repriced.append(known)
             except InvalidAiArgumentError as error:
                 added.skipped[entry.name] = error
         return added
+
+
+def reprice(row: AiModel, entry: ListedModel) -> bool:
+    """Whether `row` changed. A listing that has no price leaves the stored ones."""
+    listed = described(entry)
+    pricing = {name: listed.get(name) for name in (*PRICING, "currency")}
+    if pricing["input_price"] is None or pricing["output_price"] is None:
+        return False
+    if all(getattr(row, name) == value for name, value in pricing.items()):
+        return False
+    write(row, pricing, AiModel.Origin.IMPORTED)
+    return True
 
 
 def described(entry: ListedModel) -> dict[str, Any]:
     """What can be stored of `entry`. One odd fact, such as a context size of 0, loses no model."""
     values = {}
     facts = ("capabilities", "context_size", "max_output_tokens", "least_thinking", "currency")
-    for field in (*facts, *PRICES):
+    for field in (*facts, *PRICING):
         with suppress(InvalidAiArgumentError):
             values[field] = READERS[field](getattr(entry, field), field)
     if values.get("currency") not in currencies.iso_codes():
         values.pop("currency", None)
         # A price means nothing in a currency that could not be read.
-        return {name: value for name, value in values.items() if name not in PRICES}
+        return {name: value for name, value in values.items() if name not in PRICING}
     return values
 
 

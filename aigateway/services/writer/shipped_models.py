@@ -8,6 +8,7 @@ from typing import Any
 from django.apps.registry import Apps
 from django.db import DEFAULT_DB_ALIAS, connections, router, transaction
 from django.db.models import Model
+from django.utils import timezone
 
 from aigateway.models import AiModel, AiSettingsVersion, AiTierAssignment, AiUsageSetting
 from aigateway.providers import catalogue
@@ -41,8 +42,15 @@ def facts_of(row: AiModel) -> Mapping[str, Any] | None:
     return shipped().get((row.provider, row.base_model or row.name))
 
 
-def names_at(provider: str) -> list[str]:
-    return [name for owner, name in shipped() if owner == provider]
+def base_models_at(provider: str) -> list[str]:
+    """What a deployment may serve: the shipped models, then others that have yet to retire."""
+    names = [name for owner, name in shipped() if owner == provider]
+    today = timezone.now().date()
+    for (owner, name), last_day in catalogue.retirements().items():
+        # A name with a slash is a region's entry in the price list, and no model of its own.
+        if owner == provider and last_day >= today and "/" not in name and name not in names:
+            names.append(name)
+    return names
 
 
 def sync(using: str = DEFAULT_DB_ALIAS, apps: Apps | None = None, **kwargs: Any) -> None:
