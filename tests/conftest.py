@@ -8,6 +8,7 @@ from aigateway import declarations, declare_usage
 from aigateway.calls import draining
 from aigateway.models import AiConnection
 from aigateway.services import writer
+from aigateway.tools import registry
 from tests.calls import INTERFACES, wait_for_alerts
 from tests.loopback import LoopbackProvider, Reply, chat_answer
 
@@ -22,10 +23,13 @@ API_KEY = "sk-" + "loopback-key"
 
 @pytest.fixture(autouse=True)
 def _forget_declarations():
-    before = dict(declarations.usages)
+    usages = dict(declarations.usages)
+    tools = dict(registry.declared)
     yield
     declarations.usages.clear()
-    declarations.usages.update(before)
+    declarations.usages.update(usages)
+    registry.declared.clear()
+    registry.declared.update(tools)
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from aigateway import AiRequest, tools
 from aigateway.agent import AgentRun
 from aigateway.models import AiToolCallLog, AiUsageLog
 from aigateway.services import writer
-from tests.tools.fixtures import _forget_tools  # noqa: F401
+from tests.tools.fixtures import _tidying_is_due  # noqa: F401
 
 pytestmark = [
     pytest.mark.local_models,

@@ -3,7 +3,7 @@ import pytest
 from aigateway.bulk import pace
 from tests.bulk.jobs import CHANGE, Copywriter, declare_job
 from tests.bulk.translated import Translator
-from tests.tools.fixtures import _forget_tools, person, signed_in  # noqa: F401
+from tests.tools.fixtures import _tidying_is_due, person, signed_in  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from aigateway.services import writer
 from tests.admin.conftest import in_french, staff, visit  # noqa: F401
 from tests.comparing.models import Sorter
 from tests.conftest import ALL_CAPABILITIES
-from tests.tools.fixtures import _forget_tools  # noqa: F401
+from tests.tools.fixtures import _tidying_is_due  # noqa: F401
 
 
 @pytest.fixture

@@ -9,10 +9,9 @@ from django.test import Client, RequestFactory
 
 from aigateway import tools
 from aigateway.ledger import upkeep
-from aigateway.tools import registry
 from tests.shop.models import Product
 
-__all__ = ["_forget_tools", "clerk", "context", "manager", "risky_tools", "sencha", "shop_tool"]
+__all__ = ["_tidying_is_due", "clerk", "context", "manager", "risky_tools", "sencha", "shop_tool"]
 
 VIEW = "shop.view_product"
 CHANGE = "shop.change_product"
@@ -22,12 +21,8 @@ UPDATE = "shop_update_product"
 
 
 @pytest.fixture(autouse=True)
-def _forget_tools():
-    before = dict(registry.declared)
+def _tidying_is_due():
     upkeep.periodic_jobs["tidy_up"].last_run = 0.0
-    yield
-    registry.declared.clear()
-    registry.declared.update(before)
 
 
 def permission(name):
