@@ -148,7 +148,8 @@ def test_the_export_of_the_log_follows_its_filters(admin_client):
 
 
 @pytest.mark.parametrize(
-    ("by", "key"), [("usage", "shop.writer"), ("module", "shop"), ("model", "small (Mistral)")]
+    ("by", "key"),
+    [("usage", "shop.writer"), ("module", "shop"), ("model", "small (Mistral) Loopback")],
 )
 def test_consumption_by_each_grouping(visit, route, usage, by, key):
     route("mistral")

@@ -118,7 +118,8 @@ def test_an_unreadable_key_is_reported_and_nothing_is_held(provider, usage, sett
     assert (provider.requests, only_row().reason, only_row().cost) == ([], "key_unreadable", 0)
 
 
-@pytest.mark.parametrize("name", AiProvider.values)
+# Vertex AI first fetches a token, so its own tests call it.
+@pytest.mark.parametrize("name", [name for name in AiProvider.values if name != "vertex"])
 def test_every_provider_is_called_in_its_wire_format(route, server, usage, name):
     paths = {
         "bedrock": "/converse",
@@ -126,6 +127,8 @@ def test_every_provider_is_called_in_its_wire_format(route, server, usage, name)
         "openai": "/responses",
         "anthropic": "/messages",
         "ollama": "/api/chat",
+        "gemini": ":generateContent",
+        "xai": "/responses",
     }
     route(name)
     server.fails(400)
