@@ -51,9 +51,10 @@ class Candidate:
     def route(self, snapshot: Snapshot) -> Route:
         """The route that the usage would have with these settings."""
         key = repr({**vars(self), "usage": self.usage.id})
-        if key not in snapshot.routes:
-            snapshot.routes[key] = self.new_route(snapshot)
-        return snapshot.routes[key]
+        route: Route | None = snapshot.routes.get(key)
+        if route is None:
+            route = snapshot.routes[key] = self.new_route(snapshot)
+        return route
 
     def new_route(self, snapshot: Snapshot) -> Route:
         setting = copy(route_for(snapshot, self.usage).setting)
