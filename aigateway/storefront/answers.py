@@ -18,7 +18,7 @@ from aigateway.models import AiChatExchange
 from aigateway.storefront import endings, sse, thumbs
 from aigateway.storefront.history import History
 from aigateway.storefront.keeping import Keeper
-from aigateway.storefront.markdown import MarkdownStream
+from aigateway.storefront.markdown_stream import MarkdownStream
 from aigateway.storefront.sse import Refusal, ServerEvent
 from aigateway.values import AiFinishReason
 
@@ -59,14 +59,14 @@ class Answer:
             stream = sse.server_events(self.history.request, self.run, self.describe, runtime)
             async with aclosing(stream) as batches:
                 async for batch in batches:
-                    yield self.take(batch)
+                    yield await self.take(batch, runtime)
                     if time.monotonic() >= self.next_save:
                         await runtime.ledger(self.save_progress)
                         await runtime.let_go()
             ending = self.ending_of_run()
         except Exception as error:
             ending = Ending.FAILED
-            if rest := self.end_passage(whole=False):
+            if rest := await self.end_passage(runtime, whole=False):
                 yield rest
             if self.run.proposals and isinstance(error, AiError | Refusal):
                 # Any other sentence would invite the person to ask again.
@@ -74,7 +74,7 @@ class Answer:
             raise
         finally:
             await runtime.ledger(partial(self.finish, ending))
-        rest = self.end_passage(whole=ending == Ending.ANSWERED)
+        rest = await self.end_passage(runtime, whole=ending == Ending.ANSWERED)
         if ending == Ending.TOO_LONG:
             mark = endings.mark(ending, waiting=bool(self.run.proposals))
             rest.append(ServerEvent("incomplete", {"text": mark}))
@@ -93,7 +93,7 @@ class Answer:
             self.links.add_from_tool(event)
         return list(self.describe_for_person(event))
 
-    def take(self, batch: Sequence[ServerEvent]) -> list[ServerEvent]:
+    async def take(self, batch: Sequence[ServerEvent], runtime: Runtime) -> list[ServerEvent]:
         """Keep what `batch` holds, and return what to send for it."""
         events = []
         text = ""
@@ -102,26 +102,29 @@ class Answer:
                 self.passages[-1].append(event.data["text"])
                 text += event.data["text"]
             elif event.name in ("tool", "note"):
-                events += [*self.render(text), *self.end_passage(whole=True)]
+                events += await self.render(text, runtime)
+                events += await self.end_passage(runtime, whole=True)
                 text = ""
                 self.next_save = 0
             if event.name == "note":
                 self.exchange.notes.append(event.data)
             events.append(event)
-        return events + self.render(text)
+        return events + await self.render(text, runtime)
 
-    def render(self, text: str) -> list[ServerEvent]:
+    async def render(self, text: str, runtime: Runtime) -> list[ServerEvent]:
         if not (text and self.wants_markdown):
             return []
         self.rendering = self.rendering or MarkdownStream(self.links)
-        update = self.rendering.add(text)
-        return [ServerEvent("markdown", update)] if update else []
+        self.rendering.add(text)
+        return [await runtime.compute(self.rendering.update)] if self.rendering.is_due else []
 
-    def end_passage(self, *, whole: bool) -> list[ServerEvent]:
+    async def end_passage(self, runtime: Runtime, *, whole: bool) -> list[ServerEvent]:
         rendering = self.rendering
         self.rendering = None
         self.passages.append([])
-        return [ServerEvent("markdown", rendering.update(whole=whole))] if rendering else []
+        if rendering is None:
+            return []
+        return [await runtime.compute(partial(rendering.update_blocks, whole=whole))]
 
     @property
     def finish_reason(self) -> AiFinishReason | None:

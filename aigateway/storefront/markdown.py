@@ -13,18 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_core import StateCore
     from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
 Node = str | dict[str, Any]
 
-# Text that is still open is parsed at each piece up to this length, and beyond it each time that
-# it has grown by a share. Otherwise a long table would take quadratic time.
-ALWAYS_PARSED_CHARACTERS = 400
-GROWTH_BEFORE_PARSING = 0.05
-# The last block can still join the one before it, as "2" becomes a list's item with its ".".
-OPEN_BLOCKS = 2
 MAX_NESTING = 20
+MAX_OPEN_BRACKETS = 20
 
 UNFINISHED_LINK = re.compile(r"!?\[([^\[\]\n]{0,200})(?:\](?:\([^()\s]{0,500})?)?\Z")
 
@@ -39,7 +35,24 @@ def parser() -> "MarkdownIt":
     made.disable(["code", "reference", "lheading"])
     # `nodes_of()` decides, and shows the label of a link that it refuses.
     made.validateLink = lambda url: True  # type: ignore[method-assign]
+    made.core.ruler.before("inline", "open_brackets", keep_open_brackets_as_text)
     return made
+
+
+def keep_open_brackets_as_text(state: "StateCore") -> None:
+    """The parser looks far ahead for the end of each, so a model that repeats one would be slow."""
+    from markdown_it.token import Token
+
+    for token in state.tokens:
+        if token.type == "inline" and open_brackets(token.content) > MAX_OPEN_BRACKETS:
+            token.children = [Token("text", "", 0, content=token.content)]
+            token.content = ""
+
+
+def open_brackets(text: str) -> int:
+    """The most that are open at once."""
+    steps = (1 if sign == "[" else -1 for sign in re.findall(r"[\[\]]", text))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0), initial=0))
 
 
 def addresses_in(text: str) -> list[str]:
@@ -117,33 +130,3 @@ def nodes_of(parsed: "SyntaxTreeNode", links: Container[str]) -> list[Node]:
 
 def element(tag: str, children: list[Node], **attributes: object) -> Node:
     return {"tag": tag, "children": children, **attributes}
-
-
-class MarkdownStream:
-    """Renders text as it grows. An update replaces the blocks from number `start` on."""
-
-    def __init__(self, links: Container[str]) -> None:
-        self.links = links
-        self.closed_blocks = 0
-        self.open_text = ""
-        self.unparsed_characters = 0
-
-    def add(self, text: str) -> dict[str, Any] | None:
-        """An update, if one is due."""
-        # Lines are counted below, and the parser would take a carriage return for the end of one.
-        self.open_text += text.replace("\r", "")
-        self.unparsed_characters += len(text)
-        length = len(self.open_text)
-        is_short = length <= ALWAYS_PARSED_CHARACTERS
-        if is_short or self.unparsed_characters >= length * GROWTH_BEFORE_PARSING:
-            return self.update(whole=False)
-        return None
-
-    def update(self, *, whole: bool) -> dict[str, Any]:
-        blocks = parse(self.open_text if whole else mended(self.open_text))
-        update = {"start": self.closed_blocks, "blocks": nodes_in(blocks, self.links)}
-        self.unparsed_characters = 0
-        if len(blocks) > OPEN_BLOCKS and (lines := blocks[-OPEN_BLOCKS].map):
-            self.open_text = self.open_text.split("\n", lines[0])[-1]
-            self.closed_blocks += len(blocks) - OPEN_BLOCKS
-        return update

@@ -5,6 +5,7 @@ import pytest
 from aigateway import tools
 from aigateway.services import writer
 from aigateway.storefront import markdown
+from aigateway.storefront.markdown_stream import MarkdownStream
 from tests.agent.scripts import call
 from tests.storefront.test_chat import read
 
@@ -119,10 +120,53 @@ def test_deep_nesting_breaks_nothing(client, provider, text):
     assert shown(client)
 
 
-def test_a_long_table_is_not_parsed_again_at_every_piece(client, provider, monkeypatch):
+LONG = {
+    "prose": "Sencha is a **green** tea from Uji, and it is steamed.\n\n" * 80,
+    "paragraph": "Sencha is a green tea. " * 200,
+    "table": "Teas:\n|a|b|\n|-|-|\n" + "| Sencha from Uji | 12 |\n" * 200 + "\nEnjoy them all.",
+    "list": "Teas:\n\n" + "1. **Sencha** from Uji\n   - 12\n" * 150 + "\nEnjoy them all.",
+    "brackets": "[a " * 1500,
+}
+
+
+def in_pieces(text):
+    return [text[start : start + 5] for start in range(0, len(text), 5)]
+
+
+@pytest.mark.parametrize("kind", LONG)
+def test_a_long_answer_is_parsed_only_a_few_times_over(client, provider, monkeypatch, kind):
     parsed = []
     parse = markdown.parse
     monkeypatch.setattr(markdown, "parse", lambda text: parsed.append(len(text)) or parse(text))
-    provider.streams("|a|b|\n|-|-|\n", *["| Sencha from Uji | 12 |\n"] * 200)
-    assert shown(client).count("tr(") == 201
-    assert sum(parsed) < 25 * 5000
+    provider.streams(*in_pieces(LONG[kind]))
+    assert shown(client)
+    assert sum(parsed) < 11 * len(LONG[kind])
+    assert len(parsed) < len(LONG[kind]) / 25
+
+
+@pytest.mark.parametrize("kind", ["table", "list"])
+def test_a_long_table_or_list_grows_row_by_row(kind):
+    stream = MarkdownStream(links=())
+    text = ""
+    blocks = []
+    names = []
+    for piece in in_pieces(LONG[kind][:1500]):
+        text += piece
+        stream.add(piece)
+        if not stream.is_due:
+            continue
+        event = stream.update()
+        names.append(event.name)
+        if event.name == "markdown":
+            blocks[event.data["start"] :] = event.data["blocks"]
+        else:
+            block = blocks[event.data["block"]]
+            holder = block["children"][1] if kind == "table" else block
+            holder["children"][event.data["start"] :] = event.data["rows"]
+        assert blocks == markdown.render(text, (), whole=False)
+    assert names.count("markdown_rows") > 25
+
+
+def test_a_heap_of_open_brackets_is_plain_text():
+    text = "[" * 21 + "**a**"
+    assert outline(markdown.render(text, ())) == f"p({text})"

@@ -7,6 +7,9 @@
   const LONGEST_POLL_MILLISECONDS = 4000;
   // The counter appears once a message has this share of its limit.
   const COUNTED_FROM = 0.8;
+  const MARKDOWN_SIGN = /[\n*_`~#|[\]\\]/;
+  // A line that is a table's row, has no word yet, or stops in a link's address.
+  const UNSETTLED_LINE = /\||^\P{L}*$|\]\([^)]*$/u;
   const TAGS = new Set(
     "a blockquote br code em hr li ol p pre s strong table tbody td th thead tr ul".split(" "),
   );
@@ -59,6 +62,8 @@
       this.node = element("div", "ai-chat-answer", element("span", "ai-chat-unseen", speaker));
       this.status = this.node.appendChild(element("p", "ai-chat-status"));
       this.parts = [];
+      // The last line of Markdown, as far as it has come.
+      this.line = "";
     }
 
     add(part) {
@@ -67,12 +72,16 @@
       return part;
     }
 
-    // Shows a piece as it is, until `render()` replaces it. In a long block that is not at once.
+    // The server does not render every piece. Plain words show at once, and the rest waits for it.
     write(text) {
-      if (!this.passage && !(text = text.trimStart())) return;
-      this.passage ??= this.add(element("div", "ai-chat-text", element("p", "")));
-      const holders = this.passage.querySelectorAll("p, li, th, td, pre");
-      holders[holders.length - 1]?.append(text);
+      const space = this.line.endsWith(" ") ? " " : "";
+      this.isBehind ||= MARKDOWN_SIGN.test(text) || UNSETTLED_LINE.test(this.line);
+      this.line = (this.line + text).split("\n").at(-1);
+      if (this.isBehind || !this.passage) return;
+      const holders = this.passage.querySelectorAll("p, li, pre");
+      const holder = holders[holders.length - 1];
+      // Rendering drops the space at the end of a line.
+      holder?.append(holder.textContent.endsWith(" ") ? text : space + text);
       this.status.textContent = "";
     }
 
@@ -81,6 +90,20 @@
       this.passage ??= this.add(element("div", "ai-chat-text"));
       [...this.passage.children].slice(start).forEach((block) => block.remove());
       this.passage.append(...blocks.map(build));
+      this.caughtUp();
+    }
+
+    renderRows({ block, start, rows }) {
+      const holder = this.passage.children[block];
+      const list = holder.querySelector(":scope > table > tbody") ?? holder;
+      [...list.children].slice(start).forEach((row) => row.remove());
+      list.append(...rows.map(build));
+      this.caughtUp();
+    }
+
+    caughtUp() {
+      this.isBehind = false;
+      this.status.textContent = "";
     }
 
     wait(words) {
@@ -429,6 +452,7 @@
         this.follow(() => {
           if (name === "delta") answer.write(data.text);
           if (name === "markdown") answer.render(data);
+          if (name === "markdown_rows") answer.renderRows(data);
           if (name === "tool") answer.wait(this.dataset.looking);
           if (name === "note") answer.note(data);
           if (name === "exchange") this.offerThumbs(answer, data);
