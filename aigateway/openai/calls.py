@@ -15,6 +15,7 @@ from aigateway.calls.runtime import Runtime
 from aigateway.ledger import database
 from aigateway.openai import native_options, reasoning
 from aigateway.openai.questions import Question
+from aigateway.openai.stop_sequences import StopSequences
 from aigateway.providers import registry
 from aigateway.values import AiRequest, AiResponse, StreamCompleted, TextDelta
 
@@ -42,16 +43,18 @@ class ClientCall(Call):
 
     async def progress(self) -> AsyncGenerator[Progress]:
         await self.restore_reasoning()
+        stop = StopSequences(self.question.stop)
         async with aclosing(self.events()) as batches:
             async for batch in batches:
                 texts = [event.text for event in batch if isinstance(event, TextDelta)]
                 if isinstance(batch[-1], StreamCompleted):
-                    response = await self.for_client(batch[-1].response)
+                    texts = stop.let_through(texts, last=True)
+                    response = await self.for_client(stop.cut(batch[-1].response))
                     yield Progress(response.log_id, response.model, texts, response)
                 else:
                     entry = self.admission.entry
                     assert entry
-                    yield Progress(entry.id, entry.model, texts)
+                    yield Progress(entry.id, entry.model, stop.let_through(texts, last=False))
 
     async def restore_reasoning(self) -> None:
         request = self.request
@@ -77,7 +80,7 @@ class ClientCall(Call):
         question = self.question
         if not (question.must_call_tool or question.stop):
             return request
-        adapter = registry.adapter_at(target.endpoint, target.model.name)
+        adapter = registry.adapter_at(target.endpoint, target.profile.family)
         options = native_options.for_stop(adapter, list(question.stop)) if question.stop else {}
         if question.must_call_tool:
             forcing = native_options.for_forced_call(adapter, target.profile)

@@ -61,4 +61,4 @@ def stop_sequences(value: Any) -> tuple[str, ...]:
     given = value if isinstance(value, list) else [value]
     if len(given) > MAX_STOP_SEQUENCES or not all(isinstance(each, str) for each in given):
         raise invalid("stop", f"must be a string, or {MAX_STOP_SEQUENCES} of them at most.")
-    return tuple(given)
+    return tuple(filter(None, given))

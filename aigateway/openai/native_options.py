@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.providers import (
     Adapter,
     ChatAdapter,
@@ -17,6 +16,7 @@ from aigateway.values.enums import LeastThinking
 
 
 def for_stop(adapter: Adapter, sequences: list[str]) -> dict[str, Any]:
+    """Empty if the format has none."""
     match adapter:
         case ChatAdapter():
             return {"stop": sequences}
@@ -28,9 +28,7 @@ def for_stop(adapter: Adapter, sequences: list[str]) -> dict[str, Any]:
             return {"inferenceConfig": {"stopSequences": sequences}}
         case OllamaChatAdapter():
             return {"options": {"stop": sequences}}
-    raise InvalidAiArgumentError(
-        "'stop' is not supported by the model that serves this usage.", field="stop"
-    )
+    return {}
 
 
 def for_forced_call(adapter: Adapter, model: ModelProfile) -> dict[str, Any]:

@@ -4,9 +4,11 @@ The mail leaves before the visitor is answered, so "sent" is never said of one t
 to the shop alone: the address that the visitor typed is unproven, and is only there to reply to.
 """
 
+import hashlib
 import logging
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,13 +23,14 @@ from django.utils.translation import gettext_lazy
 
 from aigateway import actors
 from aigateway.ledger import database, transactions
+from aigateway.ledger.flags import Flag
 from aigateway.ledger.limits import rate_limits
 from aigateway.ledger.reservations import OverLimit
 from aigateway.models import AiChatExchange
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.signals import handover_requested
 from aigateway.storefront import endings
-from aigateway.storefront.history import History
+from aigateway.storefront.history import History, errors_logged
 from aigateway.storefront.payloads import Posted, shorten_to
 from aigateway.storefront.sse import Refusal, refusal_for
 
@@ -37,6 +40,13 @@ BUTTON = gettext_lazy("Talk to a person")
 MAX_CHARACTERS = 4000
 PER_MINUTE = 3
 PER_DAY = 10
+# For how long the same message in the same conversation is taken for a repeated request.
+REPEAT_SECONDS = 600
+# After this, a process that was killed while sending no longer stands in the way.
+SENDING_SECONDS = 120
+
+sending = Flag("handover-sending")
+sent = Flag("handover-sent")
 
 
 @dataclass(frozen=True)
@@ -51,9 +61,37 @@ class Handover:
     correlation_id: str
 
 
-def send(posted: Posted, history: History, to: str | Sequence[str], *, sender: type) -> Handover:
+def send(
+    posted: Posted, history: History, to: str | Sequence[str], *, sender: type
+) -> Handover | None:
+    """None if the shop has this very message already."""
     validate(posted)
-    count(history)
+    words = repr([history.key, posted.email.lower(), posted.message])
+    key = hashlib.sha256(words.encode()).hexdigest()
+    with one_at_a_time(key):
+        if database.run(partial(sent.is_set, key)):
+            return None
+        count(history)
+        handover = deliver(posted, history, to)
+        with errors_logged():
+            database.run(partial(sent.set, key, REPEAT_SECONDS))
+    handover_requested.send_robust(sender, handover=handover, request=history.request)
+    return handover
+
+
+@contextmanager
+def one_at_a_time(key: str) -> Iterator[None]:
+    if not database.run(partial(sending.acquire, key, SENDING_SECONDS)):
+        # The first request may yet fail, so this one cannot say that the message was sent.
+        raise Refusal(_("Your message is still being sent. Please wait a moment."), 423)
+    try:
+        yield
+    finally:
+        with errors_logged():
+            database.run(partial(sending.clear, key))
+
+
+def deliver(posted: Posted, history: History, to: str | Sequence[str]) -> Handover:
     handover = Handover(
         email=posted.email,
         message=posted.message,
@@ -67,7 +105,6 @@ def send(posted: Posted, history: History, to: str | Sequence[str], *, sender: t
     except Exception:
         logger.exception("A visitor's message could not be e-mailed to the shop.")
         raise Refusal(_("Your message could not be sent. Please try again later."), 503) from None
-    handover_requested.send_robust(sender, handover=handover, request=history.request)
     return handover
 
 

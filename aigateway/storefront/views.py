@@ -84,7 +84,8 @@ class ChatView(View):
     max_turns: int = CHAT_TURNS
     max_cost: Amount = MAX_COST
     # Seconds that the provider may take to begin, or stay silent for, while somebody waits.
-    timeout: float = 25
+    # A fallback that takes over from a silent provider has half as long to begin.
+    timeout: float = 20
     # The shop's e-mail addresses. With one, visitors can write to a person.
     handover_to: str | Sequence[str] = ()
 
@@ -238,9 +239,10 @@ class ChatView(View):
         self.check_conversation()
         keeper = keeping.Keeper(self.status.route, self.history)
         sent = handover.send(self.posted, self.history, self.handover_to, sender=type(self))
-        keeper.keep_handover(sent)
+        if sent:
+            keeper.keep_handover(sent)
         sentence = gettext("Your message was sent. The reply will go to %(email)s.")
-        return JsonResponse({"message": sentence % {"email": sent.email}})
+        return JsonResponse({"message": sentence % {"email": self.posted.email}})
 
     def rate(self) -> HttpResponse:
         self.check_access()

@@ -68,7 +68,9 @@ def test_a_second_run_keeps_what_the_merchant_changed(shop):
         home = httpx.get(shop.url, trust_env=False).text
     assert "Earl Grey" in home
     assert "Sencha" not in home
-    assert "Ask about our teas" not in home
+    # The chat stays, since it can still reach a person.
+    assert "Talk to a person" in home
+    assert "not available" in home
     assert shop.rows(
         "SELECT tier FROM aigateway_aitierassignment"
         " JOIN aigateway_aiconnection c ON c.id = connection_id WHERE code = 'own'"

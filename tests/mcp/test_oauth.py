@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.core import checks
 from django.db import connections
 from django.urls import include, path
@@ -38,6 +39,18 @@ def test_a_401_leads_to_metadata_for_the_address_as_it_was_pasted(owner, client,
     metadata = client.get(url).json()
     assert metadata["resource"] == RESOURCE + slash
     assert metadata["authorization_servers"] == [client.get(SERVER_METADATA).json()["issuer"]]
+
+
+@pytest.mark.parametrize("name", ["register", "token", "revoke"])
+def test_an_address_that_floods_an_endpoint_waits_and_no_other_does(
+    owner, client, monkeypatch, name
+):
+    monkeypatch.setattr("aigateway.mcp.oauth.views.POSTS_PER_MINUTE", 2)
+    url = f"/ai/oauth/{name}"
+    with time_machine.travel("2026-05-01 10:00:20", tick=False):
+        answers = [client.post(url, REMOTE_ADDR=f"8.8.8.{last}") for last in (1, 1, 1, 2)]
+    assert [answer.status_code for answer in answers] == [400, 400, 429, 400]
+    assert answers[2]["Retry-After"] == "40"
 
 
 def test_nothing_answers_while_the_server_or_oauth_is_off(assistant, client, settings):

@@ -153,17 +153,35 @@ def test_a_chosen_tool_is_forced_or_else_asked_for(post, route, server, name, th
 
 
 @pytest.mark.parametrize("name", bodies.PROVIDERS)
-def test_stop_sequences_are_sent_or_refused_by_name(post, route, server, name):
+def test_stop_sequences_are_sent_where_the_format_has_them(post, route, server, name):
     route(name)
     server.sends_json(bodies.whole(name))
 
     answer = post(stop="END", tools=CHAT_TOOLS, tool_choice="required").json()
 
-    if name == "openai":
-        assert (answer["error"]["param"], server.requests) == ("stop", [])
-    else:
-        assert answer["choices"]
-        assert b'["END"]' in server.requests[0].body
+    assert answer["choices"]
+    assert (b'["END"]' in server.requests[0].body) == (name != "openai")
+
+
+@pytest.mark.parametrize(
+    ("stop", "expected"),
+    [
+        (["", "\nObservation:"], "Look it up"),
+        (["up\nObservation: 1", "Obs"], "Look it up\n"),
+        ("Look", ""),
+        ("12 tins", "Look it up\nObservation: 12"),
+    ],
+)
+def test_an_answer_ends_at_a_stop_sequence_that_the_model_wrote_past(sdk, provider, stop, expected):
+    provider.answers("Look it up\nObservation: 12")
+    provider.streams("Look it", " up\nOb", "serv", "ation: 12")
+    asked = {"model": "any", "messages": [{"role": "user", "content": "Hi"}], "stop": stop}
+
+    whole = sdk.chat.completions.create(**asked).choices[0]
+    chunks = [each.choices[0] for each in sdk.chat.completions.create(**asked, stream=True)]
+
+    assert (whole.message.content, whole.finish_reason) == (expected, "stop")
+    assert "".join(each.delta.content or "" for each in chunks) == expected
 
 
 def test_one_tool_call_comes_back_when_parallel_ones_are_off(post, provider):

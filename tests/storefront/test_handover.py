@@ -83,3 +83,26 @@ def test_a_mail_that_does_not_leave_is_not_said_to_be_sent(client, monkeypatch, 
     response = write(client)
     assert (response.status_code, signalled) == (503, [])
     assert "could not be sent" in response.json()["error"]
+
+    monkeypatch.undo()
+    assert (write(client).status_code, len(signalled)) == (200, 1)
+
+
+def test_a_repeated_request_sends_one_mail(client, mailoutbox, signalled):
+    answers = [write(client).json() for _ in range(5)]
+    assert answers == 5 * [answers[0]]
+    assert (len(mailoutbox), len(signalled)) == (1, 1)
+    write(client, message="After five, please.")
+    assert len(mailoutbox) == 2
+
+
+def test_a_request_that_overtakes_the_first_is_not_told_that_it_was_sent(client, monkeypatch):
+    client.get("/person/")
+    statuses = []
+
+    def send(self, messages):
+        monkeypatch.undo()
+        statuses.append(write(client).status_code)
+
+    monkeypatch.setattr("django.core.mail.backends.locmem.EmailBackend.send_messages", send)
+    assert (write(client).status_code, statuses) == (200, [423])

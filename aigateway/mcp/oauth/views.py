@@ -1,26 +1,33 @@
 """The OAuth endpoints that clients call. The page that people see is in the admin."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
+from aigateway import actors
 from aigateway.decorators import never_atomic
-from aigateway.ledger import database
+from aigateway.ledger import database, transactions
+from aigateway.ledger.limits import rate_limits, seconds_until
+from aigateway.ledger.reservations import OverLimit
 from aigateway.mcp.oauth import addresses, clients
 from aigateway.models import AiShopSetting
+from aigateway.values import AiActorType
 
 View = Callable[..., HttpResponse]
 
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 MAX_FORM_BYTES = 16 * 1024
+# For each endpoint and network address. An assistant needs about one request an hour.
+POSTS_PER_MINUTE = 60
 
 
 def is_open() -> bool:
@@ -30,6 +37,22 @@ def is_open() -> bool:
 
 def error(code: str, description: str, status: int = 400) -> HttpResponse:
     return JsonResponse({"error": code, "error_description": description}, status=status)
+
+
+def rate_refusal(request: HttpRequest, name: str) -> HttpResponse | None:
+    address, _ = actors.visitor_address(request)
+    network = actors.counted_name(address) if address else actors.UNKNOWN
+    sender = actors.fingerprint(AiActorType.VISITOR, network)
+    limits = rate_limits(timezone.now(), f"oauth-{name}", [sender], POSTS_PER_MINUTE, None)
+    try:
+        database.run(partial(transactions.count, limits))
+    except OverLimit as over:
+        wait = seconds_until(over.limit.expires)
+        # Not invalid_grant, on which a client throws its tokens away.
+        response = error("temporarily_unavailable", f"Too many requests. Wait {wait} s.", 429)
+        response["Retry-After"] = wait
+        return response
+    return None
 
 
 def endpoint(method: str) -> Callable[[View], View]:
@@ -46,7 +69,8 @@ def endpoint(method: str) -> Callable[[View], View]:
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponse:
             if not is_open():
                 return error("not_found", "Not found.", 404)
-            return view(request, **kwargs)
+            refusal = rate_refusal(request, view.__name__) if method == "POST" else None
+            return refusal or view(request, **kwargs)
 
         return guarded
 
