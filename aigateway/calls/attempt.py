@@ -1,5 +1,6 @@
 """One request to a provider, with its single retry."""
 
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -17,11 +18,15 @@ Begin = Callable[[Reply], Awaitable[None]]
 
 
 class Attempt:
-    def __init__(self, runtime: Runtime, request: WireRequest, deadline: float) -> None:
+    def __init__(
+        self, runtime: Runtime, request: WireRequest, deadline: float, begin_by: float = math.inf
+    ) -> None:
         self.runtime = runtime
         self.request = request
         self.adapter = registry.adapter_at(request.endpoint)
         self.deadline = deadline
+        # When whoever waits for the answer gives up on its first output, retries included.
+        self.begin_by = begin_by
         self.reply: Reply | None = None
         self.delivery = http.Delivery()
         # Whether the provider has said that it did not work on the request.
@@ -44,7 +49,8 @@ class Attempt:
             wait = (
                 random.uniform(0.05, 0.25) if failure.retry_after is None else failure.retry_after
             )
-            patience = min(options().MAX_RETRY_WAIT, self.deadline - time.monotonic())
+            time_left = min(self.deadline, self.begin_by) - time.monotonic()
+            patience = min(options().MAX_RETRY_WAIT, time_left)
             if self.billable or not (failure.retryable and self.is_wanted) or wait > patience:
                 raise
         else:
@@ -75,6 +81,8 @@ class Attempt:
     async def send(self) -> Reply:
         self.delivery = http.Delivery()
         self.renew_patience()
+        if self.is_wanted:
+            self.delivery.give_up_at = min(self.delivery.give_up_at, self.begin_by)
         self.declined = False
         self.status = None
         reply = await self.runtime.send(self.request, self.deadline, self.delivery)
@@ -89,7 +97,7 @@ class Attempt:
     def renew_patience(self) -> None:
         """Start the runtime's time limit anew. It ends when nobody is waiting any more."""
         patience = self.runtime.patience if self.is_wanted else None
-        self.delivery.give_up_at = time.monotonic() + (patience or float("inf"))
+        self.delivery.give_up_at = time.monotonic() + (patience or math.inf)
 
     async def error_body(self) -> bytes:
         body = b""

@@ -1,5 +1,7 @@
 """The path of a call, for whole and streamed answers, and for sync and async callers."""
 
+import math
+import time
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -71,6 +73,7 @@ class Call:
         self.ceiling = ceiling
         self.attempt: Attempt | None = None
         self.body: AnswerBody | None = None
+        self.begin_by = math.inf
         # What a model's refusal of this request has shown its context to be.
         self.context_sizes: dict[Target, int] = {}
 
@@ -197,12 +200,16 @@ class Call:
         return not outcomes.shows_its_length(self.plan, body.answer)
 
     async def connect(self) -> AnswerBody:
+        patience = self.runtime.patience or math.inf
+        self.begin_by = time.monotonic() + patience
         try:
             return await self.send()
         except AiProviderUnavailableError as failure:
             has_output = self.body and self.body.has_output
             if has_output or not fallback.can_help(failure) or not await self.fall_back(failure):
                 raise
+        # The person has been waiting already, so the fallback does not start the time anew.
+        self.begin_by += patience / 2
         return await self.send()
 
     async def send(self) -> AnswerBody:
@@ -233,7 +240,7 @@ class Call:
         return tuning.without_what_was_refused(self.plan, failure)
 
     async def send_plan(self) -> AnswerBody:
-        self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline)
+        self.attempt = Attempt(self.runtime, self.plan.wire, self.admission.deadline, self.begin_by)
         self.body = AnswerBody(self.attempt, self.plan.adapter, stream=self.stream)
         await self.body.open()
         fallback.note_success(self.plan.target)

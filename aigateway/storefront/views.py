@@ -84,7 +84,7 @@ class ChatView(View):
     max_turns: int = CHAT_TURNS
     max_cost: Amount = MAX_COST
     # Seconds that the provider may take to begin, or stay silent for, while somebody waits.
-    # A fallback that takes over from a silent provider has half as long to begin.
+    # With a fallback, the wait for the first word is half as long again at most.
     timeout: float = 20
     # The shop's e-mail addresses. With one, visitors can write to a person.
     handover_to: str | Sequence[str] = ()

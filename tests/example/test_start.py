@@ -55,7 +55,7 @@ def test_a_second_run_keeps_what_the_merchant_changed(shop):
         assert process.wait() == 0
     shop.change(
         "Product.objects.filter(slug='sencha').delete()\n"
-        "admin = User.objects.get(); admin.set_password('mine'); admin.save()\n"
+        "admin = User.objects.get(is_staff=True); admin.set_password('mine'); admin.save()\n"
         "writer.save_usage_setting('shop.assistant', monthly_budget='0.000001')\n"
         "own = writer.save_connection(code='own', title='Own', provider='ollama',"
         " base_url='http://127.0.0.1:9', allow_private_network=True)\n"

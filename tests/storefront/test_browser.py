@@ -76,6 +76,33 @@ def test_a_double_click_gets_one_answer_whose_markdown_streams_and_lasts(chat, p
     assert not AiChatExchange.objects.exists()
 
 
+@gunicorn
+def test_long_prose_and_a_long_table_show_as_they_come_and_never_as_signs(chat, provider, gate):
+    words = [*["Green ", "tea ", "is", " good. "] * 60, "Yes"]
+    rows = [f"|**Tea {number}**|12|\n" for number in range(60)]
+    provider.sends(
+        *chat_deltas(*words),
+        in_prose := gate(),
+        *chat_deltas("\n\n|Tea|Price|\n|-|-|\n", *rows[:30]),
+        early := gate(),
+        *chat_deltas(*rows[30:]),
+        late := gate(),
+        *chat_ending(),
+    )
+    ask(chat)
+    text = answer(chat).locator(".ai-chat-text")
+    expect(text).to_have_text("".join(words))
+    in_prose.set()
+    expect(text).to_contain_text("Tea 20")
+    early.set()
+    expect(text).to_contain_text("Tea 50")
+    shown = text.locator("td strong").all_inner_texts()
+    assert shown == [f"Tea {number}" for number in range(len(shown))]
+    assert not set("|*") & set(text.inner_text())
+    late.set()
+    expect(text.get_by_role("row")).to_have_count(61)
+
+
 @both
 def test_an_answer_that_is_left_stopped_or_cut_stays_marked_and_can_be_tried_again(
     chat, provider, gate
@@ -107,7 +134,7 @@ def test_an_answer_that_is_left_stopped_or_cut_stays_marked_and_can_be_tried_aga
     button(chat, "Try again").click()
     expect(answer(chat)).to_contain_text("WhiteThis answer broke off")
     button(chat, "Try again").click()
-    expect(answer(chat)).to_have_text("Assistant:Green tea.")
+    expect(answer(chat)).to_have_text("Assistant:Green tea.Good answerBad answer")
 
 
 @gunicorn

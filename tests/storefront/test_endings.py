@@ -7,9 +7,11 @@ import time_machine
 from django.utils import timezone
 
 from aigateway import tools
+from aigateway.exceptions import AiProviderUnavailableError
 from aigateway.models import AiChatExchange, AiProposal, AiToolCallLog, AiUsageLog
 from aigateway.services import writer
 from aigateway.storefront import ChatView
+from aigateway.storefront.runtimes import Wsgi
 from tests.agent.scripts import call
 from tests.loopback import CUT, LoopbackProvider, Reply, chat_deltas, chat_ending
 from tests.storefront.test_chat import read, refusal, say
@@ -114,7 +116,7 @@ def test_a_failure_after_a_proposal_says_that_it_waits_and_the_next_turn_knows(
 
 @pytest.mark.parametrize("hang", ["status", "body", "keep_alive", "midway"])
 def test_a_provider_that_hangs_is_given_up_on(client, provider, gate, monkeypatch, hang):
-    assert ChatView.timeout <= 30
+    assert ChatView.timeout * 1.5 <= 30
     monkeypatch.setattr(ChatView, "timeout", 0.5)
     held = gate()
     answer = [*chat_deltas("Late."), *chat_ending()]
@@ -145,6 +147,29 @@ def test_the_fallback_answers_for_a_provider_that_hangs(client, server, route, g
 
     assert (last(client)["answer"], len(other.requests)) == ("Green tea.", 1)
     assert len(AiChatExchange.objects.get().log_ids) == 2
+
+
+def test_the_fallback_does_not_start_the_wait_anew(client, server, route, monkeypatch):
+    limits = []
+    send = Wsgi.send
+
+    async def note_limit(self, request, deadline, delivery):
+        limits.append(delivery.give_up_at)
+        if len(limits) == 1:
+            # As if the provider had been silent for all of its time.
+            monkeypatch.setattr("time.monotonic", lambda: limits[0])
+            raise AiProviderUnavailableError("Silent.", reason="timeout")
+        return await send(self, request, deadline, delivery)
+
+    monkeypatch.setattr(Wsgi, "send", note_limit)
+    spare = route(tier="advanced", name="spare")
+    own = route()
+    fallback = {"fallback_connection": spare.connection, "fallback_model": spare.model}
+    writer.assign_tier("fast", own.connection, own.model, **fallback)
+    server.sends(*chat_deltas("Late."), *chat_ending())
+
+    assert say(client)[-1] == ("done", {})
+    assert limits[1] - limits[0] == pytest.approx(ChatView.timeout / 2)
 
 
 def test_a_conversation_outlasts_the_budget(client, provider):
