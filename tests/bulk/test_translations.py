@@ -121,6 +121,43 @@ def test_an_answer_that_changes_a_tag_a_link_or_a_placeholder_fails(translator, 
     assert not waiting()
 
 
+PICTURE = """<img src="/a.png?alt='x'" alt='A {size} tin'><img alt=""><a title="Our tins">Tea</a>"""
+
+
+def translate_picture(translator, old, new):
+    Blend.add(name="Green", description=PICTURE)
+    translator.write = lambda text, language: text.replace(old, new)
+    return run_job(declare_translations(Blend, languages=["fr"]))
+
+
+def test_the_words_of_alt_and_title_are_translated_and_follow_the_glossary(translator):
+    AiGlossaryTerm.objects.create(term="tin", language="fr", translation="boîte")
+    translate_picture(translator, "'A {size} tin'", '"Une boîte {size} d\'étain"')
+    assert 'alt="Une boîte {size} d\'étain"' in waiting().get().after["description_fr"]
+    assert '"tin": "boîte"' in translator.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("{size}", "{taille}"),
+        ("alt='x'", "alt='y'"),
+        ('alt=""', 'alt="Une image"'),
+        ("Our tins", ""),
+        ("Our tins", 'Nos" onclick="go()'),
+        ("Our tins", "</textarea><script>go()</script>"),
+        ("Our tins", "&lt;img src=x onerror=go()&gt;"),
+        ("Our tins", "Voir https://elsewhere.example/"),
+        ("A {size} tin", "L'étain {size}"),
+        ("Tea", "茶https://elsewhere.example/ "),
+    ],
+)
+def test_nothing_but_words_may_change_inside_a_tag(translator, old, new):
+    assert (
+        "does not keep its tags" in failures(translate_picture(translator, old, new))["Green (fr)"]
+    )
+
+
 def test_a_translation_may_order_its_sentence_differently(translator):
     Blend.add(name="Green", description="<b>{a}</b> <i>b</i>, 5 < 6, 20%sugar: www.tea.example.")
     french = "« www.tea.example » : <i>b</i> <b>{a}</b>, 5 < 6, 20 % de sucre"

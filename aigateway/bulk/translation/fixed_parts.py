@@ -1,15 +1,17 @@
 """The parts of a text that a translation must give back exactly: tags, links and placeholders.
 
 An answer that passes has no markup but its source's, which is why it needs no sanitizer. A
-sanitizer would also drop or respell the shop's own markup.
+sanitizer would also drop or respell the shop's own markup. Inside a tag, only the words that
+people read, such as those of `alt` and `title`, may change.
 """
 
 import re
 from collections import Counter
 from functools import lru_cache
+from html import unescape
 from html.parser import HTMLParser
 
-from aigateway.guardrails.own_markup import runs_a_script
+from aigateway.guardrails.own_markup import WORDED, runs_a_script
 
 # The quantifiers that never give back keep a text full of "<" or "{" from taking quadratic time.
 FIXED = re.compile(
@@ -21,10 +23,18 @@ FIXED = re.compile(
     | \{\{[^{}]*+\}\} | \{%[^{}]*+(?<=%)\} | \$?\{[\w.\[\]]*+(?:[:!][^{}\s]*+)?\}
     | %\(\w++\)[-+\#0-9.]*+[a-z] | (?<![\d%])%(?:\d\$|[.0]\d)?[sdf]\b | %\w++%
     | (?<=\]\()[^\s()<]++(?=\))
-    | (?P<link>\b(?:https?://|www\.|mailto:)[^\s<>"\u00ab\u00bb\u2018-\u201f\u3000-\u303f\uff00-\uffef]++)
+    | (?P<link>(?<![a-z0-9])(?:https?://|www\.|mailto:)[^\s<>"\u00ab\u00bb\u2018-\u201f\u3000-\u303f\uff00-\uffef]++)
     | (?a:(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++)
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+# As a browser reads one: only these five characters are spaces to it.
+ATTRIBUTE = re.compile(
+    r"""
+    (?P<name>[^ \t\n\r\f/>=]++)
+    (?: [ \t\n\r\f]*+ = [ \t\n\r\f]*+ (?: (?P<quoted>"[^"]*+"|'[^']*+') | [^ \t\n\r\f>]*+ ) )?
+    """,
+    re.VERBOSE,
 )
 # It belongs to the sentence that the link ends.
 AFTER_A_LINK = ".,;:!?)]}'"
@@ -46,12 +56,31 @@ def parts_of(text: str) -> Counter[tuple[str, str]]:
     for found in FIXED.finditer(text):
         part = found[0].rstrip(AFTER_A_LINK) if found["link"] else found[0]
         tag = (found["tag"] or "").lower()
+        if tag:
+            part = ATTRIBUTE.sub(without_words, part)
         parts[part, open_tags[-1] if tag else ""] += 1
         if found["end"] and tag == open_tags[-1]:
             open_tags.pop()
         elif tag and not (found["end"] or tag in VOID or part.endswith("/>")):
             open_tags.append(tag)
     return parts
+
+
+def words_in_attribute(attribute: re.Match[str]) -> str:
+    """Empty unless it is one that people read."""
+    if attribute["quoted"] and attribute["name"].lower() in WORDED:
+        return unescape(attribute["quoted"][1:-1]).strip()
+    return ""
+
+
+def without_words(attribute: re.Match[str]) -> str:
+    """The attribute, with only the fixed parts of its words."""
+    words = words_in_attribute(attribute)
+    # Inside a <textarea>, or in a tooltip that shows HTML, a "<" here would open a tag.
+    if not words or "<" in words:
+        return attribute[0]
+    fixed = sorted(part for part, _ in parts_of(words).elements())
+    return f'{attribute["name"]}="{" ".join(["…", *fixed])}"'
 
 
 def first_difference(source: str, answer: str) -> str | None:
@@ -64,7 +93,13 @@ def first_difference(source: str, answer: str) -> str | None:
 
 def words_of(text: str) -> str:
     """What is left to translate."""
-    return FIXED.sub(" ", text)
+    return FIXED.sub(words_inside, text)
+
+
+def words_inside(part: re.Match[str]) -> str:
+    attributes = ATTRIBUTE.finditer(part[0]) if part["tag"] else ()
+    words = " ".join(map(words_in_attribute, attributes))
+    return f" {FIXED.sub(' ', words)} "
 
 
 class ScriptFinder(HTMLParser):

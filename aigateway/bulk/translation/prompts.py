@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 RULES = (
     "You translate the texts of an online shop. Translate each text in full, add nothing, and put "
     "it in the property that its reference names. Copy every HTML tag with its attributes, every "
-    "link, e-mail address and placeholder, such as {name} or %(count)s, exactly as it is."
+    "link, e-mail address and placeholder, such as {name} or %(count)s, exactly as it is. "
+    "Inside a tag, translate only the words of alt, title and aria-label, in double quotes."
 )
 
 
