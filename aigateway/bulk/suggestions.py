@@ -5,16 +5,17 @@ mark it travels with the form, signed, so that nothing is stored for one that is
 """
 
 from dataclasses import asdict, dataclass, replace
+from html import unescape
 from typing import Any, Self
 
 from django.core import signing
 from django.db.models import Model
 
 from aigateway.bulk.jobs import BulkJob, Values, shop_language
-from aigateway.bulk.translation.records import normalized
 from aigateway.services import gateway
 from aigateway.tools.approvals.editing import is_rewritten
 from aigateway.values import AiActor, AiProvenance
+from aigateway.values.fingerprints import TAG
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,12 @@ def mark_saved(job: BulkJob, row: Model, used: list[Suggestion], saved: Values) 
 
 
 def is_same(suggested: Any, saved: Any) -> bool:
-    return normalized(str(suggested)) == normalized(str(saved))
+    return wording_of(suggested) == wording_of(saved)
+
+
+def wording_of(value: Any) -> str:
+    """A rich-text editor respells tags, entities and spaces by itself, and that is no edit."""
+    return "".join(unescape(TAG.sub("", str(value))).split())
 
 
 def is_kept(suggested: Any, saved: Any) -> bool:

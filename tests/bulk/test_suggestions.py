@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
 import pytest
@@ -56,6 +58,7 @@ def filled(response):
     ("typed", "marked", "edited"),
     [
         ({}, True, False),
+        ({"description": "<div>Sencha is&nbsp;fine.</div>\r\n"}, True, False),
         ({"description": "<p>Sencha is fine, and cheap.</p>"}, True, True),
         ({"description": "Wholly my own words."}, False, None),
         ({"_ai_suggestion_description": "made up"}, False, None),
@@ -150,3 +153,51 @@ def test_suggesting_undoing_and_saving_in_a_browser(
     page.click("[name=_save]")
     page.wait_for_selector(".messagelist .success")
     assert Tea.objects.get().provenance.usage == USAGE
+
+
+def shipped_with(package, path):
+    return Path(find_spec(package).origin).parent / path
+
+
+def test_suggest_fills_a_rich_text_editor_and_reads_what_is_typed_in_one(
+    live_server, page, client, serve, model, server, settings
+):
+    """With the real TinyMCE and Trix, as Oscar and Unfold ship them."""
+    from playwright.sync_api import expect
+
+    settings.STATICFILES_DIRS = [
+        shipped_with("oscar", "static/oscar/js"),
+        shipped_with("unfold", "contrib/forms/static/unfold/forms/js"),
+    ]
+    job = declare_job(prompt=lambda tea: f"Describe [{tea.name}]. It was: {tea.description}")
+    serve(job, fields=["name", "description"])
+    tea = Tea.objects.create(name="Thé vert")
+    session = {"name": "sessionid", "value": client.cookies["sessionid"].value}
+    page.context.add_cookies([{**session, "url": live_server.url}])
+    editors = {
+        "tinymce/tinymce.min.js": (
+            "async () => { await tinymce.init({selector: '#id_description'}) }",
+            page.frame_locator("#id_description_ifr").locator("body"),
+        ),
+        "trix/trix.js": (
+            """id_description.hidden = true;
+            id_description.insertAdjacentHTML("afterend", "<trix-editor input=id_description>")""",
+            page.locator("trix-editor"),
+        ),
+    }
+    for script, (set_up, editor) in editors.items():
+        Tea.objects.update(description="", provenance=None)
+        page.goto(live_server.url + url_of(tea, "change"))
+        page.add_script_tag(url=f"/static/{script}")
+        page.evaluate(set_up)
+        editor.press_sequentially("Mine.")
+        for button in ("Suggest", "Undo", "Suggest"):
+            page.locator(".ai-suggest").get_by_role("button", name=button).click()
+            shown = "Mine." if button == "Undo" else "Thé vert is fine."
+            expect(editor).to_have_text(shown, timeout=30_000)
+        assert "Mine." in server.requests[-1].body.decode()
+        page.click("[name=_save]")
+        page.wait_for_selector(".messagelist .success")
+        tea.refresh_from_db()
+        assert "vert is fine." in tea.description
+        assert not tea.provenance.edited

@@ -7,7 +7,26 @@
     return Object.assign(document.createElement(tag), properties);
   }
 
+  // A rich-text editor hides its field and keeps the text itself, so it must be asked and told.
+  function editorOf(field) {
+    const tinyMce = window.tinymce?.get(field.id);
+    if (tinyMce) return { read: () => tinyMce.getContent(), write: (html) => tinyMce.setContent(html) };
+
+    const ckEditor =
+      window.CKEDITOR?.instances?.[field.id] ??
+      [...document.querySelectorAll(".ck-editor__editable")]
+        .map((editable) => editable.ckeditorInstance)
+        .find((editor) => editor?.sourceElement === field);
+    if (ckEditor) return { read: () => ckEditor.getData(), write: (html) => ckEditor.setData(html) };
+
+    const trix = [...document.querySelectorAll("trix-editor")].find((each) => each.inputElement === field);
+    if (trix) return { read: () => field.value, write: (html) => trix.editor.loadHTML(html) };
+    return null;
+  }
+
   function read(field) {
+    const editor = editorOf(field);
+    if (editor) return editor.read();
     return field.type === "checkbox" ? field.checked : field.value;
   }
 
@@ -16,6 +35,7 @@
       field.checked = Boolean(value);
     } else {
       field.value = typeof value === "object" && value !== null ? JSON.stringify(value) : (value ?? "");
+      editorOf(field)?.write(field.value);
     }
     for (const name of ["input", "change"]) field.dispatchEvent(new Event(name, { bubbles: true }));
   }
@@ -60,7 +80,12 @@
     }
 
     async fetchAnswer() {
-      const typed = [...new FormData(this.field.form)].filter(([, value]) => typeof value === "string");
+      const form = new FormData(this.field.form);
+      for (const field of this.field.form.querySelectorAll("textarea[name]")) {
+        const editor = editorOf(field);
+        if (editor) form.set(field.name, editor.read());
+      }
+      const typed = [...form].filter(([, value]) => typeof value === "string");
       const body = new URLSearchParams([...typed, ["_ai_field", this.field.name]]);
       // The query string says which language a django-parler form is in.
       const response = await fetch(this.url + location.search, { method: "POST", body });
@@ -85,7 +110,7 @@
   }
 
   document.addEventListener("DOMContentLoaded", () => {
-    for (const field of document.querySelectorAll("[data-ai-suggest]")) {
+    for (const field of document.querySelectorAll("[name][data-ai-suggest]:is(input, textarea, select)")) {
       // The parts of a date and time, and radio buttons, cannot be given one value.
       const isWhole = JSON.parse(field.dataset.aiSuggest).input.endsWith(field.name);
       if (isWhole && field.type !== "radio") controls.set(field.name, new Control(field));
