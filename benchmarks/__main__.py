@@ -15,6 +15,7 @@ BENCHMARKS = (
     "bulk",
     "translations",
     "big_log",
+    "upgrade",
     "proxies",
 )
 

@@ -11,12 +11,24 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
-        migrations.AddField(
-            model_name="aiusagelog",
-            name="instructions_version",
-            field=models.CharField(
-                blank=True, db_default="", max_length=16, verbose_name="version of the instructions"
-            ),
+        # In SQL, because on SQLite Django would copy the whole log to add this column.
+        migrations.RunSQL(
+            "ALTER TABLE aigateway_aiusagelog "
+            "ADD COLUMN instructions_version varchar(16) DEFAULT '' NOT NULL",
+            "ALTER TABLE aigateway_aiusagelog DROP COLUMN instructions_version",
+            hints={"model_name": "aiusagelog"},
+            state_operations=[
+                migrations.AddField(
+                    model_name="aiusagelog",
+                    name="instructions_version",
+                    field=models.CharField(
+                        blank=True,
+                        db_default="",
+                        max_length=16,
+                        verbose_name="version of the instructions",
+                    ),
+                ),
+            ],
         ),
         migrations.AddField(
             model_name="aiusagesetting",

@@ -3,6 +3,17 @@ from django.db import migrations, models
 import aigateway.models.fields
 
 
+def add_owner_without_index(model_name: str) -> migrations.SeparateDatabaseAndState:
+    """For a large table, whose index `0020_owner_indexes` builds while calls go on."""
+    column = models.CharField(max_length=32, null=True)
+    return migrations.SeparateDatabaseAndState(
+        database_operations=[migrations.AddField(model_name, "owner", column)],
+        state_operations=[
+            migrations.AddField(model_name, "owner", aigateway.models.fields.OwnerField())
+        ],
+    )
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("aigateway", "0017_instructions"),
@@ -68,20 +79,8 @@ class Migration(migrations.Migration):
                 db_index=True, editable=False, max_length=32, null=True
             ),
         ),
-        migrations.AddField(
-            model_name="aistoredprompt",
-            name="owner",
-            field=aigateway.models.fields.OwnerField(
-                db_index=True, editable=False, max_length=32, null=True
-            ),
-        ),
-        migrations.AddField(
-            model_name="aitoolcalllog",
-            name="owner",
-            field=aigateway.models.fields.OwnerField(
-                db_index=True, editable=False, max_length=32, null=True
-            ),
-        ),
+        add_owner_without_index("aistoredprompt"),
+        add_owner_without_index("aitoolcalllog"),
         migrations.CreateModel(
             name="AiFeedback",
             fields=[
