@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "glossary term",
-                "verbose_name_plural": "glossary",
+                "verbose_name_plural": "glossary terms",
                 "ordering": ["term", "language"],
             },
         ),

@@ -18,7 +18,7 @@ class AiGlossaryTerm(models.Model):
 
     class Meta:
         verbose_name = _("glossary term")
-        verbose_name_plural = _("glossary")
+        verbose_name_plural = _("glossary terms")
         ordering = ["term", "language"]
 
     def __str__(self) -> str:

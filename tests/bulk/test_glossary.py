@@ -53,6 +53,7 @@ def test_a_second_file_changes_only_what_it_names(client):
         ("tin,boîte\n", "Start with one such as: en,fr,de"),
         ("en,fr\ntin,boîte\n".encode("cp1252"), "CSV UTF-8"),
         ("en,fr\ntin,pot\n".encode("utf-16-le"), "CSV UTF-8"),
+        ("en\tfr\r\ntin\tboîte\r\n".encode("utf-16"), "CSV UTF-8"),
         ("en,fr\ntin,pot\nTin,boîte\n", "Line 3 gives “Tin” a second translation"),
         ("en,fr\ntea,thé\ntin, small,pot\n", "Line 3 has more cells"),
         ('en,fr\ntin,"pot\ntea,thé\n', "Check its quotation marks"),
@@ -78,3 +79,8 @@ def test_a_term_can_be_typed_once_for_a_language(client):
 def test_importing_takes_the_permissions_to_add_and_to_change(client):
     client.force_login(person("clerk", "aigateway.add_aiglossaryterm"))
     assert client.get(f"{URL}import/").status_code == 403
+
+
+def test_the_list_counts_terms(client):
+    AiGlossaryTerm.objects.bulk_create(AiGlossaryTerm(term=term) for term in ("tin", "pot", "cup"))
+    assert "3 glossary terms" in client.get(URL).text
