@@ -11,10 +11,10 @@ from django.core.validators import MaxLengthValidator
 from django.db.models import CharField, DecimalField, Field, IntegerField, Model, TextField
 from django.utils.translation import gettext, gettext_noop
 
-from aigateway.exceptions import AiError
+from aigateway.exceptions import AiError, InvalidAiArgumentError
 from aigateway.guardrails import structured
 from aigateway.tools.arguments import with_text_read
-from aigateway.values import AiFinishReason, AiOutputSchema, AiResponse
+from aigateway.values import AiFinishReason, AiOutputSchema, AiResponse, shapes
 
 Fields = Mapping[str, "Field[Any, Any]"]
 
@@ -38,6 +38,10 @@ def values_in(response: AiResponse, schema: AiOutputSchema, fields: Fields) -> d
     return kept
 
 
+def other_values(response: AiResponse, kept: Container[str]) -> dict[str, Any]:
+    return {name: value for name, value in json.loads(response.text).items() if name not in kept}
+
+
 def edited_values(values: Mapping[str, Any], schema: AiOutputSchema) -> dict[str, Any]:
     """What a reviewer typed for some of an answer's properties, held to the answer's rules."""
     partial_schema = {key: rule for key, rule in schema.schema.items() if key != "required"}
@@ -51,6 +55,27 @@ def edited_values(values: Mapping[str, Any], schema: AiOutputSchema) -> dict[str
         raise misfit(ValidationError({NON_FIELD_ERRORS: problem}))
     require_no_markup(read.data, part, read.data)
     return dict(read.data)
+
+
+def require_accepted(
+    schema: AiOutputSchema, answer: Mapping[str, Any], edits: Mapping[str, Any]
+) -> None:
+    """Run the output class's own validation on the edited answer.
+
+    An answer that fails it even unedited has lost a property since, which is not the edit's fault.
+    """
+    if is_accepted(schema, answer) and not is_accepted(schema, {**answer, **edits}):
+        problem = gettext("The job's own rules for an answer refuse this edit.")
+        raise misfit(ValidationError({NON_FIELD_ERRORS: problem}))
+
+
+def is_accepted(schema: AiOutputSchema, answer: Mapping[str, Any]) -> bool:
+    if schema.model:
+        try:
+            shapes.build(schema.model, with_text_read(dict(answer), schema.schema))
+        except InvalidAiArgumentError:
+            return False
+    return True
 
 
 def require_no_markup(answer: dict[str, Any], schema: AiOutputSchema, kept: Container[str]) -> None:

@@ -5,6 +5,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -51,6 +52,8 @@ class BatchLoop:
     def __init__(self, job: BulkJob, run: AiBulkRun, lease: Lease) -> None:
         self.job, self.run, self.lease = job, run, lease
         self.ceiling = CostCeiling(max(run.ceiling - run.spent, 0), run.currency)
+        # The part of the ceiling's cost that the run's row already counts.
+        self.cost_written = Decimal(0)
         self.sender = Sender(run.concurrency, self.ceiling, lease)
         self.job_in = jobs_by_language(job, run)
         self.actor = AiActor.admin(run.created_by_id) if run.created_by_id else None
@@ -223,7 +226,9 @@ class BatchLoop:
 
     def write_and_claim(self) -> None:
         self.queue_answers()
-        items = self.write_down(claiming=self.room())
+        cost = self.ceiling.cost
+        items = self.write_down(cost, claiming=self.room())
+        self.cost_written = cost
         self.unwritten.clear()
         if items:
             ids = [item.object_id for item in items]
@@ -236,10 +241,13 @@ class BatchLoop:
         return 0 if self.sender.pace.halted else max(wanted - self.sent - len(self.claimed), 0)
 
     @database.retried
-    def write_down(self, claiming: int) -> list[AiBulkItem]:
+    def write_down(self, cost: Decimal, claiming: int) -> list[AiBulkItem]:
         with store.locked(self.run) as now:
             if now.worker == self.lease.token:
-                store.row_of(now).update(spent=self.run.spent + self.ceiling.cost)
+                # It grows when a reviewer asks for one of the run's answers again.
+                spent_elsewhere = now.spent - self.cost_written
+                self.ceiling.max_cost = max(self.run.ceiling - spent_elsewhere, Decimal(0))
+                store.row_of(now).update(spent=spent_elsewhere + cost)
                 store.write_endings(self.unwritten)
                 if now.status == RunStatus.RUNNING:
                     if (reason := self.delay_reason()) != now.reason:

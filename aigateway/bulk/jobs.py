@@ -216,6 +216,8 @@ class BulkJob(Action):
             source=source,
             log_id=response.log_id,
         )
+        if self.output_schema.model and (unsaved := answers.other_values(response, after)):
+            proposal.extra = {reviewing.UNSAVED: plain(unsaved)}
         if self.read:
             # Its values are kept elsewhere, even where the row has a field that looks the same.
             proposal.columns = {}

@@ -14,10 +14,9 @@ from django.db.models import Model
 from django.utils import translation
 from django.utils.translation import gettext_noop
 
-from aigateway.bulk import answers
+from aigateway.bulk import answers, second_answers
 from aigateway.guardrails.own_markup import html_in
 from aigateway.models import AiProposal
-from aigateway.services import gateway
 from aigateway.tools import ToolContext, ToolError
 from aigateway.tools.plain import as_json, plain
 from aigateway.values import AiActor, AiMessage
@@ -28,6 +27,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger("aigateway")
 
 ANSWER_AGAIN = "A reviewer sent this answer back. Answer again, in the same format."
+# Where a proposal's `extra` keeps the answer's properties that go in no field. The output class
+# needs them to judge an edit.
+UNSAVED = "unsaved properties"
 
 
 @contextmanager
@@ -74,6 +76,8 @@ def edit(job: BulkJob, proposal: AiProposal, values: Mapping[str, Any]) -> None:
     # The answer's own markup has passed already.
     own_html = html_in(row, *proposal.before.values(), *proposal.after.values())
     edited = answers.edited_values(values, job.output_schema.keeping(own_html))
+    whole_answer = {**proposal.extra.get(UNSAVED, {}), **proposal.after}
+    answers.require_accepted(job.output_schema, whole_answer, edited)
     proposal.after = plain(job.fitted(row, {**proposal.after, **edited}))
 
 
@@ -89,7 +93,8 @@ def ask_again(job: BulkJob, proposal: AiProposal, note: str, user: Any) -> AiPro
     # With the same correlation id, the new answer is still among its run's.
     task = ToolContext(user=user, usage=job.usage, correlation_id=proposal.correlation_id or None)
     actor = AiActor.admin(str(user.pk))
-    response = gateway.complete(replace(request, actor=actor, correlation_id=task.correlation_id))
+    request = replace(request, actor=actor, correlation_id=task.correlation_id)
+    response = second_answers.complete(request)
     successor = job.draft(row, before, source, response, task)
     if successor is None:
         raise ToolError(gettext_noop("The answer changes nothing."))

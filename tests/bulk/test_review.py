@@ -1,7 +1,9 @@
 """A reviewer reads an answer beside its source, corrects it or asks again."""
 
 import json
+from decimal import Decimal
 
+import pydantic
 import pytest
 from django.core.files.base import ContentFile
 from django.db.models.functions import Upper
@@ -11,7 +13,7 @@ from aigateway import bulk, tools
 from aigateway.models import AiProposal, AiUsageLog
 from tests.admin import pages
 from tests.admin.proposals import QUEUE, address, send, statuses
-from tests.bulk.jobs import answer, declare_job, refusal, run_job, stock
+from tests.bulk.jobs import answer, billed, declare_job, go, refusal, run_job, stock
 from tests.bulk.models import Tea
 from tests.bulk.translated import Blend
 from tests.files import photo
@@ -133,6 +135,27 @@ def test_a_refused_edit_stays_on_the_page(proposal, client):
     assert (statuses(), Tea.objects.get().description) == (["pending"], "")
 
 
+class Pitch(pydantic.BaseModel):
+    keyword: str
+    description: str
+    grams: float
+
+    @pydantic.model_validator(mode="after")
+    def has_its_keyword(self):
+        if self.keyword not in self.description:
+            raise ValueError("The keyword is missing.")
+        return self
+
+
+def test_an_edit_is_held_to_the_validators_of_the_output_class(model, approver):
+    stock(1)
+    model.reply = lambda item: answer(keyword="sencha", description="A fine sencha.", grams=12.5)
+    run_job(declare_job(output_schema=Pitch, fields=["description", "grams"]))
+    refused = tools.approve(AiProposal.objects.get(), approver, {"description": "A fine tea."})
+    assert "refuse this edit" in refused.message
+    assert tools.approve(AiProposal.objects.get(), approver, {"description": "Fine sencha."}).done
+
+
 def test_a_text_rewritten_before_approval_has_no_mark(proposal, approver):
     assert tools.approve(proposal, approver, {"description": REWRITTEN}).done
     assert Tea.objects.values_list("description", "provenance").get() == (REWRITTEN, None)
@@ -173,6 +196,32 @@ def test_asking_again_sends_the_note_and_shows_the_new_answer(
         ["applied", "returned"],
         "<p>Grassy.</p>",
     )
+
+
+def test_asking_again_counts_against_the_runs_ceiling(model, job, approver):
+    stock(5)
+    run = bulk.create_run(job)
+    go(run, sample=2, ceiling="0.03")
+    first, second = AiProposal.objects.all()
+    assert tools.ask_again(first, approver).done
+    assert f"ceiling of run {run.pk}" in tools.ask_again(second, approver).message
+    now = go(run)
+    assert (now.run.status, now.run.spent, billed()) == ("paused", *[Decimal("0.03")] * 2)
+
+
+def test_a_worker_leaves_room_for_what_a_reviewer_spends_meanwhile(model, approver):
+    stock(9)
+    run = bulk.create_run(declare_job(concurrency=1))
+
+    def ask_once():
+        waiting = AiProposal.objects.first()
+        if waiting and "returned" not in statuses():
+            tools.ask_again(waiting, approver)
+
+    bulk.start(run, ceiling="0.08")
+    bulk.work(run, watch=ask_once)
+    assert "returned" in statuses()
+    assert run.spent == billed() == Decimal("0.08")
 
 
 def test_if_asking_again_fails_the_answer_and_the_note_remain(proposal, model, client):
