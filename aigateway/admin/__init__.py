@@ -10,7 +10,7 @@ from aigateway.admin.bulk import BulkRuns, Glossary
 from aigateway.admin.comparing.views import Compare
 from aigateway.admin.menu import Group, Menu
 from aigateway.admin.overview.alerts import Alerts
-from aigateway.admin.overview.dashboard import Overview
+from aigateway.admin.overview.dashboard import OverviewScreen
 from aigateway.admin.providers.connections import Connections
 from aigateway.admin.providers.model_list import ModelList
 from aigateway.admin.providers.tiers import Tiers
@@ -18,7 +18,7 @@ from aigateway.admin.records.consumption import Consumption
 from aigateway.admin.records.conversations import Conversations
 from aigateway.admin.records.invoices import Invoices
 from aigateway.admin.records.log import Log
-from aigateway.admin.records.personal_data import PersonalData
+from aigateway.admin.records.personal_data import PersonalDataScreen
 from aigateway.admin.records.usage_register import Register
 from aigateway.admin.tools.tokens import Tokens
 from aigateway.admin.tools.tool_list import Tools
@@ -31,7 +31,7 @@ __all__ = ["SCREENS", "register"]
 
 # In the order of the menu, and of each entry's tabs.
 GROUPS = [
-    Group("overview", _("Overview"), [Overview, Alerts]),
+    Group("overview", _("Overview"), [OverviewScreen, Alerts]),
     Group("providers", _("Providers"), [Connections, ModelList, Tiers]),
     Group("usages", _("Usages"), [Usages, TryIt, Compare, Keys]),
     Group("assistant", _("Assistant"), [Assistant]),
@@ -40,7 +40,7 @@ GROUPS = [
     Group(
         "records",
         _("Costs and records"),
-        [Consumption, Log, Conversations, Invoices, Register, PersonalData],
+        [Consumption, Log, Conversations, Invoices, Register, PersonalDataScreen],
     ),
 ]
 SCREENS = [screen for group in GROUPS for screen in group.screens]
@@ -48,7 +48,7 @@ SCREENS = [screen for group in GROUPS for screen in group.screens]
 
 def register(site: admin.AdminSite) -> None:
     """Add the screens to `site`, before its URLs are read. A second call does nothing."""
-    if not site.is_registered(Overview.model):
+    if not site.is_registered(OverviewScreen.model):
         Menu(site, GROUPS).install()
 
 

@@ -32,7 +32,7 @@ class Step:
 
 
 @dataclass
-class Exchange:
+class ConsoleExchange:
     """A question and all that came of it, however it ended."""
 
     question: str
@@ -73,14 +73,16 @@ class Conversation:
         # One dict for all its runs, so that the operator is not asked again at each question.
         self.options = {"channel": ToolChannel.CONSOLE, "consents": {}, **options}
         self.history: tuple[AiMessage, ...] = ()
-        self.exchanges: list[Exchange] = []
+        self.exchanges: list[ConsoleExchange] = []
 
-    def begin(self, question: str) -> Exchange:
-        exchange = Exchange(question, shop.ask(question, history=self.history, **self.options))
+    def begin(self, question: str) -> ConsoleExchange:
+        exchange = ConsoleExchange(
+            question, shop.ask(question, history=self.history, **self.options)
+        )
         self.exchanges.append(exchange)
         return exchange
 
-    def answer(self, exchange: Exchange, show: Callable[[RunEvent], None]) -> None:
+    def answer(self, exchange: ConsoleExchange, show: Callable[[RunEvent], None]) -> None:
         try:
             with Interruption() as interruption, exchange.run.stream() as events:
                 for event in events:
@@ -97,7 +99,7 @@ class Conversation:
             self.history = exchange.run.messages
 
 
-def summary(exchanges: Iterable[Exchange]) -> str:
+def summary(exchanges: Iterable[ConsoleExchange]) -> str:
     runs = [exchange.run for exchange in exchanges]
     costs: dict[str, Decimal] = {}
     for run in runs:

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from aigateway.agent.console import Exchange, summary
+from aigateway.agent.console import ConsoleExchange, summary
 from aigateway.tools.console.base import REPORT_MARK
 
 # What drives a terminal, reorders the text around it, or cannot be encoded.
@@ -21,7 +21,7 @@ def harmless(text: object) -> str:
     return UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
-def as_data(exchange: Exchange) -> dict[str, Any]:
+def as_data(exchange: ConsoleExchange) -> dict[str, Any]:
     run = exchange.run
     return {
         "format": REPORT_MARK,
@@ -51,11 +51,11 @@ def as_data(exchange: Exchange) -> dict[str, Any]:
     }
 
 
-def as_markdown(exchange: Exchange, number: int) -> str:
+def as_markdown(exchange: ConsoleExchange, number: int) -> str:
     return "".join(f"{block}\n\n" for block in blocks_of(exchange, number))
 
 
-def blocks_of(exchange: Exchange, number: int) -> Iterator[str]:
+def blocks_of(exchange: ConsoleExchange, number: int) -> Iterator[str]:
     yield f"<!-- {REPORT_MARK} -->"
     yield "## " + _("Question %(number)s") % {"number": number}
     yield fenced(exchange.question)

@@ -23,7 +23,7 @@ class AlertSerializer(RowSerializer):
         )
 
 
-class Alerts(Listing):
+class AlertsView(Listing):
     """What the merchant was told, newest first."""
 
     model = AiAlert

@@ -62,7 +62,7 @@ class MonthSerializer(CallsSerializer):
     )
 
 
-class Consumption(Listing):
+class ConsumptionView(Listing):
     """Calls, tokens and cost for a period, by default this month so far."""
 
     model = AiDailyTotal
@@ -73,7 +73,7 @@ class Consumption(Listing):
         return reports.consumption(**arguments(self.query))
 
 
-class Export(Download):
+class ConsumptionExportView(Download):
     """The consumption of a period, as a file."""
 
     model = AiDailyTotal
@@ -83,7 +83,7 @@ class Export(Download):
         return exports.consumption(**arguments(self.query))
 
 
-class Month(Endpoint):
+class MonthView(Endpoint):
     """This month's spend against the cap, in the budgets' currency."""
 
     model = AiDailyTotal

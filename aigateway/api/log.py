@@ -93,7 +93,7 @@ class PromptSerializer(RowSerializer):
         fields = ("log_id", "prompt", "answer", "expires_at")
 
 
-class Log(Listing):
+class LogView(Listing):
     """Every call, newest first."""
 
     model = AiUsageLog
@@ -108,7 +108,7 @@ class Log(Listing):
         return find(pagination.older_than(found, self.query.get("cursor")), equal, size)
 
 
-class Export(Download):
+class LogExportView(Download):
     """The log, oldest first, as a file. Stored prompts are never exported."""
 
     model = AiUsageLog
@@ -119,7 +119,7 @@ class Export(Download):
         return exports.log(found.filter(**equal))
 
 
-class Entry(Endpoint):
+class LogEntryView(Endpoint):
     """One call."""
 
     model = AiUsageLog
@@ -130,7 +130,7 @@ class Entry(Endpoint):
         return self.show(self.row_among(rows.stored(AiUsageLog)))
 
 
-class Prompt(Endpoint):
+class StoredPromptView(Endpoint):
     """A call's text, if its usage stores prompts and this one has not expired."""
 
     needs = (permission("view", AiUsageLog), permission("view", AiStoredPrompt))

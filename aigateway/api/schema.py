@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from aigateway.api.base import Endpoint
 
 
-class Schema(Endpoint):
+class SchemaView(Endpoint):
     """The OpenAPI document. It tells nothing of the shop, so any staff member may read it."""
 
     needs = ()

@@ -26,7 +26,7 @@ class ShopSettingsSerializer(SettingSerializer):
         return writer.save_shop_settings(**fields)
 
 
-class ShopSettings(Editable):
+class ShopSettingsView(Editable):
     """The switches, the monthly cap, the budgets' currency and who is sent alerts."""
 
     model = AiShopSetting

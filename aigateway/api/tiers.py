@@ -37,7 +37,7 @@ def assignments() -> dict[str, AiTierAssignment]:
     return {tier: stored.get(tier) or AiTierAssignment(tier=tier) for tier in AiTier.values}
 
 
-class Tiers(Listing):
+class TiersView(Listing):
     """Every tier, with or without a model."""
 
     model = AiTierAssignment
@@ -47,7 +47,7 @@ class Tiers(Listing):
         return list(assignments().values())
 
 
-class Tier(Deletable):
+class TierView(Deletable):
     """A tier's model and its fallback. DELETE leaves the tier without a model."""
 
     model = AiTierAssignment

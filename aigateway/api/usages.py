@@ -49,7 +49,7 @@ def settings() -> dict[str, AiUsageSetting]:
     return {id: stored.get(id) or AiUsageSetting(usage_id=id) for id in ids}
 
 
-class UsageSettings(Listing):
+class UsageSettingsView(Listing):
     """Every declared usage, with its defaults if nothing was saved for it."""
 
     model = AiUsageSetting
@@ -59,7 +59,7 @@ class UsageSettings(Listing):
         return list(settings().values())
 
 
-class UsageSetting(Deletable):
+class UsageSettingView(Deletable):
     """One usage's settings. DELETE goes back to the defaults."""
 
     model = AiUsageSetting
@@ -85,7 +85,7 @@ class InstructionVersionSerializer(RowSerializer):
         fields = ("version", "text", "created_at", "in_force")
 
 
-class InstructionVersions(Listing):
+class InstructionVersionsView(Listing):
     """Every version of one usage's instructions, newest first."""
 
     model = AiUsageSetting

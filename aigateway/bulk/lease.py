@@ -73,6 +73,6 @@ class Lease:
     @database.retried
     def renew(self) -> None:
         now = time.time()
-        with store.in_turn():
+        with store.queued_for_writing():
             if self.mine.update(seen_at=now):
                 self.renewed_at = now

@@ -48,8 +48,8 @@ def write(item: AiBulkItem, assignments: str, *values: str) -> None:
     """In SQL, since the ORM would make these two writes an eighth of a run's work."""
     table = AiBulkItem._meta.db_table
     statement = f"UPDATE {table} SET {assignments} WHERE id = %s AND status IN (%s, %s)"
-    with store.in_turn(), database.connection().cursor() as cursor:
-        cursor.execute(statement, [*values, item.pk, *map(str, store.IN_HAND)])
+    with store.queued_for_writing(), database.connection().cursor() as cursor:
+        cursor.execute(statement, [*values, item.pk, *map(str, store.IN_PROGRESS)])
 
 
 def read(receipt: dict[str, Any], asked: str) -> AiResponse:

@@ -26,8 +26,8 @@ from aigateway.tools.approvals.replacing import replace_older
 # A worker that has been silent for this long is taken for dead.
 LEASE_SECONDS = 20
 # The items that a worker has taken, and all those that a run has yet to end.
-IN_HAND = (ItemStatus.CLAIMED, ItemStatus.SENT)
-LEFT = (ItemStatus.WAITING, *IN_HAND)
+IN_PROGRESS = (ItemStatus.CLAIMED, ItemStatus.SENT)
+LEFT = (ItemStatus.WAITING, *IN_PROGRESS)
 
 
 def has_worker(run: AiBulkRun) -> bool:
@@ -56,7 +56,7 @@ def proposals_of(run: AiBulkRun) -> QuerySet[AiProposal]:
 
 
 @contextmanager
-def in_turn() -> Iterator[None]:
+def queued_for_writing() -> Iterator[None]:
     """Queue with the ledger's threads, which SQLite would otherwise have poll for its lock."""
     db = database.connection()
     if database.in_transaction(db):
@@ -69,7 +69,7 @@ def in_turn() -> Iterator[None]:
 @contextmanager
 def locked(run: AiBulkRun) -> Iterator[AiBulkRun]:
     """A transaction in which nobody else changes the run. Yields the run as it is now."""
-    with in_turn(), transaction.atomic(database_alias()):
+    with queued_for_writing(), transaction.atomic(database_alias()):
         # A write: SQLite has no row locks, and cannot wait to turn a read into a write.
         row_of(run).update(status=F("status"))
         yield row_of(run).get()
@@ -91,7 +91,7 @@ def claim(run: AiBulkRun, count: int) -> list[AiBulkItem]:
 @database.retried
 def queue(proposals: list[AiProposal]) -> None:
     """Like `submit()`, it leaves alone a proposal whose key is there already."""
-    with in_turn():
+    with queued_for_writing():
         all_proposals().bulk_create(proposals, ignore_conflicts=True)
         replace_older(proposals)
 

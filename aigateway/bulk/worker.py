@@ -42,7 +42,7 @@ def work(
         lease = Lease(run)
         if lease.acquire():
             with lease.kept(), shop_language():
-                take_shift(run, lease, until, watch)
+                work_under_lease(run, lease, until, watch)
         else:
             watch()
             time.sleep(POLL_SECONDS)
@@ -51,7 +51,9 @@ def work(
             return
 
 
-def take_shift(run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], object]) -> None:
+def work_under_lease(
+    run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], object]
+) -> None:
     try:
         job = built_in_jobs.get(run.job) or get_job(run.job)
         recover(job, run)
@@ -69,7 +71,7 @@ def take_shift(run: AiBulkRun, lease: Lease, until: float, watch: Callable[[], o
 @database.retried
 def recover(job: BulkJob, run: AiBulkRun) -> None:
     """Items that are claimed although we hold the lease were a dead worker's."""
-    claimed = list(store.items_of(run).filter(status__in=store.IN_HAND))
+    claimed = list(store.items_of(run).filter(status__in=store.IN_PROGRESS))
     if not claimed:
         return
     spent = money.spent_after_kill(job, store.row_of(run).get(), len(claimed))

@@ -21,20 +21,20 @@ MARGIN = 1.1
 MARK_TOKENS = 20
 
 
-class Tokens(NamedTuple):
+class TokenEstimate(NamedTuple):
     likely: int
     most: int
 
 
-Rule = Callable[[int, int], Tokens]
+Rule = Callable[[int, int], TokenEstimate]
 
 
 def squares(width: float, height: float, side: float) -> int:
     return ceil(width / side) * ceil(height / side)
 
 
-def exactly(count: float) -> Tokens:
-    return Tokens(ceil(count), ceil(count))
+def exactly(count: float) -> TokenEstimate:
+    return TokenEstimate(ceil(count), ceil(count))
 
 
 def openai_tiles(width: int, height: int) -> int:
@@ -42,47 +42,47 @@ def openai_tiles(width: int, height: int) -> int:
     return squares(round(width * scale), round(height * scale), 512)
 
 
-def gpt_4o_mini(width: int, height: int) -> Tokens:
+def gpt_4o_mini(width: int, height: int) -> TokenEstimate:
     return exactly(2833 + 5667 * openai_tiles(width, height))
 
 
-def gpt_with_tiles(width: int, height: int) -> Tokens:
+def gpt_with_tiles(width: int, height: int) -> TokenEstimate:
     return exactly(85 + 170 * openai_tiles(width, height))
 
 
-def gpt_with_patches(width: int, height: int) -> Tokens:
+def gpt_with_patches(width: int, height: int) -> TokenEstimate:
     """Each model multiplies its patches by a factor of its own."""
     patches = squares(width, height, 32)
-    return Tokens(ceil(patches * 1.2), ceil(patches * 1.72))
+    return TokenEstimate(ceil(patches * 1.2), ceil(patches * 1.72))
 
 
-def gpt_nano(width: int, height: int) -> Tokens:
+def gpt_nano(width: int, height: int) -> TokenEstimate:
     return exactly(squares(width, height, 32) * 2.46)
 
 
-def claude(width: int, height: int) -> Tokens:
+def claude(width: int, height: int) -> TokenEstimate:
     return exactly(max(squares(width, height, 28), width * height / 750))
 
 
-def mistral(width: int, height: int) -> Tokens:
+def mistral(width: int, height: int) -> TokenEstimate:
     # A token ends each row.
     return exactly(squares(width + 28, height, 28))
 
 
-def pixtral(width: int, height: int) -> Tokens:
+def pixtral(width: int, height: int) -> TokenEstimate:
     return exactly(squares(width + 16, height, 16))
 
 
-def gemini(width: int, height: int) -> Tokens:
+def gemini(width: int, height: int) -> TokenEstimate:
     """Recent models count a flat 1,120. Earlier ones count tiles, and the whole picture too."""
     side = min(max(min(width, height) / 1.5, 256), 768)
-    return Tokens(1120, max(1120, 258 * (squares(width, height, side) + 1)))
+    return TokenEstimate(1120, max(1120, 258 * (squares(width, height, side) + 1)))
 
 
-def any_other(width: int, height: int) -> Tokens:
+def any_other(width: int, height: int) -> TokenEstimate:
     rules = (gpt_with_tiles, gpt_nano, gemini, claude)
     most = max(rule(width, height).most for rule in rules)
-    return Tokens(max(claude(width, height).likely, most // 2), most)
+    return TokenEstimate(max(claude(width, height).likely, most // 2), most)
 
 
 # The first that matches applies.
@@ -98,7 +98,7 @@ RULES: dict[str, Rule] = {
 }
 
 
-def of_messages(messages: Iterable[AiMessage], model: str) -> Tokens:
+def of_messages(messages: Iterable[AiMessage], model: str) -> TokenEstimate:
     likely = 0
     most = 0
     for message in messages:
@@ -111,10 +111,10 @@ def of_messages(messages: Iterable[AiMessage], model: str) -> Tokens:
             likely += document.pages * min(page.likely, USUAL_PAGE_TOKENS)
             likely += document.most_text_bytes // TEXT_BYTES_PER_TOKEN
             most += document.pages * page.most + document.most_text_bytes
-    return Tokens(likely, most)
+    return TokenEstimate(likely, most)
 
 
-def of_picture(width: int, height: int, model: str) -> Tokens:
+def of_picture(width: int, height: int, model: str) -> TokenEstimate:
     rules = (rule for name, rule in RULES.items() if re.search(name, model, re.IGNORECASE))
     tokens = next(rules, any_other)(width, height)
-    return Tokens(tokens.likely, ceil(tokens.most * MARGIN) + MARK_TOKENS)
+    return TokenEstimate(tokens.likely, ceil(tokens.most * MARGIN) + MARK_TOKENS)

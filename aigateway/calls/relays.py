@@ -22,7 +22,7 @@ logger = logging.getLogger("aigateway")
 LEAVING = (GeneratorExit, asyncio.CancelledError, ReaderLeft)
 
 
-class Source(Protocol):
+class TextSource(Protocol):
     """What a relay needs of a `Call`."""
 
     runtime: Runtime
@@ -36,7 +36,7 @@ class Source(Protocol):
     async def settle(self, error: BaseException | None = None) -> None: ...
 
 
-def relay_for(call: Source) -> "Relay":
+def relay_for(call: TextSource) -> "Relay":
     if not (call.stream or call.runtime.serves_visitor):
         return Relay(call)
     return TaskRelay(call) if isinstance(call.runtime, Async) else ThreadRelay(call)
@@ -45,7 +45,7 @@ def relay_for(call: Source) -> "Relay":
 class Relay:
     """Reads as the caller asks, and hangs up when the caller stops."""
 
-    def __init__(self, call: Source) -> None:
+    def __init__(self, call: TextSource) -> None:
         self.call = call
         self.finished = False
 
@@ -64,7 +64,7 @@ class Relay:
 
 
 class ThreadRelay(Relay):
-    def __init__(self, call: Source) -> None:
+    def __init__(self, call: TextSource) -> None:
         super().__init__(call)
         call.runtime.follow(call.must_read_on)
 
@@ -104,7 +104,7 @@ class ThreadRelay(Relay):
 class TaskRelay(Relay):
     """Reads in a task of its own: httpx would close the connection if a read were cancelled."""
 
-    def __init__(self, call: Source) -> None:
+    def __init__(self, call: TextSource) -> None:
         super().__init__(call)
         self.texts: list[str] = []
         self.failure: BaseException | None = None

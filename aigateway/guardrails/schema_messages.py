@@ -46,18 +46,18 @@ MAX_QUOTED_CHARACTERS = 300
 def explain(schema: CheckedSchema, value: Any) -> list[str]:
     with remembering():
         errors = schema.errors(schema.root, value)
-        sentences = (each for error in errors for each in _sentences(schema, error, ""))
-        return list(dict.fromkeys(islice(sentences, MAX_PROBLEMS)))
+        messages = (each for error in errors for each in _messages(schema, error, ""))
+        return list(dict.fromkeys(islice(messages, MAX_PROBLEMS)))
 
 
-def _sentences(root: CheckedSchema, error: Any, parent: str) -> Iterator[str]:
+def _messages(root: CheckedSchema, error: Any, parent: str) -> Iterator[str]:
     path = _path(error, parent)
     if error.validator == "required":
         missing = (name for name in error.validator_value if name not in error.instance)
         yield from (f"{_join(path, name)} is required." for name in missing)
     elif (branch := _meant_branch(root, error)) is not None:
         for inner in root.errors(branch, error.instance):
-            yield from _sentences(root, inner, path)
+            yield from _messages(root, inner, path)
     else:
         yield f"{path or 'The arguments'} must {_rule(root, error)}."
 

@@ -31,7 +31,7 @@ class Structured:
     data: Any = field(default=None, repr=False)
 
 
-class Refused(Exception):
+class AnswerRefused(Exception):
     def __init__(self, guardrail: CoreGuardrail, reason: str, details: Iterable[str] = ()) -> None:
         self.verdict = AiVerdict(guardrail.value, False, reason, tuple(details))
 
@@ -86,7 +86,7 @@ def read_answer(
         if _problems(schema, data):
             data = _with_defaults(schema, data)
             if found := _problems(schema, data):
-                raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", found)
+                raise AnswerRefused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", found)
             text = json.dumps(data, ensure_ascii=False)
         changed = False
         if schema.has_html:
@@ -95,7 +95,7 @@ def read_answer(
             text = json.dumps(data, ensure_ascii=False)
         if output_schema.model:
             data = _instance(output_schema.model, data)
-    except Refused as refused:
+    except AnswerRefused as refused:
         if refused.verdict.guardrail == CoreGuardrail.HTML_SANITIZER:
             return Structured((well_formed, refused.verdict))
         return Structured((refused.verdict,))
@@ -114,10 +114,12 @@ def _decode(text: str, finish_reason: AiFinishReason) -> tuple[Any, str]:
         data, text = json_answer.decode(text)
         _require_plain(data)
     except json_answer.SeveralObjects:
-        raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "invalid_json", ["#: several objects"]) from None
+        raise AnswerRefused(
+            CoreGuardrail.OUTPUT_SCHEMA, "invalid_json", ["#: several objects"]
+        ) from None
     except (ValueError, RecursionError):
         reason = "truncated" if finish_reason == AiFinishReason.MAX_TOKENS else "invalid_json"
-        raise Refused(CoreGuardrail.OUTPUT_SCHEMA, reason) from None
+        raise AnswerRefused(CoreGuardrail.OUTPUT_SCHEMA, reason) from None
     return data, text
 
 
@@ -157,13 +159,13 @@ def _sanitize(schema: CheckedSchema, data: Any, own_html: str) -> bool:
     try:
         changed = html_fields.clean(schema, data, partial(html.sanitize, own=own_html))
     except HtmlTooComplexError:
-        raise Refused(CoreGuardrail.HTML_SANITIZER, "too_complex") from None
+        raise AnswerRefused(CoreGuardrail.HTML_SANITIZER, "too_complex") from None
     except Exception as error:
         # The answer is paid for, so even a broken sanitizer has to end in a verdict.
         details = [type(error).__name__]
-        raise Refused(CoreGuardrail.HTML_SANITIZER, "guardrail_error", details) from None
+        raise AnswerRefused(CoreGuardrail.HTML_SANITIZER, "guardrail_error", details) from None
     if changed and (found := _problems(schema, data)):
-        raise Refused(CoreGuardrail.HTML_SANITIZER, "schema_mismatch", found)
+        raise AnswerRefused(CoreGuardrail.HTML_SANITIZER, "schema_mismatch", found)
     return changed
 
 
@@ -171,4 +173,4 @@ def _instance(model: type, data: Any) -> Any:
     try:
         return shapes.build(model, data)
     except InvalidAiArgumentError as error:
-        raise Refused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", [str(error)]) from None
+        raise AnswerRefused(CoreGuardrail.OUTPUT_SCHEMA, "schema_mismatch", [str(error)]) from None

@@ -66,11 +66,13 @@ def write(adjustments: Sequence[Adjustment], moment: datetime, correlation_id: s
         sql.run(cursor, [*entries, counters.add_to_totals(*totals), counters.add(changes)])
 
 
-def counter_changes(adjustments: Sequence[Adjustment], day: date) -> dict[str, counters.Change]:
+def counter_changes(
+    adjustments: Sequence[Adjustment], day: date
+) -> dict[str, counters.CounterChange]:
     amounts: Counter[str] = Counter()
     for adjustment in adjustments:
         key = adjustment.key
         for scope in filter(None, (SHOP, key["usage_id"], key["on_behalf_of"])):
             amounts[spend_counter(day, scope) + key["currency"]] += adjustment.cost
     expires = Budget.monthly(day, SHOP, None, {}).expires
-    return {name: counters.Change(amount, 0, expires) for name, amount in amounts.items()}
+    return {name: counters.CounterChange(amount, 0, expires) for name, amount in amounts.items()}

@@ -21,13 +21,13 @@ TOTAL_SUMS = (
 key_of = itemgetter(*TOTAL_KEY)
 
 
-class Change(NamedTuple):
+class CounterChange(NamedTuple):
     used: int
     held: int
     expires: int
 
 
-def add(changes: Mapping[str, Change]) -> Insert:
+def add(changes: Mapping[str, CounterChange]) -> Insert:
     """Returns each counter's (name, used, held). Sorted, so that two calls lock in one order."""
     rows = [
         {"name": name, "used": used, "held": held, "expires": expires}

@@ -109,7 +109,7 @@ def replay(cursor: CursorWrapper) -> None:
 
 def advance(cursor: CursorWrapper, records: int) -> int:
     """Returns the number of the last record that the database holds."""
-    change = counters.Change(records, 0, NEVER_EXPIRES)
+    change = counters.CounterChange(records, 0, NEVER_EXPIRES)
     cursor.execute(*counters.add({POSITION: change}).as_sql(cursor.db))
     return counters.used(cursor.fetchall())[POSITION]
 

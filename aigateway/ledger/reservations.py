@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from aigateway.ledger import counters
-from aigateway.ledger.counters import Change
+from aigateway.ledger.counters import CounterChange
 from aigateway.ledger.limits import Budget, Counts, RateLimit
 from aigateway.ledger.statements import Rows
 
@@ -34,12 +34,14 @@ class Reservation:
         self.budgets = budgets
         self.hold = hold
         self.spending = {
-            name: Change(amount, amount, budget.expires)
+            name: CounterChange(amount, amount, budget.expires)
             for budget in budgets
             for name, amount in budget.increments(hold, currency).items()
         }
         self.changes = {
-            limit.counter: Change(requests[limit.counter] if requests else 1, 0, limit.expires)
+            limit.counter: CounterChange(
+                requests[limit.counter] if requests else 1, 0, limit.expires
+            )
             for limit in rate_limits
         }
         self.changes |= self.spending

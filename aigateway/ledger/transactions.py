@@ -9,7 +9,7 @@ from dataclasses import replace
 from django.db import Error, IntegrityError
 
 from aigateway.ledger import counters, database, journal, postponed, sql
-from aigateway.ledger.counters import Change
+from aigateway.ledger.counters import CounterChange
 from aigateway.ledger.entries import Entry, Outcome, shared_id
 from aigateway.ledger.limits import Budget, Counts, RateLimit
 from aigateway.ledger.reservations import Reservation
@@ -151,7 +151,8 @@ def postpone_unadmitted(entry: Entry, outcome: Outcome, budgets: Sequence[Budget
     row = {**entry.row(outcome.status), **outcome.row()}
     total = {**entry.total_key(outcome.status), **outcome.total_sums()}
     changes = {
-        budget.stem + entry.currency: Change(outcome.cost, 0, budget.expires) for budget in budgets
+        budget.stem + entry.currency: CounterChange(outcome.cost, 0, budget.expires)
+        for budget in budgets
     }
     postponed.add([Insert(LOG, [row]), counters.add_to_totals(total), counters.add(changes)])
 
@@ -170,8 +171,8 @@ def settlement(entry: Entry, outcome: Outcome, after: Outcome | None = None) -> 
     """Writes `outcome` over the pending row, or over the outcome that it comes `after`."""
     # Only for a counter that has been purged meanwhile.
     expires = int(time.time())
-    change = Change(outcome.cost - entry.hold, 0 if after else -entry.hold, expires)
-    changes = dict.fromkeys(entry.watched, Change(0, 0, expires))
+    change = CounterChange(outcome.cost - entry.hold, 0 if after else -entry.hold, expires)
+    changes = dict.fromkeys(entry.watched, CounterChange(0, 0, expires))
     changes |= dict.fromkeys(entry.counters, change)
     amended = replace(entry, **outcome.amendments) if outcome.amendments else entry  # type: ignore[arg-type]
     totals = [{**amended.total_key(outcome.status), **outcome.total_sums()}]

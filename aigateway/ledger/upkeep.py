@@ -134,7 +134,7 @@ def rebuild_counters(day: date) -> int:
         return 0
     with transaction.atomic(db.alias):
         # Every call adds to these, so once they are locked the records stand still.
-        lock = counters.add(dict.fromkeys(names, counters.Change(0, 0, expires)))
+        lock = counters.add(dict.fromkeys(names, counters.CounterChange(0, 0, expires)))
         rows = sql.transact(db, [lock])
         used, held = recorded(day)
         wrong = [name for name, *amounts in rows if amounts != [used[name], held[name]]]

@@ -24,7 +24,7 @@ TOTAL_KEY = (
 )
 
 
-class Consumption(models.Model):
+class ConsumptionFields(models.Model):
     """What the log and the daily totals have in common."""
 
     day = models.DateField(_("day"))
@@ -47,7 +47,7 @@ class Consumption(models.Model):
         abstract = True
 
 
-class AiUsageLog(Consumption):
+class AiUsageLog(ConsumptionFields):
     """One call, written as `pending` before the provider hears of it."""
 
     id = models.UUIDField(primary_key=True, editable=False)
@@ -92,7 +92,7 @@ class AiUsageLog(Consumption):
         return str(self.id)
 
 
-class AiDailyTotal(Consumption):
+class AiDailyTotal(ConsumptionFields):
     """Settled calls, added up. Reports read these, so pruning the log does not move them."""
 
     connection_code = models.CharField(_("connection"), max_length=64, blank=True, db_default="")

@@ -57,17 +57,17 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ApiReply:
     body: bytes
     status: int
     headers: dict[str, str]
 
     @classmethod
-    def of(cls, body: dict[str, Any], log_id: UUID | None = None) -> "Reply":
+    def of(cls, body: dict[str, Any], log_id: UUID | None = None) -> "ApiReply":
         return cls(json.dumps(body).encode(), 200, request_id(log_id))
 
     @classmethod
-    def failed(cls, error: Exception) -> "Reply":
+    def failed(cls, error: Exception) -> "ApiReply":
         told = api_error(error)
         return cls(json.dumps(told.body()).encode(), told.status, told.headers())
 
@@ -78,7 +78,7 @@ def request_id(log_id: UUID | None) -> dict[str, str]:
 
 class Operation(ABC):
     @abstractmethod
-    async def whole(self, runtime: Runtime) -> Reply: ...
+    async def whole(self, runtime: Runtime) -> ApiReply: ...
 
 
 class Completion(Operation):
@@ -95,11 +95,11 @@ class Completion(Operation):
         # Known once the stream has begun.
         self.headers: dict[str, str] = {}
 
-    async def whole(self, runtime: Runtime) -> Reply:
+    async def whole(self, runtime: Runtime) -> ApiReply:
         call = ClientCall(self.question, runtime, self.http_request)
         [progress] = [each async for each in call.progress()]
         assert progress.response
-        return Reply.of(self.writer.whole(progress, progress.response), progress.log_id)
+        return ApiReply.of(self.writer.whole(progress, progress.response), progress.log_id)
 
     async def chunks(self, runtime: Runtime) -> AsyncGenerator[Sequence[str]]:
         """The first chunk is empty. Until then a failure is raised, and can still be a status."""
@@ -124,10 +124,10 @@ class Embeddings(Operation):
         self.actor = caller.actor_in(body)
         self.asked = embeddings.read(body)
 
-    async def whole(self, runtime: Runtime) -> Reply:
+    async def whole(self, runtime: Runtime) -> ApiReply:
         embedding = Embedding(runtime, self.usage, self.asked.texts, self.asked.dimensions)
         result = await embedding.run(self.actor, self.correlation_id)
-        return Reply.of(embeddings.answer(self.asked, result), result.log_id)
+        return ApiReply.of(embeddings.answer(self.asked, result), result.log_id)
 
 
 class Models(Operation):
@@ -137,13 +137,13 @@ class Models(Operation):
         self.usage = caller.usage
         self.wanted = wanted
 
-    async def whole(self, runtime: Runtime) -> Reply:
+    async def whole(self, runtime: Runtime) -> ApiReply:
         if self.wanted:
-            return Reply.of(model_entry(self.wanted))
+            return ApiReply.of(model_entry(self.wanted))
         with database.outage_as_ai_error():
             target = route_for(await runtime.ledger(snapshots.current), self.usage).target
         names = [self.usage.id, target.model.name] if target else [self.usage.id]
-        return Reply.of({"object": "list", "data": [model_entry(name) for name in names]})
+        return ApiReply.of({"object": "list", "data": [model_entry(name) for name in names]})
 
 
 def model_entry(name: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from aigateway.calls.runtime import ASYNC, SYNC, finish
 from aigateway.calls.streams import AsyncStream, Stream
 from aigateway.declarations import get_usage
 from aigateway.openai import operations
-from aigateway.openai.operations import Caller, Completion, Operation, Reply
+from aigateway.openai.operations import ApiReply, Caller, Completion, Operation
 
 # No resolver knows this domain, so nothing leaves even if the transport were replaced.
 BASE_URL = "http://aigateway.invalid/v1"
@@ -26,17 +26,19 @@ def operation_of(usage_id: str, request: httpx.Request) -> Operation:
     return operations.read(caller, request.method, path, lambda: request.content)
 
 
-def whole_response(reply: Reply) -> httpx.Response:
+def whole_response(reply: ApiReply) -> httpx.Response:
     headers = {**reply.headers, "Content-Type": "application/json"}
     return httpx.Response(reply.status, headers=headers, content=reply.body)
 
 
-def streamed_response(operation: Completion, body: "Body | AsyncBody") -> httpx.Response:
+def streamed_response(
+    operation: Completion, body: "ResponseStream | AsyncResponseStream"
+) -> httpx.Response:
     headers = {**operation.headers, "Content-Type": "text/event-stream; charset=utf-8"}
     return httpx.Response(200, headers=headers, stream=body)
 
 
-class Body(httpx.SyncByteStream):
+class ResponseStream(httpx.SyncByteStream):
     def __init__(self, chunks: Stream[str]) -> None:
         self.chunks = chunks
 
@@ -47,7 +49,7 @@ class Body(httpx.SyncByteStream):
         self.chunks.close()
 
 
-class AsyncBody(httpx.AsyncByteStream):
+class AsyncResponseStream(httpx.AsyncByteStream):
     def __init__(self, chunks: AsyncStream[str]) -> None:
         self.chunks = chunks
 
@@ -70,11 +72,11 @@ class Transport(httpx.BaseTransport):
             if isinstance(operation, Completion) and operation.question.stream:
                 chunks = Stream(operation.chunks(SYNC))
                 next(chunks)
-                return streamed_response(operation, Body(chunks))
+                return streamed_response(operation, ResponseStream(chunks))
             return whole_response(finish(operation.whole(SYNC)))
         except Exception as error:
             # The SDK would take an exception for a lost connection, and send the request again.
-            return whole_response(Reply.failed(error))
+            return whole_response(ApiReply.failed(error))
 
 
 class AsyncTransport(httpx.AsyncBaseTransport):
@@ -88,7 +90,7 @@ class AsyncTransport(httpx.AsyncBaseTransport):
             if isinstance(operation, Completion) and operation.question.stream:
                 chunks = AsyncStream(operation.chunks(ASYNC))
                 await anext(chunks)
-                return streamed_response(operation, AsyncBody(chunks))
+                return streamed_response(operation, AsyncResponseStream(chunks))
             return whole_response(await operation.whole(ASYNC))
         except Exception as error:
-            return whole_response(Reply.failed(error))
+            return whole_response(ApiReply.failed(error))

@@ -19,7 +19,7 @@ from aigateway.ledger import database
 from aigateway.models import AiKey
 from aigateway.openai import fields, operations
 from aigateway.openai.errors import ApiError
-from aigateway.openai.operations import Caller, Completion, Reply
+from aigateway.openai.operations import ApiReply, Caller, Completion
 from aigateway.storefront import sse
 from aigateway.storefront.runtimes import Asgi, VisitorLeft, Wsgi
 from aigateway.values import AiActor
@@ -51,11 +51,11 @@ def endpoint(request: HttpRequest, path: str) -> HttpResponseBase:
             return response
         reply = finish(operation.whole(ON_WORKERS))
     except Exception as error:
-        reply = Reply.failed(error)
+        reply = ApiReply.failed(error)
     return response_of(request, reply)
 
 
-def response_of(request: HttpRequest, reply: Reply) -> HttpResponse:
+def response_of(request: HttpRequest, reply: ApiReply) -> HttpResponse:
     headers = {**reply.headers, "Content-Type": "application/json", "Cache-Control": "no-store"}
     response = HttpResponse(reply.body, status=reply.status, headers=headers)
     if reply.status >= 500:

@@ -10,7 +10,7 @@ from aigateway.providers.base import WireRequest
 from aigateway.testing import replies
 from aigateway.testing.guard import UnscriptedCall
 from aigateway.testing.replies import Answer, Failure, Flags, Vector
-from aigateway.testing.sent import Question, SentRequest
+from aigateway.testing.sent import ScriptedWireRequest, SentRequest
 
 JUDGE = "scripted-judge"
 
@@ -33,7 +33,7 @@ class Player:
             for failed, failure in self.failing:
                 if failed is request:
                     return failure.response()
-            if isinstance(request, Question):
+            if isinstance(request, ScriptedWireRequest):
                 if request.model == JUDGE:
                     ruling = self.rulings.popleft() if self.rulings else Answer(["ON_TOPIC"])
                     return ruling.response(stream=False)

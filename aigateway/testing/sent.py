@@ -46,7 +46,7 @@ class SentRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question(WireRequest):
+class ScriptedWireRequest(WireRequest):
     model: str
     sent: SentRequest
 
@@ -66,4 +66,6 @@ class ScriptedAdapter(CompatibleAdapter):
             prompt.reasoning,
         )
         request = super().build(endpoint, model, prompt)
-        return Question(endpoint, request.path, request.body, model=model.name, sent=sent)
+        return ScriptedWireRequest(
+            endpoint, request.path, request.body, model=model.name, sent=sent
+        )

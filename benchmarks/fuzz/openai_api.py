@@ -18,7 +18,7 @@ def request(path, data):
     try:
         operations.read(CALLER, "POST", path, lambda: data)
     except (ApiError, InvalidAiArgumentError) as error:
-        reply = operations.Reply.failed(error)
+        reply = operations.ApiReply.failed(error)
         assert reply.status in (400, 413)
         assert json.loads(reply.body)["error"]["message"]
 

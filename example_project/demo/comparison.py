@@ -42,7 +42,7 @@ def add() -> None:
         capabilities=usual.model.capabilities,
     )
     add_last_month()
-    change = comparisons.Change(Target(usual.connection, brief))
+    change = comparisons.CandidateChange(Target(usual.connection, brief))
     bulk.start(comparisons.create(copywriter, [change], teas, job=job.name).run)
 
 

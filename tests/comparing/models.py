@@ -47,7 +47,7 @@ def tea_cases(count=3):
 
 
 def draw_up(usage, cases=None, *, model="cheap", instructions=None, **options):
-    change = comparisons.Change(model and find_target(model), instructions)
+    change = comparisons.CandidateChange(model and find_target(model), instructions)
     return comparisons.create(usage, [change], cases or tea_cases(), **options)
 
 

@@ -55,7 +55,7 @@ class TermForm(forms.ModelForm):  # type: ignore[type-arg]
 class ImportForm(SectionedForm):
     file = forms.FileField(label=_("CSV file"))
 
-    def clean_file(self) -> tuple[list[glossary_csv.Entry], list[str]]:
+    def clean_file(self) -> tuple[list[glossary_csv.GlossaryRow], list[str]]:
         data = self.cleaned_data["file"].read(spreadsheets.MAX_BYTES + 1)
         try:
             return glossary_csv.read(data, source_language(), target_languages())

@@ -59,7 +59,7 @@ def suggest(*jobs: bulk.BulkJob) -> Callable[[A], A]:
 
 
 @dataclass(frozen=True)
-class Offer:
+class SuggestibleField:
     """The form's field `field` can be filled with the value `name` of a job's answer."""
 
     field: str
@@ -140,9 +140,9 @@ class Suggesting(Base):
 
 def offers(
     jobs: tuple[bulk.BulkJob, ...], request: HttpRequest, row: Model, form: Any
-) -> dict[str, Offer]:
+) -> dict[str, SuggestibleField]:
     """By the form's field. Of two jobs that fill one, the first has it."""
-    found: dict[str, Offer] = {}
+    found: dict[str, SuggestibleField] = {}
     for job in jobs:
         if may_ask(job, request, row):
             for offer in offers_of(job, form):
@@ -158,22 +158,24 @@ def may_ask(job: bulk.BulkJob, request: HttpRequest, row: Model) -> bool:
     return reach is None or reach.filter(pk=row.pk).exists()
 
 
-def offers_of(job: bulk.BulkJob, form: Any) -> Iterator[Offer]:
+def offers_of(job: bulk.BulkJob, form: Any) -> Iterator[SuggestibleField]:
     editable = {name for name, field in form.fields.items() if not field.disabled}
     # A django-parler form shows one language at a time.
     shown = getattr(form, "language_code", None)
     for language, name in job.suggestible():
         field = translated_name(name, settings.LANGUAGE_CODE, editable)
         if field in editable and (language == shown or not (language and shown)):
-            yield Offer(field, job, language, name)
+            yield SuggestibleField(field, job, language, name)
 
 
-def is_for(suggestion: Suggestion, offer: Offer) -> bool:
+def is_for(suggestion: Suggestion, offer: SuggestibleField) -> bool:
     made_for = (suggestion.job, suggestion.language, suggestion.name)
     return made_for == (offer.job.name, offer.language, offer.name)
 
 
-def filled(asked: Offer, offered: dict[str, Offer], answers: list[Suggestion]) -> dict[str, Any]:
+def filled(
+    asked: SuggestibleField, offered: dict[str, SuggestibleField], answers: list[Suggestion]
+) -> dict[str, Any]:
     fields = {
         offer.field: {"value": answer.value, "token": answer.signed()}
         for offer in offered.values()

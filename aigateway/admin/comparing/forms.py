@@ -86,10 +86,10 @@ class ComparisonForm(SectionedForm):
         ]
         return [*candidates, section(_("Cases"), "cases", "limit", "judged")]
 
-    def change(self, number: int) -> comparisons.Change:
+    def change(self, number: int) -> comparisons.CandidateChange:
         typed: dict[str, Any] = getattr(self, "cleaned_data", {})
         target = self.offers.targets.get(typed.get(f"model_{number}", ""))
-        return comparisons.Change(target, typed.get(f"instructions_{number}") or None)
+        return comparisons.CandidateChange(target, typed.get(f"instructions_{number}") or None)
 
     def chosen_cases(self) -> list[AiCase]:
         source = self.cleaned_data["cases"]
@@ -100,7 +100,7 @@ class ComparisonForm(SectionedForm):
             return cases.from_stored(self.usage, limit)
         return cases.from_job(bulk.get_job(source), limit, self.user)
 
-    def draw_up(self) -> AiComparison | None:
+    def create_comparison(self) -> AiComparison | None:
         """None if the form has errors to show."""
         if not self.is_valid():
             return None

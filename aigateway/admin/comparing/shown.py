@@ -10,7 +10,7 @@ from aigateway.admin.common import display
 from aigateway.bulk import progress, store
 from aigateway.bulk.comparing import comparisons, matching, results, switching, wording
 from aigateway.bulk.comparing.case_files import as_text
-from aigateway.bulk.comparing.results import Answered, Measure, Result
+from aigateway.bulk.comparing.results import Answered, CandidateResult, Measure
 from aigateway.bulk.comparing.statistics import Contest, Verdict
 from aigateway.models import AiComparison, RunStatus
 
@@ -30,7 +30,7 @@ class Side:
     picked: bool = False
 
 
-class Progress:
+class ComparisonProgress:
     """The part of the page that follows the run."""
 
     def __init__(self, comparison: AiComparison) -> None:
@@ -48,7 +48,7 @@ class Progress:
         self.badge = display.badge(now.status, "warning" if run.reason else tone)
 
 
-class ComparisonView(Progress):
+class ComparisonView(ComparisonProgress):
     def __init__(self, comparison: AiComparison) -> None:
         super().__init__(comparison)
         self.results = results.Results(comparison)
@@ -66,7 +66,7 @@ class ComparisonView(Progress):
     def candidates(self) -> list[dict[str, Any]]:
         return [self.column(result) for result in self.results.candidates]
 
-    def column(self, result: Result) -> dict[str, Any]:
+    def column(self, result: CandidateResult) -> dict[str, Any]:
         choices = self.results.choices
         instructions = choices[result.number].instructions
         cost = result.monthly_cost

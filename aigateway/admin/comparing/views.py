@@ -16,7 +16,7 @@ from aigateway import bulk, declarations
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.links import MAY_COMPARE, Links
 from aigateway.admin.comparing.forms import ComparisonForm
-from aigateway.admin.comparing.shown import ComparisonView, Progress
+from aigateway.admin.comparing.shown import ComparisonProgress, ComparisonView
 from aigateway.admin.providers import retirement_notices
 from aigateway.admin.screens import Page
 from aigateway.admin.usages.usage_state import all_statuses
@@ -80,7 +80,7 @@ class Compare(Page):
             return redirect(f"{request.path}#ai-saved")
         route = route_for(snapshots.current(), usage)
         form = ComparisonForm(request, route, bound=request.method == "POST")
-        if comparison := form.draw_up():
+        if comparison := form.create_comparison():
             return redirect(self.url_of(comparison))
         links = self.links(request)
         earlier = comparisons.open_to(request.user).filter(usage_id=usage.id)[:LISTED]
@@ -155,7 +155,7 @@ class Compare(Page):
         )
 
     def poll(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        shown = Progress(get_object_or_404(comparisons.open_to(request.user), pk=pk))
+        shown = ComparisonProgress(get_object_or_404(comparisons.open_to(request.user), pk=pk))
         return self.render(request, "parts/comparison_progress.html", shown=shown)
 
 

@@ -41,7 +41,7 @@ RECENT = 5
 SETBACKS = (AiCallStatus.FAILED, *reports.REFUSED)
 
 
-class Overview(EditScreen):
+class OverviewScreen(EditScreen):
     model = AiShopSetting
     label = gettext_lazy("Overview")
     views = ("changelist", "change", "history")

@@ -21,18 +21,18 @@ from aigateway.values import AiCallStatus, InactiveReason
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     title: str
     detail: str
     done: bool
     url: str
 
 
-def next_step(links: Links) -> Step | None:
+def next_step(links: Links) -> SetupStep | None:
     return next((step for step in steps(links, all_statuses()) if not step.done), None)
 
 
-def steps(links: Links, every: list[Status]) -> list[Step]:
+def steps(links: Links, every: list[Status]) -> list[SetupStep]:
     """Empty once the shop is set up."""
     snapshot = every[0].route.snapshot
     wanted = [s for s in every if s.route.setting.enabled and not is_internal(s.route.usage)]
@@ -45,20 +45,20 @@ def steps(links: Links, every: list[Status]) -> list[Step]:
     first = next(iter(unbudgeted or routes), None)
     answers = AiDailyTotal.objects.using(database_alias()).filter(status=AiCallStatus.SUCCEEDED)
     result = [
-        Step(
+        SetupStep(
             _("Connect a provider"),
             _("Paste the key of your account at Mistral, OpenAI, Anthropic or another provider."),
             bool(snapshot.connections),
             links.to(AiConnection, view="add"),
         ),
         *(() if has_model else pricing(links)),
-        Step(
+        SetupStep(
             _("Choose the models"),
             _("One each for quick, everyday and demanding work."),
             has_model,
             links.to(AiTierAssignment),
         ),
-        Step(
+        SetupStep(
             _("Set a monthly budget"),
             _("A call that would cross it is refused, so the bill holds no surprise."),
             has_budget,
@@ -67,7 +67,7 @@ def steps(links: Links, every: list[Status]) -> list[Step]:
             else links.to_field(AiShopSetting, None, "monthly_cap"),
         ),
         *unblocking(links, wanted),
-        Step(
+        SetupStep(
             _("Try it"),
             _("Ask a question, and see the answer and what it cost."),
             answers.exists(),
@@ -78,7 +78,7 @@ def steps(links: Links, every: list[Status]) -> list[Step]:
     return [] if result[-1].done and has_model and has_budget else result
 
 
-def pricing(links: Links) -> list[Step]:
+def pricing(links: Links) -> list[SetupStep]:
     """For a provider of which the catalogue knows no model."""
     offers = Offers()
     if offers.costs or not offers.connections:
@@ -86,18 +86,20 @@ def pricing(links: Links) -> list[Step]:
     if offers.targets:
         detail = _("Enter what the provider charges for it, or 0 if it is free.")
         return [
-            Step(_("Give a model its price"), detail, False, links.to(AiModel, price="missing"))
+            SetupStep(
+                _("Give a model its price"), detail, False, links.to(AiModel, price="missing")
+            )
         ]
     detail = _("Import the provider's list from the connection's page, or add a model by hand.")
     url = links.to(AiConnection, offers.connections[0].pk)
-    return [Step(_("Add the provider's models"), detail, False, url)]
+    return [SetupStep(_("Add the provider's models"), detail, False, url)]
 
 
-def unblocking(links: Links, wanted: list[Status]) -> list[Step]:
+def unblocking(links: Links, wanted: list[Status]) -> list[SetupStep]:
     """For a first usage that has a model and a budget, and still does not run."""
     ready = [s for s in wanted if s.route.target and s.route.setting.monthly_budget]
     if not ready or not all(status.inactive_reason for status in ready):
         return []
     first = UsageState(ready[0], links)
     title = _("Get %(usage)s running") % {"usage": first.row.usage_id}
-    return [Step(title, first.why(), False, first.fix_url)]
+    return [SetupStep(title, first.why(), False, first.fix_url)]

@@ -48,7 +48,7 @@ class ConsumptionFilter(FilterForm):
 
 
 @dataclass(frozen=True)
-class Line:
+class ConsumptionLine:
     """The rows of one group, added up in the budgets' currency."""
 
     rows: list[ConsumptionRow]
@@ -77,7 +77,7 @@ class Line:
     def estimated(self) -> str:
         # A period can hold an invoice's correction, and not the estimates that it replaced.
         rows = [row for row in self.rows if row.estimated_cost > 0]
-        return Line(rows, self.shop).amount("estimated_cost")
+        return ConsumptionLine(rows, self.shop).amount("estimated_cost")
 
     def foreign_rows(self) -> list[ConsumptionRow]:
         return [row for row in self.rows if row.cost and row.currency != self.shop.currency]
@@ -120,7 +120,7 @@ class Consumption(RecordScreen):
         if Grouping.DAY not in by:
             lines.sort(key=lambda line: line.converted("cost"), reverse=True)
         page = Paginator(lines, ROWS_PER_PAGE).get_page(request.GET.get("page"))
-        total = Line(reports.consumption(period, (), usage=usage), shop)
+        total = ConsumptionLine(reports.consumption(period, (), usage=usage), shop)
         titles = ConnectionTitles()
         return self.render(
             request,
@@ -150,10 +150,12 @@ def usual_periods(request: HttpRequest) -> list[tuple[str, str]]:
     ]
 
 
-def lines_of(rows: list[ConsumptionRow], by: list[Grouping], shop: AiShopSetting) -> list[Line]:
+def lines_of(
+    rows: list[ConsumptionRow], by: list[Grouping], shop: AiShopSetting
+) -> list[ConsumptionLine]:
     """The report has a row for each currency, next to each other. The screen has one line."""
     key = attrgetter(*(column for grouping in by for column in reports.KEYS[grouping]))
-    return [Line(list(same), shop) for _key, same in groupby(rows, key)]
+    return [ConsumptionLine(list(same), shop) for _key, same in groupby(rows, key)]
 
 
 def key_of(row: ConsumptionRow, grouping: Grouping, titles: ConnectionTitles) -> str:
@@ -170,7 +172,7 @@ def key_of(row: ConsumptionRow, grouping: Grouping, titles: ConnectionTitles) ->
     return row.module or ""
 
 
-def notices_of(total: Line, links: Links) -> Iterator[Notice]:
+def notices_of(total: ConsumptionLine, links: Links) -> Iterator[Notice]:
     if estimated := total.estimated():
         text = _("%(amount)s of this spend is estimated, because no count of tokens came back.")
         url = links.to(AiInvoiceCorrection, view="add")

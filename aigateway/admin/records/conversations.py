@@ -30,7 +30,7 @@ from aigateway.models import (
 from aigateway.models.stored_exchange import ENDINGS, HANDED_OVER
 from aigateway.services import explainer
 from aigateway.services.privacy import conversations
-from aigateway.services.privacy.conversations import Exchange
+from aigateway.services.privacy.conversations import RatedExchange
 
 Ending = AiChatExchange.Ending
 
@@ -68,7 +68,7 @@ def ending_badge(row: AiStoredExchange) -> str:
 class Summary:
     """A whole conversation. `shown` is the exchange whose question stands for it."""
 
-    exchanges: list[Exchange]
+    exchanges: list[RatedExchange]
     shown: AiStoredExchange
     url: str = ""
 
@@ -88,7 +88,7 @@ class Summary:
         return ratings.badges(rating for each in self.exchanges for rating in each.ratings)
 
 
-def described(exchange: Exchange, links: Links) -> dict[str, Any]:
+def described(exchange: RatedExchange, links: Links) -> dict[str, Any]:
     row = exchange.row
     failures = [call for call in exchange.calls if call.pk == row.log_id and call.reason]
     return {

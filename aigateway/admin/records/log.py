@@ -58,7 +58,7 @@ class LogFilter(LogFilterForm):
 
 
 @dataclass(frozen=True)
-class Line:
+class LogLine:
     entry: AiUsageLog
     url: str
     connection: str
@@ -83,10 +83,10 @@ class Line:
         return [explainer.explain_verdict(v) for v in self.entry.verdicts if not v["passed"]]
 
 
-def lines(entries: Iterable[AiUsageLog], links: Links) -> list[Line]:
+def lines(entries: Iterable[AiUsageLog], links: Links) -> list[LogLine]:
     titles = ConnectionTitles()
     return [
-        Line(entry, links.to(AiUsageLog, entry.pk), titles[entry.connection_code])
+        LogLine(entry, links.to(AiUsageLog, entry.pk), titles[entry.connection_code])
         for entry in entries
     ]
 

@@ -31,7 +31,7 @@ class PersonForm(forms.Form):
             raise forms.ValidationError(error.translated()) from None
 
 
-class PersonalData(Page):
+class PersonalDataScreen(Page):
     slug = "person"
     label = gettext_lazy("A person's data")
     permissions = (MAY_EXPORT, MAY_ERASE)

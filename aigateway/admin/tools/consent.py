@@ -71,7 +71,7 @@ class ConsentScreen(TokenScreen):
             return self.refuse(request, 409, warnings)
         try:
             asked = server.read_authorization(request)
-        except server.Refusal as refusal:
+        except server.OAuthRefusal as refusal:
             text = _(
                 "The assistant's request cannot be accepted, and nothing was shared. Remove the "
                 "shop from the assistant, then add it again."

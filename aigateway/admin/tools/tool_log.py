@@ -50,7 +50,7 @@ REASONS = {
 }
 
 
-class CallFilter(LogFilterForm):
+class ToolLogFilter(LogFilterForm):
     q = forms.CharField(
         label=gettext_lazy("Correlation id"), max_length=255, widget=forms.SearchInput
     )
@@ -129,7 +129,7 @@ class ToolCalls(RecordScreen):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         require(self.has_view_permission(request))
         upkeep.tick()
-        form = CallFilter(request.GET)
+        form = ToolLogFilter(request.GET)
         if not form.is_valid():
             return self.render(request, "tool_calls.html", form=form)
         before = cursor_of(request)

@@ -19,7 +19,7 @@ MAX_CANDIDATES = 3
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     """A model and a text of instructions. It can still be named once the model is deleted."""
 
     connection_code: str
@@ -38,10 +38,10 @@ class Choice:
     def for_usage(self, usage: AiUsage) -> Candidate:
         return Candidate(usage, self.connection_code, self.model_id, self.instructions)
 
-    def has_model_of(self, other: "Choice") -> bool:
+    def has_model_of(self, other: "ModelChoice") -> bool:
         return (self.connection_code, self.model_id) == (other.connection_code, other.model_id)
 
-    def name_among(self, choices: list["Choice"]) -> str:
+    def name_among(self, choices: list["ModelChoice"]) -> str:
         """Says as much as it takes to tell it from the others."""
         name = self.model_name
         if any(each.model_name == name and not each.has_model_of(self) for each in choices):
@@ -52,8 +52,8 @@ class Choice:
         return gettext("%(model)s, draft %(version).6s") % {"model": name, "version": version}
 
 
-def choices_of(comparison: AiComparison) -> list[Choice]:
-    return [Choice(**stored) for stored in comparison.candidates]
+def choices_of(comparison: AiComparison) -> list[ModelChoice]:
+    return [ModelChoice(**stored) for stored in comparison.candidates]
 
 
 def find_target(name: str) -> Target:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext_noop
 from aigateway import declarations
 from aigateway.bulk import runs, store
 from aigateway.bulk.comparing import cases, judging
-from aigateway.bulk.comparing.candidates import MAX_CANDIDATES, Choice
+from aigateway.bulk.comparing.candidates import MAX_CANDIDATES, ModelChoice
 from aigateway.bulk.comparing.job import JOB, Step, add_items, all_replays
 from aigateway.bulk.comparing.pricing import Pricer
 from aigateway.bulk.declaring import declared_jobs
@@ -33,7 +33,7 @@ from aigateway.values.money import EXACT, from_units
 CEILING_STEP = Decimal("0.0001")
 
 
-class Change(NamedTuple):
+class CandidateChange(NamedTuple):
     """What a candidate changes. None keeps what the usage has."""
 
     target: Target | None = None
@@ -61,7 +61,7 @@ def open_to(user: Any) -> QuerySet[AiComparison]:
 
 def create(
     usage: AiUsage,
-    changes: Sequence[Change],
+    changes: Sequence[CandidateChange],
     chosen: Sequence[AiCase],
     *,
     job: str = "",
@@ -104,13 +104,13 @@ def create(
     return comparison
 
 
-def choices_for(route: Route, changes: Sequence[Change]) -> list[Choice]:
+def choices_for(route: Route, changes: Sequence[CandidateChange]) -> list[ModelChoice]:
     """The present settings, and then the candidates."""
     if len(changes) > MAX_CANDIDATES:
         raise refusal("model", gettext_noop("Compare three candidates at most."))
     if route.target is None:
         raise refusal("usage", gettext_noop("This usage has no model yet to compare with."))
-    choices = [Choice.of(route.target, route.instructions.text)]
+    choices = [ModelChoice.of(route.target, route.instructions.text)]
     for change in changes:
         text = route.instructions.text
         if change.instructions is not None:
@@ -118,7 +118,7 @@ def choices_for(route: Route, changes: Sequence[Change]) -> list[Choice]:
             with writer.rehearsing():
                 saved = writer.save_usage_setting(route.usage, instructions=change.instructions)
             text = Instructions.in_force(route.usage, saved.instructions).text
-        choice = Choice.of(change.target or route.target, text)
+        choice = ModelChoice.of(change.target or route.target, text)
         if choice in choices:
             message = gettext_noop("“%(name)s” is there twice. The present settings always run.")
             raise refusal("model", message, name=choice.model_name)
@@ -140,7 +140,7 @@ def check_usable(candidate: replays.Candidate, route: Route, field: str, name: o
         raise refusal(field, message, name=str(name), reason=explainer.explain(error)) from error
 
 
-def new_run(route: Route, choices: list[Choice]) -> AiBulkRun:
+def new_run(route: Route, choices: list[ModelChoice]) -> AiBulkRun:
     """It counts in the budgets' currency, unless no model that costs anything can be converted."""
     targets = [choice.for_usage(route.usage).route(route.snapshot).target for choice in choices]
     paid_in = {target.prices.currency for target in targets if target and not target.prices.free}

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from aigateway.bulk import store
 from aigateway.bulk.comparing import cases, judging
-from aigateway.bulk.comparing.candidates import Choice, choices_of
+from aigateway.bulk.comparing.candidates import ModelChoice, choices_of
 from aigateway.bulk.declaring import built_in_jobs
 from aigateway.bulk.jobs import BulkJob, Values
 from aigateway.calls.outcomes import words_of
@@ -68,7 +68,7 @@ class ComparisonJob(BulkJob):
     def candidate_for(self, row: Any) -> Candidate:
         usage = get_usage(row.case.usage_id)
         if row.step == Step.ANSWER:
-            choice: Choice = choices_of(row.case.comparison)[row.candidate]
+            choice: ModelChoice = choices_of(row.case.comparison)[row.candidate]
             return choice.for_usage(usage)
         return judging.judge_for(usage)
 
@@ -78,7 +78,7 @@ class ComparisonJob(BulkJob):
         entry = AiUsageLog.objects.using(database_alias()).get(pk=response.log_id)
         text = storable(words_of(response))
         is_whole = bool(text.strip()) and entry.finish_reason not in UNFINISHED
-        with store.in_turn():
+        with store.queued_for_writing():
             AiReplay.objects.using(database_alias()).filter(pk=row.pk).update(
                 answered=True,
                 text=text,

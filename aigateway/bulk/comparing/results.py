@@ -27,7 +27,7 @@ class Measure:
 
 
 @dataclass(frozen=True)
-class Result:
+class CandidateResult:
     number: int
     name: str
     passed: Measure
@@ -108,7 +108,7 @@ class Results:
                 judgements = {(each.candidate, each.step): each.text for each in calls}
                 yield Answered(case, answers, judgements)
 
-    def result_of(self, number: int) -> Result:
+    def result_of(self, number: int) -> CandidateResult:
         answers = [case.answers[number] for case in self.cases]
         times = [each.latency_milliseconds for each in answers]
         known_times = [time for time in times if time is not None]
@@ -117,7 +117,7 @@ class Results:
             margins = (case.judged(number) for case in self.cases)
             judged = Contest.of(margin for margin in margins if margin is not None)
         monthly_cost, currency = self.monthly_cost(number)
-        return Result(
+        return CandidateResult(
             number=number,
             name=self.choices[number].name_among(self.choices),
             passed=self.measure(number, Answered.passed),

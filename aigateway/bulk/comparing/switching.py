@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext_noop
 
-from aigateway.bulk.comparing.candidates import Choice, choices_of
+from aigateway.bulk.comparing.candidates import ModelChoice, choices_of
 from aigateway.bulk.comparing.comparisons import refusal
 from aigateway.calls import snapshots
 from aigateway.calls.routing import route_for
@@ -17,7 +17,7 @@ from aigateway.services.writer import history, rows
 def in_force(comparison: AiComparison) -> int | None:
     """The number of the candidate whose settings the usage has now, if any."""
     route = route_for(snapshots.current(), get_usage(comparison.usage_id))
-    present = Choice.in_force(route)
+    present = ModelChoice.in_force(route)
     choices = choices_of(comparison)
     return choices.index(present) if present in choices else None
 

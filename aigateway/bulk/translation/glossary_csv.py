@@ -17,7 +17,7 @@ from aigateway.models import AiGlossaryTerm, database_alias
 MAX_CHARACTERS = 200
 
 
-class Entry(NamedTuple):
+class GlossaryRow(NamedTuple):
     term: str
     language: str
     translation: str
@@ -32,7 +32,7 @@ class Columns:
     ignored: list[str]
 
 
-def read(data: bytes, source: str, targets: Sequence[str]) -> tuple[list[Entry], list[str]]:
+def read(data: bytes, source: str, targets: Sequence[str]) -> tuple[list[GlossaryRow], list[str]]:
     """The entries, and the headers of the columns that were not read.
 
     An empty cell sets nothing. A term with no translation at all is never to be translated.
@@ -71,8 +71,8 @@ def columns_in(cells: list[str], source: str, targets: Sequence[str]) -> Columns
     return Columns(places.pop(source), places, ignored)
 
 
-def entries_in(rows: spreadsheets.Rows, columns: Columns, header: list[str]) -> list[Entry]:
-    entries: dict[tuple[glossary.Words, str], Entry] = {}
+def entries_in(rows: spreadsheets.Rows, columns: Columns, header: list[str]) -> list[GlossaryRow]:
+    entries: dict[tuple[glossary.Words, str], GlossaryRow] = {}
     for line, cells in spreadsheets.under(header, rows):
         for entry in entries_of(cells, columns, line):
             first = entries.setdefault(key_of(entry.term, entry.language), entry)
@@ -82,7 +82,7 @@ def entries_in(rows: spreadsheets.Rows, columns: Columns, header: list[str]) -> 
     return list(entries.values())
 
 
-def entries_of(cells: list[str], columns: Columns, line: int) -> list[Entry]:
+def entries_of(cells: list[str], columns: Columns, line: int) -> list[GlossaryRow]:
     term = cells[columns.term]
     given = {code: cells[at] for code, at in columns.translations.items() if cells[at]}
     if not (term or given):
@@ -93,7 +93,9 @@ def entries_of(cells: list[str], columns: Columns, line: int) -> list[Entry]:
         if len(text) > MAX_CHARACTERS or text in spreadsheets.FORMULA_ERRORS:
             message = gettext_noop("Line %(line)s holds “%(text).40s”, which cannot be a term.")
             raise refusal(message, line=line, text=text)
-    return [Entry(term, code, text) for code, text in given.items()] or [Entry(term, "", "")]
+    return [GlossaryRow(term, code, text) for code, text in given.items()] or [
+        GlossaryRow(term, "", "")
+    ]
 
 
 def key_of(term: str, language: str) -> tuple[glossary.Words, str]:
@@ -101,7 +103,7 @@ def key_of(term: str, language: str) -> tuple[glossary.Words, str]:
     return glossary.words_in(term), language
 
 
-def save(entries: Sequence[Entry]) -> tuple[int, int]:
+def save(entries: Sequence[GlossaryRow]) -> tuple[int, int]:
     """Returns how many terms were added, and how many changed. The others are left as they are."""
     with transaction.atomic(database_alias()):
         stored = {key_of(row.term, row.language): row for row in glossary.all_terms()}

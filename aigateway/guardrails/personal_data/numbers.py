@@ -67,7 +67,7 @@ NOT_A_PHONE = re.compile(
 POSTAL_TRACKING = re.compile(r"9[1-5]\d\d(?: \d{4}){4}(?: \d{2,4})+")
 
 
-class Candidate(NamedTuple):
+class NumberCandidate(NamedTuple):
     written: str
     digits: str
     # How many digits each part has.
@@ -150,14 +150,14 @@ def finds_from(
             continue
         digits = f"{int(digits):0{len(digits)}}"  # In ASCII, whatever the script.
         alone = last - first + 1 == len(words)
-        number = Candidate(text[start:end], digits, tuple(map(len, groups)), before, alone)
+        number = NumberCandidate(text[start:end], digits, tuple(map(len, groups)), before, alone)
         if is_card(number, effort):
             yield Find(start, end, Kind.CARD), last + 1, len(digits)
         elif is_phone(number, effort):
             yield Find(start, end, Kind.PHONE), last + 1, len(digits)
 
 
-def is_something_else(number: Candidate, cue: re.Pattern[str], hint: re.Pattern[str]) -> bool:
+def is_something_else(number: NumberCandidate, cue: re.Pattern[str], hint: re.Pattern[str]) -> bool:
     if labels.names_another_number(number.before, cue):
         return True
     if number.before.rstrip().endswith(":") and cue.search(number.before):
@@ -165,7 +165,7 @@ def is_something_else(number: Candidate, cue: re.Pattern[str], hint: re.Pattern[
     return number.is_compact and bool(hint.search(number.before))
 
 
-def is_card(number: Candidate, effort: Effort) -> bool:
+def is_card(number: NumberCandidate, effort: Effort) -> bool:
     digits = number.digits
     if len(digits) < 12 or not number.written[0].isdigit():
         return False
@@ -191,14 +191,14 @@ def is_card(number: Candidate, effort: Effort) -> bool:
     return not is_something_else(number, labels.CARD_CUE, labels.MAYBE_NO_CARD)
 
 
-def is_barcode(number: Candidate) -> bool:
+def is_barcode(number: NumberCandidate) -> bool:
     from stdnum import ean
 
     printed = number.groups[0] in (1, len(number.digits))
     return printed and bool(ean.is_valid(number.digits))
 
 
-def is_phone(number: Candidate, effort: Effort) -> bool:
+def is_phone(number: NumberCandidate, effort: Effort) -> bool:
     written = number.written
     digits = number.digits
     groups = number.groups

@@ -15,7 +15,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.utils.translation import gettext as _
 
 from aigateway.agent import console_report, shop
-from aigateway.agent.console import Conversation, Exchange, summary
+from aigateway.agent.console import ConsoleExchange, Conversation, summary
 from aigateway.agent.run import MAX_COST
 from aigateway.exceptions import AiError
 from aigateway.management.base import GatewayCommand
@@ -158,7 +158,7 @@ class Command(GatewayCommand):
                 yield input("> ").strip()
         self.screen.say("")
 
-    def ask(self, conversation: Conversation, question: str) -> Exchange:
+    def ask(self, conversation: Conversation, question: str) -> ConsoleExchange:
         exchange = conversation.begin(question)
         try:
             conversation.answer(exchange, self.screen.show)

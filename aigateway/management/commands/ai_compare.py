@@ -15,7 +15,7 @@ from aigateway import bulk
 from aigateway.bulk import spreadsheets
 from aigateway.bulk.comparing import case_files, cases, comparisons, wording
 from aigateway.bulk.comparing.candidates import find_target
-from aigateway.bulk.comparing.results import Measure, Result, Results
+from aigateway.bulk.comparing.results import CandidateResult, Measure, Results
 from aigateway.bulk.comparing.statistics import Contest
 from aigateway.declarations import get_usage
 from aigateway.management.reporting import ReportingCommand, amount, one_line
@@ -49,7 +49,7 @@ class Command(ReportingCommand):
         least = None if options["fail_under"] is None else percent(options["fail_under"])
         # Only the result goes to the standard output, so that it can be piped.
         self.stderr.style_func = None
-        comparison = draw_up(options)
+        comparison = create_comparison(options)
         run = comparison.run
         self.agree(comparison, options["interactive"])
         bulk.start(run)
@@ -89,14 +89,14 @@ class Command(ReportingCommand):
         self.stdout.write(wording.traffic(results.traffic))
 
 
-def draw_up(options: dict[str, Any]) -> AiComparison:
+def create_comparison(options: dict[str, Any]) -> AiComparison:
     usage = get_usage(options["usage"].strip().lower())
     draft = None
     if options["instructions"]:
         draft = spreadsheets.text_of(read(options["instructions"]))
-    changes = [comparisons.Change(find_target(name), draft) for name in options["model"]]
+    changes = [comparisons.CandidateChange(find_target(name), draft) for name in options["model"]]
     if draft is not None and not changes:
-        changes = [comparisons.Change(instructions=draft)]
+        changes = [comparisons.CandidateChange(instructions=draft)]
     job = bulk.get_job(options["job"]) if options["job"] else None
     if job and job.usage.id != usage.id:
         raise CommandError(_("That job belongs to the usage %s.") % job.usage.id)
@@ -153,7 +153,7 @@ def require(results: Results, least: Decimal) -> None:
                 )
 
 
-def measures_of(result: Result) -> list[tuple[str, Measure]]:
+def measures_of(result: CandidateResult) -> list[tuple[str, Measure]]:
     measures = [
         (_("Pass the schema and the checks"), result.passed),
         (_("Match the expected answer"), result.matched),
@@ -161,7 +161,7 @@ def measures_of(result: Result) -> list[tuple[str, Measure]]:
     return [(label, measure) for label, measure in measures if measure.share.total]
 
 
-def lines_of(result: Result) -> list[tuple[str, str]]:
+def lines_of(result: CandidateResult) -> list[tuple[str, str]]:
     lines = []
     for label, measure in measures_of(result):
         text = f"{wording.count(measure.share)} ({wording.interval(measure.share)})"
@@ -194,7 +194,7 @@ def as_data(results: Results) -> dict[str, Any]:
     }
 
 
-def candidate_data(results: Results, result: Result) -> dict[str, Any]:
+def candidate_data(results: Results, result: CandidateResult) -> dict[str, Any]:
     choice = results.choices[result.number]
     answers = (case.answers[result.number] for case in results.cases)
     return {

@@ -33,7 +33,7 @@ for part in (oauth2.AuthorizationCodeGrant, oauth2.RefreshTokenGrant, oauth2.Rev
     logging.getLogger(part.__module__).addFilter(lambda record: not handling_secrets.get())
 
 
-class Refusal(Exception):
+class OAuthRefusal(Exception):
     """A request for consent that cannot be granted. `back` tells the client, if it is known."""
 
     def __init__(self, reason: str, back: str = "") -> None:
@@ -159,21 +159,21 @@ class ConsentBackend(Backend):
 
 
 def read_authorization(request: HttpRequest) -> Authorization:
-    """What the consent page's address asks for. Raises `Refusal`."""
+    """What the consent page's address asks for. Raises `OAuthRefusal`."""
     resource = addresses.resource_of(request)
     try:
         _, found = ConsentBackend(request).validate_authorization_request(request)
         check_authorization(request, found["request"])
     except InvalidClient as error:
-        raise Refusal(str(error)) from None
+        raise OAuthRefusal(str(error)) from None
     except FatalClientError as error:
-        raise Refusal(error.oauthlib_error.description) from None
+        raise OAuthRefusal(error.oauthlib_error.description) from None
     except OAuthToolkitError as error:
         cause = error.oauthlib_error
         back = answer_url(cause.redirect_uri, resource, **dict(cause.twotuples))
-        raise Refusal(cause.description or cause.error, back) from None
+        raise OAuthRefusal(cause.description or cause.error, back) from None
     except ValueError:
-        raise Refusal("The address is not correctly encoded.") from None
+        raise OAuthRefusal("The address is not correctly encoded.") from None
     return Authorization(
         client=found["request"].client,
         redirect_uri=found["redirect_uri"],

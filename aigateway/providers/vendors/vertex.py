@@ -115,7 +115,7 @@ class VertexAdapter(gemini.GenerateContentAdapter):
         from aigateway.providers.vendors import vertex_auth
 
         if uses_machine(endpoint.details):
-            return vertex_auth.MachineAuth(is_google=is_google(endpoint.base_url))
+            return vertex_auth.GoogleMachineAuth(is_google=is_google(endpoint.base_url))
         return vertex_auth.ServiceAccountAuth(endpoint)
 
     def models_path(self, endpoint: Endpoint) -> str:

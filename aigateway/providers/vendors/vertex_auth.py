@@ -89,7 +89,7 @@ class ServiceAccountAuth(httpx.Auth):
         self.good_until = time.time() + lifetime - MARGIN_SECONDS
 
 
-class MachineAuth(httpx.Auth):
+class GoogleMachineAuth(httpx.Auth):
     """Google's Application Default Credentials, which google-auth finds and refreshes itself.
 
     Whoever edits a connection chooses its address, and must not get the machine's token that way.

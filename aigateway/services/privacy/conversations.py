@@ -52,7 +52,7 @@ def one_per_conversation(matches: QuerySet[AiStoredExchange]) -> QuerySet[AiStor
 
 
 @dataclass(frozen=True)
-class Exchange:
+class RatedExchange:
     """A stored exchange, with those of its calls that are still in the log, and its ratings."""
 
     row: AiStoredExchange
@@ -60,7 +60,7 @@ class Exchange:
     ratings: list[AiFeedback]
 
 
-def read(correlation_ids: Iterable[str]) -> dict[str, list[Exchange]]:
+def read(correlation_ids: Iterable[str]) -> dict[str, list[RatedExchange]]:
     """The exchanges of each conversation, oldest first, in three queries."""
     theirs = Q(correlation_id__in=list(correlation_ids))
     rows = kept().filter(theirs).order_by("pk")
@@ -73,5 +73,5 @@ def read(correlation_ids: Iterable[str]) -> dict[str, list[Exchange]]:
     for row in rows:
         its_calls = [calls[each] for each in row.log_ids if each in calls]
         its_ratings = ratings[row.log_id] if row.log_id else []
-        found[row.correlation_id].append(Exchange(row, its_calls, its_ratings))
+        found[row.correlation_id].append(RatedExchange(row, its_calls, its_ratings))
     return dict(found)

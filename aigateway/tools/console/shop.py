@@ -97,7 +97,7 @@ def installation() -> Result:
 
 
 @dataclass
-class Question:
+class OperatorQuestion:
     question: Annotated[str, Keywords(minLength=1, maxLength=2000)]
 
 
@@ -105,13 +105,13 @@ class AskUser(BuiltinTool):
     """Ask the operator one short question, when only they can know the answer."""
 
     name = "ask_user"
-    input_schema = Question
+    input_schema = OperatorQuestion
     permission = ANY_STAFF
     risks = ()
 
     def is_available(self, context: ToolContext) -> bool:
         return context.operator is not None
 
-    def work(self, arguments: Question, context: ToolContext, mask: Mask) -> Result:
+    def work(self, arguments: OperatorQuestion, context: ToolContext, mask: Mask) -> Result:
         answer = context.ask(arguments.question).strip()
         return {"answer": answer} if answer else {"note": "The operator gave no answer."}

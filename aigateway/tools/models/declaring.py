@@ -10,7 +10,7 @@ from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools.base import DEFAULT_RESULT_BYTES, Tool, ToolRisk
 from aigateway.tools.context import ToolContext
 from aigateway.tools.models.fields import Path
-from aigateway.tools.models.reading import GetTool, SearchTool, Table
+from aigateway.tools.models.reading import GetTool, ModelTable, SearchTool
 from aigateway.tools.models.writing import UpdateTool
 from aigateway.tools.registry import ToolOptions, declare_tool
 from aigateway.values import AiAudience, validation
@@ -49,7 +49,7 @@ def declare_model_tools(
         raise InvalidAiArgumentError(
             "queryset is a function of the context, such as lambda context: ….", field="queryset"
         )
-    table = Table(model, noun.replace("_", " "), paths, queryset)
+    table = ModelTable(model, noun.replace("_", " "), paths, queryset)
     texts = [name for name, path in paths.items() if path.is_text]
     worded = [name for name, path in paths.items() if path.is_worded]
     searched = among(worded, worded if search is None else search, "search", "read")

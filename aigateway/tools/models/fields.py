@@ -61,7 +61,7 @@ class Path:
         return self.is_text or bool(self.field.choices)
 
     @property
-    def kind(self) -> "Kind | None":
+    def kind(self) -> "FieldKind | None":
         """None for a field that can be read, but not given as an argument."""
         return next((kind for kind in KINDS if isinstance(self.field, kind.fields)), None)
 
@@ -139,7 +139,7 @@ def read_text(value: Any, field: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Kind:
+class FieldKind:
     fields: Any
     types: tuple[str, ...]
     wanted: str
@@ -149,23 +149,23 @@ class Kind:
 NUMBER = "a number such as 1250.50, with no unit or currency sign"
 # A subclass comes before its base.
 KINDS = (
-    Kind(models.BooleanField, ("boolean", "string"), "true or false", read_boolean),
-    Kind(models.DecimalField, ("number", "string"), NUMBER, read_decimal),
-    Kind(models.FloatField, ("number", "string"), NUMBER, lambda v, _: float(read_number(v))),
-    Kind(
+    FieldKind(models.BooleanField, ("boolean", "string"), "true or false", read_boolean),
+    FieldKind(models.DecimalField, ("number", "string"), NUMBER, read_decimal),
+    FieldKind(models.FloatField, ("number", "string"), NUMBER, lambda v, _: float(read_number(v))),
+    FieldKind(
         models.IntegerField,
         ("integer", "string"),
         "a whole number",
         lambda v, _: read_whole_number(v),
     ),
-    Kind(models.DateTimeField, ("string",), "a time such as 2030-12-31T18:30", read_moment),
-    Kind(
+    FieldKind(models.DateTimeField, ("string",), "a time such as 2030-12-31T18:30", read_moment),
+    FieldKind(
         models.DateField,
         ("string",),
         "a date such as 2030-12-31",
         lambda value, _: date.fromisoformat(str(value).strip().replace("/", "-")),
     ),
-    Kind(models.TimeField, ("string",), "a time of day such as 18:30", read_text),
-    Kind(models.UUIDField, ("string",), "a UUID", read_text),
-    Kind(TEXT, ("string",), "text", read_text),
+    FieldKind(models.TimeField, ("string",), "a time of day such as 18:30", read_text),
+    FieldKind(models.UUIDField, ("string",), "a UUID", read_text),
+    FieldKind(TEXT, ("string",), "text", read_text),
 )

@@ -23,7 +23,7 @@ LOOKUPS = {"=": "exact", "!=": "exact", "<": "lt", "<=": "lte", ">": "gt", ">=":
 
 
 @dataclass(frozen=True)
-class Table:
+class ModelTable:
     """What the tools of one model may reach. `paths` starts with the primary key, as "id"."""
 
     model: type[Model]
@@ -69,7 +69,7 @@ def closed(properties: dict[str, Any], *required: str) -> dict[str, Any]:
 
 
 class GetTool(ReadTool):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: ModelTable) -> None:
         self.table = table
         self.description = f"Get one {table.noun} by its id, with {', '.join(table.paths)} in full."
         self.input_schema = closed({"id": table.paths["id"].schema()}, "id")
@@ -81,7 +81,7 @@ class GetTool(ReadTool):
 
 
 class SearchTool(ReadTool):
-    def __init__(self, table: Table, searched: Sequence[str]) -> None:
+    def __init__(self, table: ModelTable, searched: Sequence[str]) -> None:
         self.table = table
         self.searched = searched
         self.description = (

@@ -15,11 +15,11 @@ from aigateway.models import AiProposal
 from aigateway.tools.approvals.actions import Action, Change, remove_fields
 from aigateway.tools.base import InvalidToolArguments, WriteTool
 from aigateway.tools.context import ToolContext
-from aigateway.tools.models.reading import Table, closed
+from aigateway.tools.models.reading import ModelTable, closed
 
 
 class UpdateTool(WriteTool):
-    def __init__(self, table: Table, names: Sequence[str], html: Collection[str]) -> None:
+    def __init__(self, table: ModelTable, names: Sequence[str], html: Collection[str]) -> None:
         self.table = table
         self.html = html
         self.fields = {name: writable_field(table, name) for name in names}
@@ -102,7 +102,7 @@ class UpdateTool(WriteTool):
         return row
 
 
-def writable_field(table: Table, name: str) -> Any:
+def writable_field(table: ModelTable, name: str) -> Any:
     if name not in table.paths:
         raise InvalidAiArgumentError(
             f"{name!r} is in write, so list it in read too.", field="write"
@@ -129,10 +129,10 @@ def invalid_fields(row: Model) -> set[str]:
 
 
 def explained(failure: ValidationError) -> str:
-    sentences = []
+    messages = []
     for name, errors in failure.error_dict.items():
         for error in errors:
             quotes = "%(value)" in str(error.message)
             message = gettext("This value is not accepted.") if quotes else error.messages[0]
-            sentences.append(message if name == NON_FIELD_ERRORS else f"{name}: {message}")
-    return " ".join(sentences)
+            messages.append(message if name == NON_FIELD_ERRORS else f"{name}: {message}")
+    return " ".join(messages)
