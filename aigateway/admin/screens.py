@@ -59,6 +59,8 @@ class Screen:
             "title": self.label,
             "subtitle": None,
             "screen": self,
+            # For the URLs of screens that are also shown outside Django's admin.
+            "namespace": self.admin_site.name,
             "assets": assets,
             "tabs": self.tabs(request),
         }
@@ -69,9 +71,7 @@ class Screen:
         """A view for staff only. It checks its own permission."""
         guarded = self.guard(view)
         # LoginRequiredMiddleware would otherwise send staff to the shop's login page.
-        guarded.login_url = reverse_lazy(  # type: ignore[attr-defined]
-            "admin:login", current_app=self.admin_site.name
-        )
+        guarded.login_url = reverse_lazy(f"{self.admin_site.name}:login")  # type: ignore[attr-defined]
         return path(route, guarded, name=name)
 
     def guard(self, view: View) -> View:

@@ -23,6 +23,7 @@ from aigateway.services import maintenance
 from aigateway.tools import ToolContext
 from aigateway.tools.approvals.proposals import identity_of
 from aigateway.tools.approvals.sources import retire_outdated
+from aigateway.tools.delegates import may_use
 from aigateway.tools.transactions import contained
 from aigateway.values import validation
 from aigateway.values.money import EXACT, Amount, parse_amount
@@ -104,7 +105,7 @@ def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
     context = ToolContext(user=user)
     allowed = Q(pk__in=[])
     for job in declared_jobs():
-        if context.has_perm(job.permission):
+        if may_use(context, job.name, job.permission):
             own = Q() if reaches_all(job, context) else Q(created_by_id=str(user.pk))
             allowed |= Q(job=job.name) & own
     return store.all_runs().filter(allowed)

@@ -9,6 +9,7 @@ from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.models import ToolChannel
 from aigateway.tools.base import Tool, ToolRisk, gather_all_risks
 from aigateway.tools.context import ToolContext
+from aigateway.tools.delegates import is_administrator, may_use
 from aigateway.tools.registry import declared_tools
 from aigateway.tools.risks import flag
 from aigateway.tools.transactions import contained, tool_code
@@ -83,10 +84,12 @@ def refusal(tool: Tool, context: ToolContext) -> str:
         return "not_over_mcp"
     if context.user is None and context.audience != AiAudience.PUBLIC:
         return "not_signed_in"
-    if for_admin and not context.is_staff:
+    if for_admin and not is_administrator(context):
         return "not_staff"
+    if for_admin and not may_use(context, tool.name, tool.permission):
+        return "permission"
     # Where a tool also serves administrators, its permission is the one that they need.
-    binding = for_admin or (tool.permission and AiAudience.ADMIN not in tool.audiences)
+    binding = tool.permission and AiAudience.ADMIN not in tool.audiences
     if binding and not context.has_perm(tool.permission):
         return "permission"
     return "" if is_available(tool, context_for(tool, context)) else "unavailable"

@@ -2,16 +2,11 @@
 
 import json
 from decimal import Decimal
-from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
-from django.contrib.auth.models import Permission, User
 from django.core import checks
 from django.test import Client
-from django.utils import timezone
-from oscar.apps.dashboard.menu import get_nodes
-from oscar.core.loading import get_model
 
 from aigateway import bulk, mcp, tools
 from aigateway.contrib.oscar.apps import check_position
@@ -20,96 +15,10 @@ from aigateway.models import AiBulkRun, AiProposal
 from aigateway.services import writer
 from aigateway.testing import ScriptedAi
 from tests.mcp.peers import Peer
+from tests.oscar.shop import ALL_PARTNERS, MARKS, PRICING, approve, browser, call, column, person
 
-pytestmark = [
-    pytest.mark.django_db,
-    # Oscar and its search backend warn of their own affairs.
-    pytest.mark.filterwarnings("ignore:Using Category", "ignore:update is not implemented"),
-]
-
-PRICING = ["partner.view_stockrecord", "partner.change_stockrecord"]
-ALL_PARTNERS = "aigateway_oscar.reach_all_partners"
-
-
-def create(model, **fields):
-    return get_model(*model.split("."))._default_manager.create(**fields)
-
-
-def person(name, *permissions, partner=None, **fields):
-    user = User.objects.create(username=name, email=f"{name}@example.com", **fields)
-    for permission in permissions:
-        app, codename = permission.split(".")
-        user.user_permissions.add(
-            Permission.objects.get(content_type__app_label=app, codename=codename)
-        )
-    if partner:
-        partner.users.add(user)
-    return user
-
-
-def browser(user):
-    client = Client()
-    client.force_login(user)
-    return client
-
-
-def call(name, user=None, audience="admin", **arguments):
-    return tools.call(name, arguments, tools.ToolContext(user=user, audience=audience))
-
-
-def column(result, name):
-    return [row[name] for row in result.data["data"]]
-
-
-def approve(user, proposal):
-    url = f"/admin/aigateway/aiproposal/{proposal.pk}/change/"
-    return browser(user).post(url, {"verb": "approve"})
-
-
-@pytest.fixture
-def shop():
-    tea = create("catalogue.ProductClass", name="Tea")
-    east, west = (create("partner.Partner", name=name) for name in ("East", "West"))
-
-    def product(title, partner=None, price="10.00", **fields):
-        kind = None if "parent" in fields else tea
-        made = create("catalogue.Product", title=title, product_class=kind, **fields)
-        if partner:
-            stock = {"partner_sku": title, "price": price, "num_in_stock": 5}
-            create("partner.StockRecord", product=made, partner=partner, **stock)
-        return made
-
-    def order(number, user, *products):
-        totals = {"total_incl_tax": 20, "total_excl_tax": 20, "date_placed": timezone.now()}
-        placed = create("order.Order", number=number, user=user, **totals)
-        prices = {
-            f"line_price_{when}{tax}_tax": 10
-            for when in ("", "before_discounts_")
-            for tax in ("incl", "excl")
-        }
-        for each in products:
-            partner = each.stockrecords.get().partner
-            create(
-                "order.Line",
-                order=placed,
-                title=each.title,
-                partner=partner,
-                num_allocated=1,
-                **prices,
-            )
-
-    sencha, assam = product("Sencha", east), product("Assam", west, description="<p>Malty.</p>")
-    matcha = product("Matcha", structure="parent", description="Powder.")
-    product("Small tin", east, "20.00", structure="child", parent=matcha)
-    product("Prototype tin", east, structure="child", parent=matcha, is_public=False)
-    draft = product("Draft", structure="parent", is_public=False, description="Soon.")
-    hidden = product("Draft tin", east, structure="child", parent=draft)
-    customer, other = person("customer"), person("other")
-    order("100", customer, sencha, assam)
-    order("200", other, assam)
-    owner = person("owner", is_staff=True, is_superuser=True)
-    record = sencha.stockrecords.get()
-    return SimpleNamespace(**locals())
+pytest_plugins = ["tests.oscar.shop"]
+pytestmark = MARKS
 
 
 def test_the_project_passes_the_checks_unless_the_app_is_misplaced(monkeypatch):
@@ -226,10 +135,15 @@ def test_a_price_proposed_over_mcp_changes_once_someone_in_reach_approves(shop):
         assert shop.record.price == Decimal(price)
 
 
-@pytest.mark.parametrize("price", [-1, "1,250", "12.345", "free", 1e30, None, 10])
+@pytest.mark.parametrize("price", [-1, "1,250", "12.345", "free", 1e30, None])
 def test_a_wrong_price_is_not_proposed(shop, price):
     assert "price" in call("oscar_propose_price", shop.owner, id=shop.record.pk, price=price).error
     assert not AiProposal.objects.exists()
+
+
+def test_the_present_price_is_not_proposed(shop):
+    result = call("oscar_propose_price", shop.owner, id=shop.record.pk, price=10)
+    assert "Nothing would change" in result.error
 
 
 def test_a_price_is_not_applied_in_another_currency(shop):
@@ -291,19 +205,3 @@ def test_a_partners_staff_describe_and_approve_only_its_products(shop):
         assert products.filter(description="<p>Grassy.</p>").exists() == theirs
     editor = person("editor", "catalogue.change_product", ALL_PARTNERS, is_staff=True)
     assert bulk.runs_open_to(editor).exists()
-
-
-def test_the_dashboards_menu_lists_the_screens_that_each_may_open(shop):
-    def entries(user):
-        client = browser(user)
-        dashboard, menu = client.get("/dashboard/").text, get_nodes(User.objects.get(pk=user.pk))
-        links = [child for node in menu if node.label == "AI" for child in node.children]
-        for link in links:
-            assert f'href="{link.url}"' in dashboard
-            assert client.get(link.url).status_code == 200
-        return [link.label for link in links]
-
-    assert len(entries(shop.owner)) == 5
-    pricer = person("pricer", "partner.dashboard_access", *PRICING, is_staff=True)
-    assert entries(pricer) == ["Approvals"]
-    assert entries(person("supplier", "partner.dashboard_access", partner=shop.west)) == []

@@ -2,6 +2,7 @@
 
 import os
 
+import environ
 import oscar
 from oscar.defaults import *  # noqa: F403
 from oscar.defaults import OSCAR_DASHBOARD_NAVIGATION
@@ -16,14 +17,16 @@ INSTALLED_APPS = [*(FORKS.get(app, app) for app in oscar.INSTALLED_APPS), "sorl.
 INSTALLED_APPS[1:1] = ["aigateway", "aigateway.contrib.oscar"]
 OSCAR_DASHBOARD_NAVIGATION = [*OSCAR_DASHBOARD_NAVIGATION, AI_MENU]
 
-DATABASES = {
-    "default": {
-        "ENGINE": "django.db.backends.sqlite3",
-        "ATOMIC_REQUESTS": True,
-        "OPTIONS": {"init_command": "PRAGMA synchronous=OFF", "transaction_mode": "IMMEDIATE"},
-        "TEST": {"NAME": os.environ["DATA_DIR"] + "/oscar.sqlite3", "MIGRATE": False},
+database = environ.Env().db_url(default="sqlite://:memory:")
+database["ATOMIC_REQUESTS"] = True
+database["TEST"] = {"NAME": f"test_oscar_{os.getpid()}", "MIGRATE": False}
+if database["ENGINE"].endswith("sqlite3"):
+    database["TEST"]["NAME"] = os.environ["DATA_DIR"] + "/oscar.sqlite3"
+    database["OPTIONS"] = {
+        "init_command": "PRAGMA synchronous=OFF",
+        "transaction_mode": "IMMEDIATE",
     }
-}
+DATABASES = {"default": database}
 MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -2,17 +2,13 @@ import os
 import subprocess
 import sys
 
-import pytest
-from django.db import connection
 
-
-@pytest.mark.skipif(
-    connection.vendor != "sqlite", reason="The Oscar project brings its own SQLite."
-)
 def test_the_extra_works_in_an_oscar_project(request, tmp_path):
     """In a process of its own, since Oscar needs other settings."""
+    cases = sorted(request.path.parent.glob("*cases.py"))
+    options = ["-q", "--ds=tests.oscar.settings", "-m", request.config.option.markexpr]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "--ds=tests.oscar.settings", "tests/oscar/cases.py"],
+        [sys.executable, "-m", "pytest", *options, *cases],
         cwd=request.config.rootpath,
         env={
             **os.environ,

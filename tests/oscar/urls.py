@@ -2,11 +2,9 @@ from django.apps import apps
 from django.contrib import admin
 from django.urls import include, path
 
-from aigateway.storefront import ChatView
+from aigateway.contrib.oscar.chat import ShopChat
 
-chat = ChatView.as_view(
-    usage="shop.assistant", tools=["oscar_search_catalogue", "oscar_get_product", "oscar_my_orders"]
-)
+chat = ShopChat.as_view(usage="shop.assistant")
 urlpatterns = [
     path("admin/", admin.site.urls),
     path("ai/", include("aigateway.urls")),

@@ -27,6 +27,7 @@ from aigateway.exceptions import AiError
 from aigateway.models import AiProposal, AiToken, AiToolCallLog, AiUsageLog, ProposalStatus
 from aigateway.tools import ToolContext
 from aigateway.tools.approvals.today import today
+from aigateway.tools.delegates import is_administrator, may_use
 from aigateway.tools.registry import declared_actions, get_action
 
 
@@ -52,9 +53,9 @@ class Approvals(RecordScreen):
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         """A tool's own permission is enough, and none shows more than its holder may decide."""
         person = ToolContext(user=request.user)
-        return person.is_staff and (
+        return is_administrator(person) and (
             super().has_view_permission(request)
-            or any(person.has_perm(action.permission) for action in declared_actions())
+            or any(may_use(person, each.name, each.permission) for each in declared_actions())
         )
 
     def has_module_permission(self, request: HttpRequest) -> bool:

@@ -69,9 +69,10 @@ class Assistant(Page):
     slug = "assistant"
     label = gettext_lazy("Assistant")
     permissions = ("aigateway.use_assistant",)
+    chat_class = AssistantChat
 
     def get_urls(self) -> list[URLPattern]:
-        chat = AssistantChat.as_view(admin_site=self.admin_site)
+        chat = self.chat_class.as_view(admin_site=self.admin_site)
         own = self.route("aigateway/assistant/chat/", chat, "aigateway_assistant_chat")
         return [own, *super().get_urls()]
 

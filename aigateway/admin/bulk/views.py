@@ -1,7 +1,6 @@
 """Bulk runs: the estimate, the sample, the progress, and the action that leads there."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -26,17 +25,49 @@ from aigateway.exceptions import AiError
 from aigateway.models import AiBulkRun, ItemStatus
 from aigateway.services import explainer
 from aigateway.tools import ToolContext
+from aigateway.tools.delegates import may_use
 from aigateway.values import validation
 
 RUNS_PER_PAGE = 20
 
 
 def may_run(request: HttpRequest, job: bulk.BulkJob) -> bool:
-    return ToolContext(user=request.user).has_perm(job.permission)
+    return may_use(ToolContext(user=request.user), job.name, job.permission)
 
 
 def run_url(site: admin.AdminSite, run: AiBulkRun) -> str:
     return Links.reverse(site, "aigateway_bulk_run", run.pk)
+
+
+def draw_up(
+    site: admin.AdminSite,
+    request: HttpRequest,
+    job: bulk.BulkJob,
+    selection: QuerySet[Any],
+    *,
+    overwrite: bool = False,
+) -> HttpResponseBase:
+    """Answer a list's action: make a run of `selection`, and lead to its page on `site`."""
+
+    def view() -> HttpResponseBase:
+        require(may_run(request, job))
+        try:
+            run = bulk.create_run(job, selection, user=request.user, overwrite=overwrite)
+        except AiError as error:
+            messages.error(request, explainer.explain(error))
+            return HttpResponseRedirect(request.get_full_path())
+        rows_in_run = store.items_of(run).order_by().values("object_id").distinct().count()
+        if left_out := selection.values("pk").distinct().count() - rows_in_run:
+            message = ngettext(
+                "%d selected item was left out, because this job does not apply to it.",
+                "%d selected items were left out, because this job does not apply to them.",
+                left_out,
+            )
+            messages.warning(request, message % left_out)
+        return HttpResponseRedirect(run_url(site, run))
+
+    # The list is the shop's own screen, so nothing else keeps it from acting twice.
+    return submissions.once(request, view, back=request.get_full_path())
 
 
 def bulk_action(job: bulk.BulkJob, *, overwrite: bool = False) -> Callable[..., HttpResponseBase]:
@@ -49,32 +80,11 @@ def bulk_action(job: bulk.BulkJob, *, overwrite: bool = False) -> Callable[..., 
     def action(
         model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, selection: QuerySet[Any]
     ) -> HttpResponseBase:
-        # The list is the shop's own screen, so nothing else keeps it from acting twice.
-        view = partial(draw_up, model_admin, request, selection)
-        return submissions.once(request, view, back=request.get_full_path())
-
-    def draw_up(
-        model_admin: "admin.ModelAdmin[Any]", request: HttpRequest, selection: QuerySet[Any]
-    ) -> HttpResponseBase:
         if selection.model._meta.concrete_model is not meta.concrete_model:
             raise ImproperlyConfigured(
                 f"The bulk job {job.name!r} is for {meta.label}, not {selection.model._meta.label}."
             )
-        require(may_run(request, job))
-        try:
-            run = bulk.create_run(job, selection, user=request.user, overwrite=overwrite)
-        except AiError as error:
-            model_admin.message_user(request, explainer.explain(error), messages.ERROR)
-            return HttpResponseRedirect(request.get_full_path())
-        rows_in_run = store.items_of(run).order_by().values("object_id").distinct().count()
-        if left_out := selection.values("pk").distinct().count() - rows_in_run:
-            message = ngettext(
-                "%d selected item was left out, because this job does not apply to it.",
-                "%d selected items were left out, because this job does not apply to them.",
-                left_out,
-            )
-            model_admin.message_user(request, message % left_out, messages.WARNING)
-        return HttpResponseRedirect(run_url(model_admin.admin_site, run))
+        return draw_up(model_admin.admin_site, request, job, selection, overwrite=overwrite)
 
     def describe() -> str:
         title = str(job.title)

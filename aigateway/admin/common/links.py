@@ -27,7 +27,7 @@ class Links:
 
     @staticmethod
     def reverse(site: AdminSite, name: str, *args: object) -> str:
-        return reverse(f"admin:{name}", args=args, current_app=site.name)
+        return reverse(f"{site.name}:{name}", args=args, current_app=site.name)
 
     def to(self, model: type[Model], key: object = None, view: str = "", **query: object) -> str:
         """The list of `model`, the row with that `key`, or another `view` of either."""

@@ -1,1 +1,1 @@
-"""Tools, a description job and a dashboard menu for django-oscar."""
+"""Tools, a description job and dashboard screens for django-oscar."""

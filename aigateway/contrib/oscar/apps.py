@@ -12,7 +12,10 @@ class OscarConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
+        from aigateway.contrib.oscar.dashboard.mounting import mount
+
         checks.register(check_position, "aigateway")
+        mount()
         if apps.is_installed("django.contrib.admin"):
             add_admin_action()
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from oscar.core.loading import get_model
@@ -11,9 +10,9 @@ from oscar.core.loading import get_model
 from aigateway import AiProvenance, Html, UntrustedContent, UntrustedSource, declare_usage
 from aigateway.bulk import Prompt, declare_bulk_job
 from aigateway.contrib.oscar.models import GeneratedDescription
-from aigateway.contrib.oscar.partners import partners_of, reaches_everything
-from aigateway.contrib.oscar.products import attributes_of
-from aigateway.tools import ToolContext
+from aigateway.contrib.oscar.partners import open_to_partners, products_within_reach
+from aigateway.contrib.oscar.products import attributes_of, name_of
+from aigateway.contrib.oscar.text import BLANK_HTML
 
 Product = get_model("catalogue", "Product")
 
@@ -39,7 +38,7 @@ def prompt(product: Any) -> Prompt:
         "Title": product.get_title(),
         "Type": product.get_product_class().name,
         "Categories": ", ".join(each.name for each in product.categories.browsable()),
-        "Variants": ", ".join(each.title for each in product.children.public() if each.title),
+        "Variants": "; ".join(map(name_of, product.children.public().order_by("pk"))),
         **attributes_of(product),
     }
     sheet = "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
@@ -59,27 +58,19 @@ def save(product: Any, values: dict[str, Any], mark: AiProvenance | None) -> Non
     )
 
 
-def reach(context: ToolContext) -> QuerySet[Any] | None:
-    """A partner's users have the products that it stocks, or stocks a variant of."""
-    if reaches_everything(context):
-        return None
-    partners = partners_of(context)
-    stocked: QuerySet[Any] = Product.objects.filter(
-        Q(stockrecords__partner__in=partners) | Q(children__stockrecords__partner__in=partners)
-    )
-    return stocked
-
+# A variant is shown on its parent's page.
+undescribed = Product.objects.filter(parent=None, description__iregex=BLANK_HTML)
 
 job = declare_bulk_job(
     "oscar.descriptions",
     title=_("Write the missing descriptions"),
     usage=usage,
-    # A variant is shown on its parent's page.
-    queryset=Product.objects.filter(parent=None, description="").select_related("product_class"),
+    queryset=undescribed.select_related("product_class"),
     prompt=prompt,
     output_schema=Description,
     fields=["description"],
     save=save,
     permission="catalogue.change_product",
-    reach=reach,
+    reach=products_within_reach,
 )
+open_to_partners(job.name)

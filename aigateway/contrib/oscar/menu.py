@@ -6,36 +6,49 @@ from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext_lazy as _
 
+# Of the gateway's screens in the dashboard.
+NAMESPACE = "aigateway_dashboard"
+
+OVERVIEW = "admin:aigateway_aishopsetting_changelist"
+ASSISTANT = f"{NAMESPACE}:aigateway_assistant"
+APPROVALS = f"{NAMESPACE}:aigateway_aiproposal_changelist"
+PRODUCTS = "dashboard:catalogue-product-list"
+RUNS = f"{NAMESPACE}:aigateway_bulk"
 SCREENS = {
-    "admin:aigateway_aishopsetting_changelist": _("Overview"),
-    "admin:aigateway_assistant": _("Assistant"),
-    "admin:aigateway_aiproposal_changelist": _("Approvals"),
-    "admin:catalogue_product_changelist": _("Write descriptions"),
-    "admin:aigateway_bulk": _("Bulk runs"),
+    OVERVIEW: _("Overview"),
+    ASSISTANT: _("Assistant"),
+    APPROVALS: _("Approvals"),
+    PRODUCTS: _("Write descriptions"),
+    RUNS: _("Bulk runs"),
 }
 
 
 def may_open(user: Any, url_name: str, *args: Any) -> bool:
-    """Oscar's own test knows only its dashboard's views, and raises KeyError for the admin's."""
+    """Oscar's own test knows only its dashboard's views, and raises KeyError for ours."""
+    from aigateway.admin.bulk.views import may_run
+    from aigateway.contrib.oscar.dashboard import screens
+    from aigateway.contrib.oscar.dashboard.site import site
+    from aigateway.contrib.oscar.descriptions import job
+    from aigateway.models import AiShopSetting
+
     try:
-        url = reverse(url_name)
+        reverse(url_name)
     except NoReverseMatch:
         return False
-    if not hasattr(user, "_aigateway_screens"):
-        user._aigateway_screens = screens_of(user)
-    return url in user._aigateway_screens
-
-
-def screens_of(user: Any) -> set[str]:
-    from django.contrib import admin
-
     request = HttpRequest()
     request.user = user
-    if not admin.site.has_permission(request):
-        return set()
-    entries = [entry for app in admin.site.get_app_list(request) for entry in app["models"]]
-    tabs = [tab for entry in entries for tab in entry.get("tabs", ())]
-    return {entry["admin_url"] for entry in entries} | {tab.url for tab in tabs}
+    if not site.has_permission(request):
+        return False
+    if url_name == OVERVIEW:
+        return bool(screens.DashboardLinks(site, request).to(AiShopSetting))
+    if url_name == PRODUCTS:
+        return may_run(request, job) and screens.may_open(user, url_name)
+    tests = {
+        ASSISTANT: site.assistant.has_permission,
+        APPROVALS: site.approvals.has_view_permission,
+        RUNS: site.runs.has_permission,
+    }
+    return bool(tests[url_name](request))
 
 
 AI_MENU = {

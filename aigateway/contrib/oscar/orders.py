@@ -5,7 +5,12 @@ from typing import Any
 from oscar.core.loading import get_model
 
 from aigateway import tools
-from aigateway.contrib.oscar.partners import DASHBOARD_ACCESS, of_own_partners, within_reach
+from aigateway.contrib.oscar.partners import (
+    DASHBOARD_ACCESS,
+    of_own_partners,
+    open_to_partners,
+    within_reach,
+)
 
 Order = get_model("order", "Order")
 Line = get_model("order", "Line")
@@ -56,6 +61,8 @@ tools.declare_model_tools(
     risks=["private_data", "untrusted_content"],
     mcp=True,
 )
+# Not the orders themselves, whose totals include other partners' lines.
+open_to_partners("oscar_search_order_line", "oscar_get_order_line")
 tools.declare_model_tools(
     Line,
     app="oscar",

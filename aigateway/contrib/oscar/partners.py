@@ -1,20 +1,38 @@
-"""Which rows a partner's users may reach."""
+"""Which tools and jobs a partner's users have, and which rows they may reach."""
 
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from oscar.core.loading import get_model
 
+from aigateway.bulk import declared_jobs
+from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.tools import ToolContext
+from aigateway.tools.delegates import declare_role
 
 Rows = Callable[[ToolContext], QuerySet[Any]]
 
 Partner = get_model("partner", "Partner")
+Product = get_model("catalogue", "Product")
 
-# Oscar's partner users are not staff, so they get their tools as signed-in customers who hold this.
+# Oscar's partner users are not staff, and hold only this.
 DASHBOARD_ACCESS = "partner.dashboard_access"
 ALL_PARTNERS = "aigateway_oscar.reach_all_partners"
+
+partner_users = declare_role(lambda user: user.has_perm(DASHBOARD_ACCESS))
+
+
+def open_to_partners(*names: str) -> None:
+    """Name only tools and jobs that show nothing private, or keep people to their own rows."""
+    for job in declared_jobs():
+        if job.name in names and job.reach is None:
+            raise InvalidAiArgumentError(
+                f"The job {job.name!r} would show every partner's rows to each of them. "
+                "Declare it with a reach, such as products_within_reach.",
+                field="names",
+            )
+    partner_users.names.update(names)
 
 
 def of_own_partners(model: type[Model], path: str = "partner") -> Rows:
@@ -31,6 +49,17 @@ def within_reach(model: type[Model], path: str = "partner") -> Rows:
         return of_own_partners(model, path)(context)
 
     return rows
+
+
+def products_within_reach(context: ToolContext) -> QuerySet[Any] | None:
+    """A partner's users have the products that it stocks, or stocks a variant of."""
+    if reaches_everything(context):
+        return None
+    partners = partners_of(context)
+    stocked: QuerySet[Any] = Product.objects.filter(
+        Q(stockrecords__partner__in=partners) | Q(children__stockrecords__partner__in=partners)
+    )
+    return stocked
 
 
 def reaches_everything(context: ToolContext) -> bool:

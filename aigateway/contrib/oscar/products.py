@@ -3,13 +3,13 @@
 from typing import Any
 
 from babel.numbers import get_currency_precision
-from django.db.models import Q
 from django.utils.text import Truncator
 from oscar.core.loading import get_class, get_model
 
 from aigateway import tools
+from aigateway.contrib.oscar.partners import open_to_partners
+from aigateway.contrib.oscar.search import search
 from aigateway.contrib.oscar.text import plain_text
-from aigateway.tools.models.reading import words_in
 from aigateway.tools.registry import ToolOptions
 
 Product = get_model("catalogue", "Product")
@@ -24,37 +24,36 @@ OPTIONS: ToolOptions = {
     # Partners and suppliers' feeds write titles and descriptions.
     "risks": ["untrusted_content"],
     "mcp": True,
+    # Forty variants with their attributes do not fit the usual limit.
+    "result_limit": 64 * 1024,
 }
+PRODUCT_TOOLS = ["oscar_search_catalogue", "oscar_get_product"]
+# They show only what every visitor sees.
+open_to_partners(*PRODUCT_TOOLS)
 
 
 @tools.declare_tool(**OPTIONS)
 def oscar_search_catalogue(
     context: tools.ToolContext, query: str = "", page: int = 1
 ) -> dict[str, Any]:
-    """Search the products on sale, with their prices and availability.
+    """Search the products on sale, with their prices and availability, the best matches first.
+
+    A product with variants costs from `price` to `highest_price`. Link its name to its `url`.
 
     Args:
-        query: A few words, each of which must be in the title, description, UPC or a category's
-            name. Leave it empty to list every product.
+        query: A few words, each of which must be in the title, description, UPC, type,
+            categories, attributes or variants. Leave it empty to list every product.
         page: From 1. A page has ten products.
     """
-    words = words_in(query)
     if page < 1:
         raise tools.InvalidToolArguments("page starts at 1.")
-    products = Product.objects.browsable()
-    for word in words:
-        matches = Product.objects.filter(
-            Q(title__icontains=word)
-            | Q(description__icontains=word)
-            | Q(upc__iexact=word)
-            | Q(categories__name__icontains=word, categories__is_public=True)
-            | Q(children__title__icontains=word, children__is_public=True)
-        )
-        products = products.filter(pk__in=matches.values("pk"))
-    total, strategy = products.count(), strategy_of(context)
+    products = search(Product.objects.browsable(), query)
+    total = products.count()
     start = min((page - 1) * PAGE, total)
-    found = products.base_queryset().order_by("title", "pk")[start : start + PAGE]
-    return {"total": total, "data": [listing(product, strategy) for product in found]}
+    found = products.base_queryset().prefetch_related("children__stockrecords")
+    strategy = strategy_of(context)
+    listings = [listing(product, strategy) for product in found[start : start + PAGE]]
+    return {"total": total, "data": listings}
 
 
 @tools.declare_tool(**OPTIONS)
@@ -70,10 +69,13 @@ def oscar_get_product(context: tools.ToolContext, id: int) -> dict[str, Any]:
     strategy, variants = strategy_of(context), product.children.public().order_by("pk")
     return {
         **listing(product, strategy),
-        "description": Truncator(plain_text(product.description)).chars(MAX_DESCRIPTION),
+        "description": Truncator(description_of(product)).chars(MAX_DESCRIPTION),
         "attributes": attributes_of(product),
         "variant_count": variants.count(),
-        "variants": [listing(variant, strategy) for variant in variants[:MAX_VARIANTS]],
+        "variants": [
+            {**listing(variant, strategy), "attributes": attributes_of(variant)}
+            for variant in variants[:MAX_VARIANTS]
+        ],
     }
 
 
@@ -84,17 +86,36 @@ def strategy_of(context: tools.ToolContext) -> Any:
 
 
 def listing(product: Any, strategy: Any) -> dict[str, Any]:
-    fetch = strategy.fetch_for_parent if product.is_parent else strategy.fetch_for_product
-    offer = fetch(product)
+    if product.is_parent:
+        offer = strategy.fetch_for_parent(product)
+        price = price_range_of(product, strategy)
+    else:
+        offer = strategy.fetch_for_product(product)
+        price = price_of(offer.price)
     return {
         "id": product.pk,
         "title": product.get_title(),
         "url": product.get_absolute_url(),
-        **price_of(offer.price),
+        **price,
         "can_be_bought": offer.availability.is_available_to_buy,
         "availability": offer.availability.message,
         "has_variants": product.is_parent,
     }
+
+
+def price_range_of(parent: Any, strategy: Any) -> dict[str, Any]:
+    """Of the variants that can be bought, or of all when none can.
+
+    Oscar's own price for a parent is its first variant's, even if that one is sold out.
+    """
+    variants = (child for child in parent.children.all() if child.is_public)
+    offers = [offer for offer in map(strategy.fetch_for_product, variants) if offer.price.exists]
+    buyable = [offer for offer in offers if offer.availability.is_available_to_buy]
+    prices = [price_of(offer.price) for offer in buyable or offers]
+    if not prices:
+        return {"price": None}
+    amounts = [each["price"] for each in prices if each["currency"] == prices[0]["currency"]]
+    return {**prices[0], "price": min(amounts), "highest_price": max(amounts)}
 
 
 def price_of(price: Any) -> dict[str, Any]:
@@ -113,3 +134,15 @@ def attributes_of(product: Any) -> dict[str, str]:
     return {
         value.attribute.name: str(value.value_as_text) for value in product.get_attribute_values()
     }
+
+
+def description_of(product: Any) -> str:
+    text = plain_text(product.description)
+    return description_of(product.parent) if product.is_child and not text else text
+
+
+def name_of(product: Any) -> str:
+    """Variants often share a title, so theirs comes with what sets them apart."""
+    values = product.attribute_values.order_by("attribute__name") if product.is_child else ()
+    details = ", ".join(value.summary() for value in values)
+    return f"{product.get_title()} ({details})" if details else str(product.get_title())

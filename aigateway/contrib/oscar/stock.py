@@ -1,15 +1,22 @@
 """Stock records, which is where Oscar keeps prices."""
 
+from abc import abstractmethod
 from decimal import Decimal
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 from oscar.core.loading import get_model
 
 from aigateway import tools
-from aigateway.contrib.oscar.partners import DASHBOARD_ACCESS, of_own_partners, within_reach
+from aigateway.contrib.oscar.partners import (
+    DASHBOARD_ACCESS,
+    of_own_partners,
+    open_to_partners,
+    within_reach,
+)
+from aigateway.contrib.oscar.products import name_of
 from aigateway.models import AiProposal
 from aigateway.values.numbers import looks_relative
 
@@ -50,25 +57,20 @@ tools.declare_model_tools(
 )
 
 
-@tools.declare_tool
-class ProposePrice(tools.WriteTool):
-    """Propose a new price for one stock record. Nothing changes until an administrator approves."""
+class ProposeChange(tools.WriteTool):
+    """Proposes a value for `field`, which is also the name of its argument."""
 
-    name = "oscar_propose_price"
     permission = "partner.change_stockrecord"
     mcp = True
-    input_schema = {
-        "type": "object",
-        "properties": {
-            "id": {"type": "integer", "description": "The stock record's, not the product's."},
-            "price": {
-                "type": ["string", "number"],
-                "description": "As the record holds it: in its currency, and usually before tax.",
-            },
-        },
-        "required": ["id", "price"],
-        "additionalProperties": False,
-    }
+    field: str
+    # Takes the product, the partner and the currency.
+    summary: Any
+    # The proposal is stale if one of these changes too.
+    related_fields: tuple[str, ...] = ()
+
+    @abstractmethod
+    def read(self, value: object, record: Any) -> Any:
+        """The value for `field`. Raises `ToolError` if it cannot take it."""
 
     def targets(self, context: tools.ToolContext) -> QuerySet[Any]:
         return records(context)
@@ -77,33 +79,89 @@ class ProposePrice(tools.WriteTool):
         record = records(context).filter(pk=arguments["id"]).first()
         if record is None:
             raise tools.ToolError("There is no stock record with this id.")
-        price = read_price(arguments["price"], record)
-        # With the currency, so that a change of it makes the proposal stale.
-        before = {"price": record.price, "price_currency": record.price_currency}
-        summary = gettext("Change the price of “%(name)s”") % {"name": record.product.get_title()}
-        kept = {"price": price} if price == record.price else None
-        return tools.Change(record, summary, before, {**before, "price": price}, kept=kept)
+        wanted = {self.field: self.read(arguments[self.field], record)}
+        before = {name: getattr(record, name) for name in (self.field, *self.related_fields)}
+        after = {**before, **wanted}
+        summary = self.summary % {
+            "product": name_of(record.product),
+            "partner": record.partner.display_name,
+            "currency": record.price_currency,
+        }
+        kept = wanted if after == before else None
+        return tools.Change(record, summary, before, after, kept=kept)
 
     def editable(self, proposal: AiProposal) -> list[str]:
-        return ["price"]
+        return [self.field]
 
     def apply(self, proposal: AiProposal, context: tools.ToolContext) -> None:
         record: Any = proposal.get_target()
-        record.price = Decimal(proposal.after["price"])
+        field = StockRecord._meta.get_field(self.field)
+        setattr(record, self.field, field.to_python(proposal.after[self.field]))
         record.save()
 
 
-def read_price(value: object, record: Any) -> Decimal:
+def schema_with(field: str, description: str) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": {
+            "id": {"type": "integer", "description": "The stock record's, not the product's."},
+            field: {"type": ["string", "number"], "description": description},
+        },
+        "required": ["id", field],
+        "additionalProperties": False,
+    }
+
+
+@tools.declare_tool
+class ProposePrice(ProposeChange):
+    """Propose a new price for one stock record. Nothing changes until an administrator approves."""
+
+    name = "oscar_propose_price"
+    field = "price"
+    related_fields = ("price_currency",)
+    summary = _("Change the price of “%(product)s” from %(partner)s, in %(currency)s")
+    input_schema = schema_with(
+        field, "As the record holds it: in its currency, and usually before tax."
+    )
+
+    def read(self, value: object, record: Any) -> Decimal:
+        places = StockRecord._meta.get_field(self.field).decimal_places
+        return read_amount(self.field, value, record).quantize(Decimal(10) ** -places)
+
+
+@tools.declare_tool
+class ProposeStock(ProposeChange):
+    """Propose a new number in stock for one stock record. Nothing changes until it is approved."""
+
+    name = "oscar_propose_stock"
+    field = "num_in_stock"
+    summary = _("Change the stock of “%(product)s” from %(partner)s")
+    input_schema = schema_with(field, "The new total, units allocated to orders included.")
+
+    def read(self, value: object, record: Any) -> int:
+        if not record.can_track_allocations:
+            raise tools.ToolError("The shop does not track the stock of this type of product.")
+        return int(read_amount(self.field, value, record))
+
+
+def read_amount(name: str, value: object, record: Any) -> Decimal:
     if looks_relative(value):
-        raise tools.InvalidToolArguments("price takes the new price, not an amount to add.")
-    field = StockRecord._meta.get_field("price")
+        raise tools.InvalidToolArguments(f"{name} takes the new value, not an amount to add.")
     try:
-        price: Decimal = field.clean(tools.read_number(value), record)
+        amount = tools.read_number(value)
+        cleaned = StockRecord._meta.get_field(name).clean(amount, record)
     except ValueError as error:
-        raise tools.InvalidToolArguments(f"price: {error} Write it as in 1250.50.") from None
+        raise tools.InvalidToolArguments(f"{name}: {error} Write it as in 1250 or 12.50.") from None
     except ValidationError as error:
-        raise tools.InvalidToolArguments(f"price: {error.messages[0]}") from None
-    # Oscar's field would take it.
-    if price < 0:
-        raise tools.InvalidToolArguments("price cannot be negative.")
-    return price.quantize(Decimal(10) ** -field.decimal_places)
+        raise tools.InvalidToolArguments(f"{name}: {error.messages[0]}") from None
+    # Oscar's fields would take a negative price, and cut the decimals off a number in stock.
+    if amount < 0:
+        raise tools.InvalidToolArguments(f"{name} cannot be negative.")
+    if cleaned != amount:
+        raise tools.InvalidToolArguments(f"{name} must be a whole number.")
+    return Decimal(cleaned)
+
+
+open_to_partners(
+    "oscar_search_stock_record", "oscar_get_stock_record", ProposePrice.name, ProposeStock.name
+)

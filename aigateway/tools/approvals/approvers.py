@@ -25,6 +25,7 @@ from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiProposal
 from aigateway.tools.approvals.actions import Action, filterable
 from aigateway.tools.context import SUPERUSER, ToolContext
+from aigateway.tools.delegates import is_administrator, may_use
 from aigateway.tools.registry import get_action
 from aigateway.tools.transactions import contained, in_tool, tool_code
 
@@ -36,7 +37,7 @@ def approver(request: HttpRequest) -> ToolContext:
     context = None
     if isinstance(request, HttpRequest) and not in_tool.get():
         context = ToolContext(request=request).refreshed()
-    if context and context.is_staff:
+    if context and is_administrator(context):
         signed_in = getattr(request, "session", {}).get(SESSION_KEY)
         if signed_in == context.user._meta.pk.value_to_string(context.user):
             return context
@@ -44,14 +45,16 @@ def approver(request: HttpRequest) -> ToolContext:
 
 
 def decidable(proposals: QuerySet[AiProposal], context: ToolContext) -> QuerySet[AiProposal]:
+    if not is_administrator(context):
+        return proposals.none()
     allowed = Q(pk__in=[])
     for name in distinct(proposals, "action"):
         named = proposals.filter(action=name)
         action = get_action(name)
         if action is None:
-            held = list(filter(context.has_perm, distinct(named, "permission")))
+            held = [each for each in distinct(named, "permission") if may_use(context, name, each)]
             allowed |= Q(action=name, permission__in=held)
-        elif context.has_perm(action.permission):
+        elif may_use(context, name, action.permission):
             allowed |= Q(action=name) & within_reach(action, named, context)
     return proposals.filter(allowed)
 

@@ -136,7 +136,7 @@ def decide(
             rows = all_proposals().filter(pk=pk)
         except ValidationError:
             rows = all_proposals().none()
-        proposal = decidable(rows, now).first() if now.is_staff else None
+        proposal = decidable(rows, now).first()
         if proposal is None:
             return Decision(None, False, gettext("You may not decide on this proposal."))
         decision = step(proposal, now)

@@ -1,0 +1,1 @@
+"""Approvals, bulk runs and the Assistant, inside Oscar's dashboard."""
