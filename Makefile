@@ -17,7 +17,7 @@ SAME_ON_ANY_DATABASE := $(addprefix tests/, \
 	builtin_tools/test_files.py builtin_tools/test_terminal.py gateway/test_values.py \
 	guardrails/test_html.py guardrails/test_personal_data_finds.py \
 	guardrails/test_structured_shapes.py guardrails/test_untrusted.py \
-	docs example oscar providers testing/test_runners.py)
+	docs example providers testing/test_runners.py)
 
 .PHONY: help demo test test-postgresql test-mariadb test-local-models test-install lint messages \
 	test-clients benchmark soak fuzz

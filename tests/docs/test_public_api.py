@@ -88,7 +88,10 @@ SINGLE_NAMES = {
     "aigateway.admin.bulk.bulk_action",
     "aigateway.admin.bulk.suggest",
     "aigateway.agent.shop.ask",
+    "aigateway.contrib.oscar.chat.ShopChat",
     "aigateway.contrib.oscar.menu.AI_MENU",
+    "aigateway.contrib.oscar.partners.open_to_partners",
+    "aigateway.contrib.oscar.partners.products_within_reach",
 }
 MODULES = {*PUBLIC, *(name.rpartition(".")[0] for name in SINGLE_NAMES)}
 EXAMPLE_PROJECT = sorted((ROOT / "example_project").rglob("*.py"))
