@@ -36,6 +36,11 @@ def yields_instances(rows: QuerySet[Any]) -> bool:
     return rows._fields is None  # type: ignore[attr-defined]
 
 
+def django_request(request: object) -> object:
+    """The request that REST framework has wrapped, or `request` if it is Django's own."""
+    return getattr(request, "_request", request)
+
+
 def stored_settings() -> object:
     """The object behind `settings`, which gives a deprecated setting without a warning."""
     return settings._wrapped  # type: ignore[misc]

@@ -1,49 +1,12 @@
 """Everything that the gateway raises. No message holds a key, a prompt or a provider's words."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import TYPE_CHECKING
-from uuid import UUID
 
-from django.utils.translation import gettext
-
-if TYPE_CHECKING:
-    from aigateway.values import AiVerdict, InactiveReason
-    from aigateway.values.secret import Secret
-
-
-class AiError(Exception):
-    """Catch this to degrade a feature whatever went wrong.
-
-    `str(error)` is English. A message that merchants read is given as a `gettext_noop` template
-    with `params`, so that `translated()` can put it in their language.
-    """
-
-    log_id: UUID | None = None
-
-    def __init__(self, message: str, *, params: Mapping[str, object] | None = None) -> None:
-        super().__init__(message % params if params else message)
-        self.template = message
-        self.params = params
-
-    def translated(self) -> str:
-        message = gettext(self.template)
-        return message % self.params if self.params else message
-
-
-class InvalidAiArgumentError(AiError, ValueError):
-    """A value is not acceptable. `field` names the argument."""
-
-    # What else was wrong with the same write, where that could be told.
-    others: Sequence[InvalidAiArgumentError] = ()
-
-    def __init__(
-        self, message: str, *, field: str = "", params: Mapping[str, object] | None = None
-    ) -> None:
-        super().__init__(message, params=params)
-        self.field = field
+from aigateway.values import AiVerdict, InactiveReason
+from aigateway.values.errors import AiError as AiError
+from aigateway.values.errors import InvalidAiArgumentError as InvalidAiArgumentError
+from aigateway.values.secret import Secret
 
 
 class UnknownAiUsageError(AiError, LookupError):

@@ -12,6 +12,7 @@ from asgiref.sync import async_to_sync
 from django.conf import LazySettings
 from django.db import connection, transaction
 from drf_spectacular.openapi import AutoSchema
+from rest_framework.request import Request
 
 from aigateway import compat
 from aigateway.models import AiModel
@@ -88,3 +89,10 @@ def test_drf_spectacular_still_has_and_calls_each_method_that_we_override(name):
 
     assert list(ours.parameters) == list(theirs.parameters)
     assert f"self.{name}(" in inspect.getsource(inspect.getmodule(AutoSchema))
+
+
+def test_djangos_request_is_found_inside_that_of_rest_framework(rf):
+    request = rf.get("/")
+
+    assert compat.django_request(Request(request)) is request
+    assert compat.django_request(request) is request

@@ -12,6 +12,7 @@ from django.db.models import Field, Model, QuerySet
 from django.utils.functional import Promise
 from django.utils.translation import gettext_noop
 
+from aigateway import compat
 from aigateway.bulk.jobs import BulkJob, Prompt, Reach, Values
 from aigateway.calls import callers
 from aigateway.declarations import get_usage
@@ -101,7 +102,7 @@ def checked_concurrency(value: object) -> int:
 
 
 def model_of(rows: object) -> type[Model]:
-    if not isinstance(rows, QuerySet) or rows._fields is not None:  # type: ignore[attr-defined]
+    if not isinstance(rows, QuerySet) or not compat.yields_instances(rows):
         raise wrong("queryset", "give a queryset of instances, such as Product.objects.all().")
     if rows.query.is_sliced or rows.query.combinator:
         raise wrong("queryset", "a sliced or combined queryset cannot be filtered further.")

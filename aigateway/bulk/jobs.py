@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from django.conf import settings
@@ -112,7 +112,7 @@ class BulkJob(Action):
         keys = rows.prefetch_related(None).order_by("pk").values_list("pk", flat=True).distinct()
         return (ItemKey(str(key)) for key in keys.iterator(BATCH))
 
-    def in_language(self, language: str, *, overwrite: bool = False) -> "BulkJob":
+    def in_language(self, language: str, *, overwrite: bool = False) -> Self:
         """The job that asks about the items in `language`. Only translations differ by it."""
         return self
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self, TypeVar
 
 from django.conf import settings
 from django.db import router
@@ -18,11 +18,9 @@ from aigateway.bulk import answers, second_answers
 from aigateway.guardrails.own_markup import html_in
 from aigateway.models import AiProposal
 from aigateway.tools import ToolContext, ToolError
+from aigateway.tools.approvals.sources import Source
 from aigateway.tools.plain import as_json, plain
-from aigateway.values import AiActor, AiMessage
-
-if TYPE_CHECKING:
-    from aigateway.bulk.jobs import BulkJob
+from aigateway.values import AiActor, AiMessage, AiOutputSchema, AiRequest, AiResponse, AiUsage
 
 logger = logging.getLogger("aigateway")
 
@@ -32,8 +30,36 @@ ANSWER_AGAIN = "A reviewer sent this answer back. Answer again, in the same form
 UNSAVED = "unsaved properties"
 
 
+class ReviewedJob(Protocol):
+    """The part of a `BulkJob` that this module needs. The job calls the functions below."""
+
+    name: str
+    usage: AiUsage
+    model: type[Model]
+    output_schema: AiOutputSchema
+
+    def in_language(self, language: str) -> Self: ...
+    def load(self, object_ids: Iterable[str]) -> dict[str, Model]: ...
+    def request_for(self, row: Model) -> AiRequest: ...
+    def source_of(self, row: Model, request: AiRequest) -> Source: ...
+    def digest_of(self, row: Model) -> str: ...
+    def current(self, row: Model) -> dict[str, Any]: ...
+    def fitted(self, row: Model, values: dict[str, Any]) -> dict[str, Any]: ...
+    def draft(
+        self,
+        row: Model,
+        before: dict[str, Any],
+        source: Source,
+        response: AiResponse,
+        context: ToolContext,
+    ) -> AiProposal | None: ...
+
+
+Job = TypeVar("Job", bound=ReviewedJob)
+
+
 @contextmanager
-def working_on(job: BulkJob, proposal: AiProposal) -> Iterator[BulkJob]:
+def working_on(job: Job, proposal: AiProposal) -> Iterator[Job]:
     """Yields the job as it was when it made `proposal`. Its refusals go to the reviewer."""
     language = proposal.language or settings.LANGUAGE_CODE
     try:
@@ -43,7 +69,7 @@ def working_on(job: BulkJob, proposal: AiProposal) -> Iterator[BulkJob]:
         raise ToolError(error.template, params=error.params) from None
 
 
-def rows_of(job: BulkJob, proposals: Sequence[AiProposal]) -> dict[str, Model]:
+def rows_of(job: ReviewedJob, proposals: Sequence[AiProposal]) -> dict[str, Model]:
     """From the job's queryset where they still are in it, for its annotations and joins."""
     ids = {proposal.target_id for proposal in proposals}
     rows = job.load(ids)
@@ -51,14 +77,14 @@ def rows_of(job: BulkJob, proposals: Sequence[AiProposal]) -> dict[str, Model]:
     return rows | {str(row.pk): row for row in others.filter(pk__in=ids - rows.keys())}
 
 
-def row_of(job: BulkJob, proposal: AiProposal) -> Model:
+def row_of(job: ReviewedJob, proposal: AiProposal) -> Model:
     row = rows_of(job, [proposal]).get(proposal.target_id)
     if row is None:
         raise ToolError(gettext_noop("Its target no longer exists."))
     return row
 
 
-def is_outdated(job: BulkJob, proposal: AiProposal, row: Model | None) -> bool:
+def is_outdated(job: ReviewedJob, proposal: AiProposal, row: Model | None) -> bool:
     if not proposal.source:
         return False
     try:
@@ -71,7 +97,7 @@ def is_outdated(job: BulkJob, proposal: AiProposal, row: Model | None) -> bool:
         return True
 
 
-def edit(job: BulkJob, proposal: AiProposal, values: Mapping[str, Any]) -> None:
+def edit(job: ReviewedJob, proposal: AiProposal, values: Mapping[str, Any]) -> None:
     row = row_of(job, proposal)
     # The answer's own markup has passed already.
     own_html = html_in(row, *proposal.before.values(), *proposal.after.values())
@@ -81,7 +107,7 @@ def edit(job: BulkJob, proposal: AiProposal, values: Mapping[str, Any]) -> None:
     proposal.after = plain(job.fitted(row, {**proposal.after, **edited}))
 
 
-def ask_again(job: BulkJob, proposal: AiProposal, note: str, user: Any) -> AiProposal:
+def ask_again(job: ReviewedJob, proposal: AiProposal, note: str, user: Any) -> AiProposal:
     row = row_of(job, proposal)
     before = job.current(row)
     request = job.request_for(row)

@@ -3,13 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from aigateway.providers import wire
 from aigateway.values import AiCapability
-
-if TYPE_CHECKING:
-    from aigateway.providers.base import Adapter
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,13 @@ class Listing:
     cursor: str = ""
 
 
-def read(adapter: "Adapter", body: bytes) -> Listing:
+class ListingReader(Protocol):
+    """The part of an adapter that this module needs."""
+
+    def read_listing(self, body: Any) -> Listing: ...
+
+
+def read(adapter: ListingReader, body: bytes) -> Listing:
     """The page that `adapter` reads in `body`, with each name once and fit to be stored."""
     with wire.expecting_shape():
         page = adapter.read_listing(wire.decode(body))

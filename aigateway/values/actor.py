@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.enums import AiActorType
+from aigateway.values.errors import InvalidAiArgumentError
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values.errors import InvalidAiArgumentError
 
 # Takes the value and its path, such as "lines[].price".
 Builder = Callable[[Any, str], Any]

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.enums import UntrustedSource
+from aigateway.values.errors import InvalidAiArgumentError
 
 MAX_REFERENCE_BYTES = 2048
 

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import money, validation
 from aigateway.values.actor import AiActor
 from aigateway.values.enums import AiCallStatus
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.prices import AiTokenUsage
 from aigateway.values.usage import AiUsage, usage_id_of
 

@@ -9,7 +9,7 @@ from functools import cache
 
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values.errors import InvalidAiArgumentError
 
 THREE_LETTERS = re.compile(r"[A-Z]{3}")
 

@@ -9,8 +9,8 @@ from typing import IO, Any, Self
 from django.core.files import File
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import files, validation
+from aigateway.values.errors import InvalidAiArgumentError
 
 # In base64, this still fits in the 32 MB that Anthropic allows a request.
 MAX_DOCUMENT_BYTES = 20 * 1024 * 1024

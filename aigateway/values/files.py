@@ -5,8 +5,8 @@ from typing import IO, Any
 from django.core.files import File
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
+from aigateway.values.errors import InvalidAiArgumentError
 
 
 def read(file: "File[Any] | IO[bytes]", limit: int) -> bytes:

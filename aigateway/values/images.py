@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, Any, Self
 from django.core.files import File
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import files, validation
+from aigateway.values.errors import InvalidAiArgumentError
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from io import IOBase
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from django.core.files import File
 from django.core.serializers.json import DjangoJSONEncoder
 from django.utils.functional import Promise
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.documents import AiDocument
 from aigateway.values.enums import AiRole
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.images import AiImage
+from aigateway.values.response import AiResponse
 from aigateway.values.tools import AiToolCall
-
-if TYPE_CHECKING:
-    from aigateway.values.response import AiResponse
 
 Attachment = TypeVar("Attachment", AiImage, AiDocument)
 

@@ -4,9 +4,9 @@ from decimal import ROUND_CEILING, Context, Decimal
 
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import numbers
 from aigateway.values.currencies import parse_currency as parse_currency
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.validation import unacceptable
 
 PLACES = 8

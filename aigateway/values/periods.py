@@ -13,7 +13,7 @@ from django.utils import translation
 from django.utils.dates import MONTHS
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.locales import ENGLISH, FRENCH
 
 YEARS = range(1970, 3000)

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any, Self
 from uuid import UUID
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.usage import USAGE_ID
 
 

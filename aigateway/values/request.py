@@ -7,12 +7,12 @@ from typing import Any, Self
 
 from django.utils.functional import Promise
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.actor import AiActor
 from aigateway.values.content import UntrustedContent
 from aigateway.values.documents import AiDocument
 from aigateway.values.enums import AiCapability, AiReasoning, AiRole
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.images import AiImage
 from aigateway.values.messages import AiMessage
 from aigateway.values.options import provider_options_of

@@ -5,9 +5,9 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import currencies, money, validation
 from aigateway.values.enums import AiFinishReason
+from aigateway.values.errors import InvalidAiArgumentError
 from aigateway.values.prices import AiTokenUsage
 from aigateway.values.provenance import AiProvenance
 from aigateway.values.tools import AiToolCall

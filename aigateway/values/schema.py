@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from django.utils.translation import get_language
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import shapes, validation
+from aigateway.values.errors import InvalidAiArgumentError
 
 SCHEMA_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 

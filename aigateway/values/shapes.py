@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 from django.utils.functional import Promise
 from django.utils.translation import get_language
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import builders
+from aigateway.values.errors import InvalidAiArgumentError
 
 Schema = dict[str, Any]
 

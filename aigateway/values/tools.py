@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
+from aigateway.values.errors import InvalidAiArgumentError
 
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 # The only key of a call whose arguments could not be read. Its value is what the model wrote, so

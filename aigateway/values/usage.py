@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from django.utils.functional import Promise
 
-from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.values import validation
 from aigateway.values.enums import (
     AiAudience,
@@ -16,6 +15,7 @@ from aigateway.values.enums import (
     CoreGuardrail,
     GuardrailMode,
 )
+from aigateway.values.errors import InvalidAiArgumentError
 
 USAGE_ID = re.compile(r"[a-z][a-z0-9_]{0,54}\.[a-z][a-z0-9_]{0,71}")
 GUARDRAIL_NAME = re.compile(r"[a-z][a-z0-9_]{0,63}")

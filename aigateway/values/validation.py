@@ -11,7 +11,7 @@ from uuid import UUID
 from django.utils.functional import Promise
 from django.utils.translation import gettext_noop
 
-from aigateway.exceptions import InvalidAiArgumentError
+from aigateway.values.errors import InvalidAiArgumentError
 
 T = TypeVar("T")
 E = TypeVar("E", bound=StrEnum)

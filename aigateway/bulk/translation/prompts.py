@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from django.db.models import Field, Model
 
+from aigateway.bulk import answers
+from aigateway.bulk.translation.glossary import Glossary
 from aigateway.bulk.translation.languages import english_name
-from aigateway.values import AiOutputSchema, AiRequest, UntrustedContent, UntrustedSource
-
-if TYPE_CHECKING:
-    from aigateway.bulk.translation.job import TranslationJob
+from aigateway.values import AiOutputSchema, AiRequest, AiUsage, UntrustedContent, UntrustedSource
 
 RULES = (
     "You translate the texts of an online shop. Translate each text in full, add nothing, and put "
@@ -22,7 +21,21 @@ RULES = (
 )
 
 
-def request_for(job: TranslationJob, row: Model, sources: Mapping[str, str]) -> AiRequest:
+class PromptSettings(Protocol):
+    """The part of a translation job that its prompt depends on."""
+
+    usage: AiUsage
+    source_language: str
+    language: str
+    fields: answers.Fields
+
+    @property
+    def glossary(self) -> Glossary: ...
+
+    def system_for(self, row: Model) -> Any: ...
+
+
+def request_for(job: PromptSettings, row: Model, sources: Mapping[str, str]) -> AiRequest:
     text = f"Translate from {english_name(job.source_language)} into {english_name(job.language)}."
     if terms := job.glossary.terms_in(sources.values()):
         text += f"\nKeep to this glossary: {json.dumps(dict(terms), ensure_ascii=False)}"

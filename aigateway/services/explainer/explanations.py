@@ -8,9 +8,9 @@ from aigateway.exceptions import ProviderFailure
 from aigateway.values import InactiveReason
 
 if TYPE_CHECKING:
-    from django.utils.functional import _StrPromise
+    from django_stubs_ext import StrPromise
 
-Explanations = dict[str, "_StrPromise"]
+Explanations = dict[str, "StrPromise"]
 
 # Each follows its reason's label.
 REMEDIES: Explanations = {

@@ -19,6 +19,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_noop
 
+from aigateway import compat
 from aigateway.exceptions import InvalidAiArgumentError
 
 ROWS_PER_PIECE = 500
@@ -127,7 +128,7 @@ def download(request: HttpRequest, table: Table, format: str) -> StreamingHttpRe
     chosen = format_named(format)
     content = chosen.write(table)
     # Under ASGI, Django would read a sync iterator to its end before sending anything.
-    is_async = isinstance(getattr(request, "_request", request), ASGIRequest)
+    is_async = isinstance(compat.django_request(request), ASGIRequest)
     disposition = content_disposition_header(True, f"{table.name}.{chosen.extension}")
     return StreamingHttpResponse(
         in_thread(content) if is_async else content,
