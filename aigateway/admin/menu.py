@@ -50,7 +50,7 @@ class Menu:
             self.site.register(model, screen)
         installed: list[Any] = [*self.pages.values(), *map(self.site.get_model_admin, self.models)]
         for each in installed:
-            each.menu = self
+            each.tabs_beside = self.tabs_beside
         self.site.get_urls = self.get_urls  # type: ignore[method-assign]
         self.site.get_app_list = self.get_app_list  # type: ignore[method-assign]
 

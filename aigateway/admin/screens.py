@@ -24,8 +24,6 @@ from aigateway.models import database_alias
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
-    from aigateway.admin.menu import Menu
-
 View = Callable[..., HttpResponseBase]
 
 
@@ -41,7 +39,8 @@ class Screen:
 
     label: ClassVar["StrOrPromise"]
     admin_site: admin.AdminSite
-    menu: "Menu | None" = None
+    # The menu sets this when it installs the screen.
+    tabs_beside: "Callable[[HttpRequest, Screen], list[Tab]] | None" = None
 
     def url(self) -> str:
         raise NotImplementedError
@@ -50,7 +49,7 @@ class Screen:
         return Links(self.admin_site, request)
 
     def tabs(self, request: HttpRequest) -> list[Tab]:
-        return self.menu.tabs_beside(request, self) if self.menu else []
+        return self.tabs_beside(request, self) if self.tabs_beside else []
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         """`template` is in admin/aigateway/, and extends its screen.html."""
