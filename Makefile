@@ -31,7 +31,7 @@ help:
 	@echo "make test-local-models  Run the adapters and the agent against real model servers"
 	@echo "make test-install       Build the package, and follow the README in a new project"
 	@echo "make lint               Check style, types, import layers and migrations"
-	@echo "make messages           Update and compile the French catalogue"
+	@echo "make messages           Update and compile the French catalogues"
 	@echo "make benchmark          Time the gateway beside its peers (ARGS=calls)"
 	@echo "make soak               Make calls while everything fails, then audit the ledger"
 	@echo "make fuzz               Fuzz the parsers"
@@ -76,8 +76,11 @@ lint: $(FOR_TESTS) $(VENV)/.has-group-lint
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
 messages: $(VENV)/.has-package
-	cd aigateway && $(abspath $(BIN))/django-admin makemessages --locale fr --no-location --no-obsolete
-	cd aigateway && $(abspath $(BIN))/django-admin compilemessages --locale fr
+	for folder in aigateway example_project; do \
+		(cd $$folder && \
+		$(abspath $(BIN))/django-admin makemessages --locale fr --no-location --no-obsolete && \
+		$(abspath $(BIN))/django-admin compilemessages --locale fr) || exit 1; \
+	done
 
 benchmark: $(FOR_TESTS) $(DRIVER) $(VENV)/.has-group-benchmark
 	$(MAKE) VENV=$(VENV)-litellm $(VENV)-litellm/.has-group-proxy

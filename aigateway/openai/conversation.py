@@ -38,6 +38,13 @@ class Conversation:
     def system(self) -> str | None:
         return "\n\n".join(filter(None, self.instructions)) or None
 
+    def ask_instructions_if_alone(self) -> None:
+        """OpenAI answers a system message by itself, where other providers need a user's."""
+        if not self.messages and self.system:
+            with naming("messages"):
+                self.messages.append(AiMessage.user(self.system))
+            self.instructions = []
+
     def add_message(self, message: Fields) -> None:
         role = message.need("role", str)
         if role == "user":

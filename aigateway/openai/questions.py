@@ -62,6 +62,7 @@ def question_of(
     if choice == "required" and not tools:
         raise invalid("tool_choice", "requires a tool, but 'tools' has none.")
     temperature = body.raw("temperature")
+    conversation.ask_instructions_if_alone()
     request = AiRequest(
         usage,
         conversation.messages,

@@ -184,6 +184,12 @@ def test_an_answer_ends_at_a_stop_sequence_that_the_model_wrote_past(sdk, provid
     assert "".join(each.delta.content or "" for each in chunks) == expected
 
 
+def test_a_system_message_by_itself_is_answered(post, provider):
+    assert post(messages=[{"role": "system", "content": "Write a haiku."}]).status_code == 200
+    last = provider.requests[0].json["messages"][-1]
+    assert (last["role"], "Write a haiku." in last["content"]) == ("user", True)
+
+
 def test_one_tool_call_comes_back_when_parallel_ones_are_off(post, provider):
     provider.answers("", tool_calls=[("a", "stock", {}), ("b", "stock", {})])
 
