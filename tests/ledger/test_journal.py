@@ -98,7 +98,7 @@ def test_whoever_connects_next_reads_what_was_rolled_back(penny_provider, usage)
 @sqlite_only
 def test_a_transaction_or_savepoint_that_is_managed_by_hand_loses_nothing(penny_provider, usage):
     with transaction.atomic():
-        savepoint = transaction.savepoint()
+        savepoint = connection.savepoint()
         ask(usage)
         transaction.savepoint_rollback(savepoint)
     transaction.set_autocommit(False)
