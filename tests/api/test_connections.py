@@ -5,8 +5,8 @@ from django.db import connections
 from aigateway.calls import keys
 from aigateway.ledger import pauses
 from aigateway.models import AiConnection, AiModel
+from aigateway.operations.transfer import exporting
 from aigateway.services import writer
-from aigateway.services.transfer import exporting
 from tests.api.client import KEY, Api, staff
 
 NEW = {"code": "main", "title": "Main", "provider": "mistral", "api_key": KEY}

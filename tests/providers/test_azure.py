@@ -8,9 +8,9 @@ import pytest
 
 from aigateway import AiMessage, AiRequest, InvalidAiArgumentError
 from aigateway.models import AiAlert, AiModel, AiUsageLog
+from aigateway.operations.transfer import document, exporting, importing
 from aigateway.providers import catalogue
 from aigateway.services import gateway, maintenance, writer
-from aigateway.services.transfer import document, exporting, importing
 from aigateway.services.writer import shipped_models
 from tests.calls import wait_for_alerts
 from tests.conftest import ALL_CAPABILITIES

@@ -5,8 +5,8 @@ import pytest
 from aigateway import AiRequest, InvalidAiArgumentError
 from aigateway.api.connections import ConnectionSerializer
 from aigateway.models import AiConnection
+from aigateway.operations.transfer import exporting
 from aigateway.services import gateway, probes, writer
-from aigateway.services.transfer import exporting
 from aigateway.tools.console.masking import known_secrets
 from tests.providers.asking import failure_of
 

@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from aigateway import AiRequest, InvalidAiArgumentError, declarations, declare_usage
 from aigateway.models import AiUsageLog, AiUsageSetting
+from aigateway.operations.transfer import exporting, importing
 from aigateway.services import exports, gateway, writer
-from aigateway.services.transfer import exporting, importing
 from tests.admin import pages
 from tests.tools.fixtures import person
 

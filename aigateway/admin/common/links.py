@@ -11,7 +11,7 @@ from django.urls import reverse
 from aigateway.calls.routing import Route
 from aigateway.exceptions import ProviderFailure
 from aigateway.models import AiConnection, AiModel, AiShopSetting, AiTierAssignment, AiUsageSetting
-from aigateway.services.health import Cause, Trouble
+from aigateway.operations.health import Cause, Trouble
 from aigateway.values import AiCapability, InactiveReason
 
 # Trying a usage spends its budget, so it is for those who set budgets.

@@ -7,7 +7,7 @@ from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice
 from aigateway.admin.screens import ModelScreen, require
 from aigateway.models import AiConnection, AiUsageLog
-from aigateway.services.doctor import Checkup, Result
+from aigateway.operations.doctor import Checkup, Result
 from aigateway.values import AiActor
 
 TONES: dict[Result, display.Tone] = {

@@ -16,8 +16,9 @@ from aigateway.calls.status import Status, statuses
 from aigateway.guardrails import personal_data
 from aigateway.models import AiUsageSetting
 from aigateway.models.fields import AmountField, Field
-from aigateway.services import explainer, health, register, registry
-from aigateway.services.health import Cause, Trouble
+from aigateway.operations import health
+from aigateway.operations.health import Cause, Trouble
+from aigateway.services import explainer, register, registry
 from aigateway.services.register import RegisterRow
 from aigateway.values import AiCapability, AiUsage, GuardrailMode, InactiveReason
 from aigateway.values.compliance import AiComplianceState, AiComplianceStatus

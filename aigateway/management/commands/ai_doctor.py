@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from aigateway.management.reporting import ReportingCommand, add_locale, amount, one_line
 from aigateway.models import AiConnection, database_alias
-from aigateway.services.doctor import Checkup
+from aigateway.operations.doctor import Checkup
 
 
 class Command(ReportingCommand):

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from aigateway.exceptions import InvalidAiArgumentError
 from aigateway.management.base import GatewayCommand
 from aigateway.management.reporting import one_line
-from aigateway.services.transfer import document, exporting, importing
+from aigateway.operations.transfer import document, exporting, importing
 from aigateway.values.locales import speaking
 
 

@@ -13,10 +13,10 @@ from django.utils.translation import gettext_noop
 from aigateway.calls import keys
 from aigateway.exceptions import AiKeyDecryptionError, InvalidAiArgumentError
 from aigateway.models import AiConnection, AiModel, database_alias
+from aigateway.operations.transfer import changes, exporting
+from aigateway.operations.transfer.exporting import Json
 from aigateway.providers import registry
 from aigateway.services import writer
-from aigateway.services.transfer import changes, exporting
-from aigateway.services.transfer.exporting import Json
 from aigateway.services.writer import connections, inputs, models, rows, shop, tiers, usages
 from aigateway.services.writer.inputs import refusal
 

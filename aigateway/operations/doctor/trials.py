@@ -14,8 +14,8 @@ from aigateway.calls.runtime import ASYNC, SYNC, Runtime, finish
 from aigateway.calls.snapshots import Snapshot
 from aigateway.declarations import PinnedUsage
 from aigateway.exceptions import AiError, AiProviderUnavailableError
+from aigateway.operations.doctor import samples
 from aigateway.services import explainer
-from aigateway.services.doctor import samples
 from aigateway.values import (
     AiActor,
     AiAudience,

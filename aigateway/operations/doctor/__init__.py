@@ -14,7 +14,7 @@ from aigateway.calls import snapshots
 from aigateway.calls.routing import Target, targets_in_use
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.ledger import database
-from aigateway.services.doctor.trials import Result, Trial
+from aigateway.operations.doctor.trials import Result, Trial
 from aigateway.values import AiActor, AiCapability
 from aigateway.values.money import from_units
 

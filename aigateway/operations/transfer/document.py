@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext_noop
 
-from aigateway.services.transfer.exporting import FORMAT, Json
+from aigateway.operations.transfer.exporting import FORMAT, Json
 from aigateway.services.writer import inputs
 from aigateway.services.writer.inputs import refusal
 from aigateway.values import exact_json, validation

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from aigateway.services.transfer.exporting import Json
+from aigateway.operations.transfer.exporting import Json
 
 
 def between(before: Json, after: Json) -> Iterator[str]:
