@@ -1,4 +1,4 @@
-"""What every screen stands on. Subclass `ModelScreen` or `Page`, and add it to `GROUPS`."""
+"""The base classes of every screen. Subclass `ModelScreen` or `Page`, and add it to `GROUPS`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

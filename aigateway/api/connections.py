@@ -1,3 +1,5 @@
+"""The API's views of connections: editing one, testing it, and importing its list of models."""
+
 from functools import cached_property
 from typing import Any
 

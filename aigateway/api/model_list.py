@@ -1,3 +1,5 @@
+"""The API's views of models: editing one, and restoring it from the shipped catalogue."""
+
 from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request

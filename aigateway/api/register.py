@@ -1,3 +1,5 @@
+"""The API's views of the register of AI usages, as JSON or as a file for an audit."""
+
 from typing import Any
 
 from rest_framework import serializers

@@ -1,4 +1,4 @@
-"""Whether an answer may go where its job would put it. What may not raises `ItemError`."""
+"""Checks that an answer fits the fields that its job would fill, or raises `ItemError`."""
 
 import copy
 import json

@@ -1,4 +1,4 @@
-"""The work on a run while its lease is held. The shop's own code runs in the caller's thread."""
+"""Works through a run's items while its lease is held. The shop's code runs in this thread."""
 
 import logging
 import time
@@ -50,7 +50,9 @@ def jobs_by_language(job: BulkJob, run: AiBulkRun) -> Callable[[str], BulkJob | 
 
 class BatchLoop:
     def __init__(self, job: BulkJob, run: AiBulkRun, lease: Lease) -> None:
-        self.job, self.run, self.lease = job, run, lease
+        self.job = job
+        self.run = run
+        self.lease = lease
         self.ceiling = CostCeiling(max(run.ceiling - run.spent, 0), run.currency)
         # The part of the ceiling's cost that the run's row already counts.
         self.cost_written = Decimal(0)
@@ -153,7 +155,8 @@ class BatchLoop:
 
     def collect(self, attempt: ItemCall) -> None:
         self.sent -= 1
-        item, error = attempt.item, attempt.error
+        item = attempt.item
+        error = attempt.error
         tries = self.retries.pop(item.pk, 0) + (attempt.next == Next.RETRY)
         if error is None and attempt.response:
             self.keep(attempt)
@@ -167,7 +170,8 @@ class BatchLoop:
             self.end(item, ItemStatus.WAITING)
 
     def keep(self, attempt: ItemCall) -> None:
-        item, response = attempt.item, attempt.response
+        item = attempt.item
+        response = attempt.response
         assert response
         job = attempt.job
         proposal = None
@@ -200,7 +204,8 @@ class BatchLoop:
             self.pause(self.job.about_usage(reason))
 
     def end(self, item: AiBulkItem, status: ItemStatus, reason: str = "") -> None:
-        item.status, item.reason = status, storable(reason)
+        item.status = status
+        item.reason = storable(reason)
         self.unwritten.append(item)
 
     def pause(self, reason: str) -> None:

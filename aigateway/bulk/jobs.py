@@ -104,7 +104,8 @@ class BulkJob(Action):
 
     def rows_for(self, user: Any) -> QuerySet[Any]:
         """Those within the reach of `user`, if there is one."""
-        rows, reach = self.rows(), None if user is None else self.targets(ToolContext(user=user))
+        rows = self.rows()
+        reach = None if user is None else self.targets(ToolContext(user=user))
         return rows if reach is None else rows.filter(pk__in=reach.using(rows.db).values("pk"))
 
     def item_keys(self, rows: QuerySet[Any], *, overwrite: bool = False) -> Iterator[ItemKey]:

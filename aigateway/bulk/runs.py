@@ -1,4 +1,4 @@
-"""Drawing up a run, starting and stopping it. Nothing here waits."""
+"""Creates, starts and stops bulk runs. Nothing here waits, so a web request can call it."""
 
 import logging
 from collections.abc import Iterator

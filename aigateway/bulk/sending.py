@@ -170,7 +170,8 @@ class Sender:
 
     def attempt_next(self) -> None:
         # The turn first, so that items keep their order whichever thread gets it.
-        turn, attempt = self.pace.enter(), self.waiting.popleft()
+        turn = self.pace.enter()
+        attempt = self.waiting.popleft()
         try:
             if turn:
                 self.call(attempt, turn)
@@ -190,13 +191,15 @@ class Sender:
         call.on_answer = partial(self.pace.answered, turn)
         try:
             if self.inline or self.lease.is_safe():
-                attempt.response, attempt.next = finish(call.response()), Next.KEEP
+                attempt.response = finish(call.response())
+                attempt.next = Next.KEEP
                 self.pace.speed_up()
         except Exception as error:
             billed = bool(call.attempt and call.attempt.billable)
             if isinstance(error, AiProviderUnavailableError | AiRateLimitExceededError):
                 self.setback = error
-            attempt.error, attempt.next = error, self.after(error, turn, billed)
+            attempt.error = error
+            attempt.next = self.after(error, turn, billed)
             if attempt.candidate and is_model_gone(error):
                 # A retired model must not hold up the search for its successor.
                 attempt.next = Next.FAIL

@@ -97,7 +97,8 @@ class Call:
         except BaseException as error:
             if isinstance(error, AiProviderUnavailableError):
                 # An error report shows each frame's variables, and a body can quote the key.
-                error.__traceback__ = error.__context__ = None
+                error.__traceback__ = None
+                error.__context__ = None
             await (relay.stop(error) if relay else self.settle(error))
             raise
         await self.settle()
@@ -248,7 +249,8 @@ class Call:
 
     async def fall_back(self, failure: AiProviderUnavailableError) -> bool:
         """Settle the failed attempt and admit one on the fallback model, if that can be done."""
-        admission, failed = self.admission, self.plan.target
+        admission = self.admission
+        failed = self.plan.target
         if self.attempt and not self.attempt.is_wanted:
             return False
         if fallback.stand_in(admission.route, self.request) in (None, failed):
@@ -258,7 +260,8 @@ class Call:
         verdicts = list(admission.verdicts)
         # The first attempt has already counted against the rate limits.
         admission.counts_as_request = False
-        self.attempt = self.body = None
+        self.attempt = None
+        self.body = None
         try:
             await admission.open(partial(self.quote, falling_back=True))
         except AiError:

@@ -1,4 +1,4 @@
-"""When a tier's fallback model answers instead of its own."""
+"""Decides when a tier's fallback model answers in place of its main one."""
 
 import logging
 from collections import Counter

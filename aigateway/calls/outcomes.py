@@ -44,7 +44,8 @@ UNSEEN = (
 def response_of(
     admission: Admission, plan: Plan, attempt: Attempt, answer: Answer, data: object
 ) -> AiResponse:
-    entry, route = admission.entry, admission.route
+    entry = admission.entry
+    route = admission.route
     assert entry
     # A content filter's error status becomes a response, and is as free as any other.
     cost, tokens, estimated = plan.cost(answer) if attempt.billable else (0, NO_TOKENS, False)
@@ -97,7 +98,8 @@ def outcome_of(
 def ending(error: BaseException | None, attempt: Attempt | None) -> Outcome:
     outcome = Outcome(*status_of(error))
     if attempt:
-        outcome.provider_request_id, outcome.http_status = attempt.request_id, attempt.status
+        outcome.provider_request_id = attempt.request_id
+        outcome.http_status = attempt.status
     return outcome
 
 

@@ -1,4 +1,4 @@
-"""What is sent to a model for a request, and the most that it can cost."""
+"""Builds the request for a model, and works out the most that it can cost, which is held."""
 
 from dataclasses import dataclass, replace
 

@@ -53,7 +53,8 @@ class Candidate:
         key = repr({**vars(self), "usage": self.usage.id})
         route: Route | None = snapshot.routes.get(key)
         if route is None:
-            route = snapshot.routes[key] = self.new_route(snapshot)
+            route = self.new_route(snapshot)
+            snapshot.routes[key] = route
         return route
 
     def new_route(self, snapshot: Snapshot) -> Route:

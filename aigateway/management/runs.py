@@ -44,15 +44,18 @@ class ProgressBar:
     SECONDS = 0.5
 
     def __init__(self, run: AiBulkRun, out: OutputWrapper) -> None:
-        self.run, self.out = run, out
-        self.drawn_at, self.tenth = 0.0, -1
+        self.run = run
+        self.out = out
+        self.drawn_at = 0.0
+        self.tenth = -1
         self.reason = ""
 
     def is_due(self) -> bool:
         return time.monotonic() - self.drawn_at > self.SECONDS
 
     def draw(self, *, last: bool = False) -> None:
-        now, self.drawn_at = bulk.progress(self.run), time.monotonic()
+        now = bulk.progress(self.run)
+        self.drawn_at = time.monotonic()
         bar = ("#" * (now.percent * self.WIDTH // 100)).ljust(self.WIDTH, "-")
         spent = about(now.run.spent, now.run.currency)
         line = f"[{bar}] {now.percent:3}%  {now.ended}/{now.total}  {spent}"

@@ -1,4 +1,4 @@
-"""The gateway's call, with what OpenAI's clients expect on top of it."""
+"""Makes the gateway's call for an OpenAI client, and adds what such clients expect of it."""
 
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing

@@ -1,4 +1,4 @@
-"""What an adapter is, and what it and the gateway hand to each other.
+"""`Adapter`, the base class of every provider, and the values that it takes and returns.
 
 An adapter holds all that is particular to one provider. It does no I/O: it builds requests and
 reads bytes, so sync and async calls share it.

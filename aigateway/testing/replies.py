@@ -1,4 +1,4 @@
-"""The steps of a script, and the HTTP response that each one stands for."""
+"""The steps of a test's script, and the HTTP response that each one produces."""
 
 import json
 from collections.abc import Iterator, Sequence

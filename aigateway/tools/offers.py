@@ -1,4 +1,4 @@
-"""Which tools a person gets."""
+"""Chooses the tools that a model is offered, from the person's rights and the usage."""
 
 import logging
 from collections.abc import Iterable, Iterator

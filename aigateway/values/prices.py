@@ -1,4 +1,4 @@
-"""What tokens cost."""
+"""A call's token counts and a model's prices, and the arithmetic that makes a cost of them."""
 
 from dataclasses import astuple, dataclass, replace
 from decimal import Decimal

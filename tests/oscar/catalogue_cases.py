@@ -19,7 +19,8 @@ def sizes(shop):
     size = create("catalogue.ProductAttribute", product_class=shop.tea, name="Size", code="size")
     variants = {}
     for value, price, number in (("500g", "90.00", 0), ("100 g", "30.00", 5), ("50g", "20.00", 5)):
-        child = variants[value] = shop.product("", structure="child", parent=parent)
+        child = shop.product("", structure="child", parent=parent)
+        variants[value] = child
         size.save_value(child, value)
         stock = {"partner_sku": value, "price": price, "num_in_stock": number}
         create("partner.StockRecord", product=child, partner=shop.east, **stock)

@@ -90,13 +90,15 @@ def shop():
                 **prices,
             )
 
-    sencha, assam = product("Sencha", east), product("Assam", west, description="<p>Malty.</p>")
+    sencha = product("Sencha", east)
+    assam = product("Assam", west, description="<p>Malty.</p>")
     matcha = product("Matcha", structure="parent", description="Powder.")
     product("Small tin", east, "20.00", structure="child", parent=matcha)
     product("Prototype tin", east, structure="child", parent=matcha, is_public=False)
     draft = product("Draft", structure="parent", is_public=False, description="Soon.")
     hidden = product("Draft tin", east, structure="child", parent=draft)
-    customer, other = person("customer"), person("other")
+    customer = person("customer")
+    other = person("other")
     order("100", customer, sencha, assam)
     order("200", other, assam)
     owner = person("owner", is_staff=True, is_superuser=True)

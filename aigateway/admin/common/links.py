@@ -80,7 +80,8 @@ class Links:
 
     def to_fix(self, route: Route, reason: InactiveReason | None) -> str:
         """Where the merchant lifts `reason`."""
-        usage, target = route.usage, route.target
+        usage = route.usage
+        target = route.target
         match reason:
             case InactiveReason.SHOP_OFF:
                 return self.to_field(AiShopSetting, None, "enabled")

@@ -35,7 +35,8 @@ class ComparisonProgress:
 
     def __init__(self, comparison: AiComparison) -> None:
         self.comparison = comparison
-        self.now = now = progress(comparison.run)
+        now = progress(comparison.run)
+        self.now = now
         self.run = run = comparison.run = now.run
         # The judge's calls are not items yet.
         self.total = comparisons.replays_of(comparison).count()

@@ -1,4 +1,4 @@
-"""A connection. For a known provider, the key is all that has to be typed."""
+"""The form for a connection. For a known provider, the key is all that has to be typed."""
 
 import json
 import re

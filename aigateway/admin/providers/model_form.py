@@ -1,4 +1,4 @@
-"""A model, its prices and what it can do."""
+"""The form for a model, its prices and its capabilities."""
 
 from typing import Any
 

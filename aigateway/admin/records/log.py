@@ -105,7 +105,8 @@ class Log(RecordScreen):
         form = LogFilter(request.GET)
         if not form.is_valid():
             return self.render(request, "log.html", form=form)
-        entries, equal = form.matches(self.get_queryset(request)), form.equal()
+        entries = form.matches(self.get_queryset(request))
+        equal = form.equal()
         if file := downloads.requested(request, lambda: exports.log(entries.filter(**equal))):
             return file
         before = cursor_of(request)

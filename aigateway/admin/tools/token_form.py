@@ -1,4 +1,4 @@
-"""A new MCP token. Its owner is always whoever fills in the form."""
+"""The form that creates an MCP token. Its owner is always whoever fills in the form."""
 
 from typing import Any
 

@@ -78,7 +78,8 @@ class Usages(EditScreen):
         return super().change_view(request, object_id, *args, **kwargs)
 
     def context(self, request: HttpRequest, form: UsageForm) -> dict[str, Any]:
-        links, usage_id = self.links(request), form.usage.id
+        links = self.links(request)
+        usage_id = form.usage.id
         usage = UsageState(form.status, links)
         has_versions = declarations.takes_instructions(form.usage)
         versions_url = has_versions and links.to(self.model, usage_id, "instructions")

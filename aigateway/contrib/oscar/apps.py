@@ -1,3 +1,5 @@
+"""The Oscar integration's app configuration, which connects it to Oscar at start-up."""
+
 from typing import Any
 
 from django.apps import AppConfig, apps

@@ -1,3 +1,5 @@
+"""Records which product descriptions a model wrote, since Oscar has no field for that."""
+
 import re
 from difflib import SequenceMatcher
 
@@ -32,7 +34,8 @@ class GeneratedDescription(models.Model):
 
         Equality would not do: the dashboard's editor rewrites the markup at every save.
         """
-        written, now = words(self.text), words(description)
+        written = words(self.text)
+        now = words(description)
         runs = SequenceMatcher(None, written, now, autojunk=False).get_matching_blocks()
         return bool(now) and 2 * sum(run.size for run in runs) >= len(written)
 

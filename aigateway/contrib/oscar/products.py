@@ -66,7 +66,8 @@ def oscar_get_product(context: tools.ToolContext, id: int) -> dict[str, Any]:
     on_sale = Product.objects.public().exclude(parent__is_public=False)
     if (product := on_sale.filter(pk=id).first()) is None:
         raise tools.ToolError("There is no product with this id.")
-    strategy, variants = strategy_of(context), product.children.public().order_by("pk")
+    strategy = strategy_of(context)
+    variants = product.children.public().order_by("pk")
     return {
         **listing(product, strategy),
         "description": Truncator(description_of(product)).chars(MAX_DESCRIPTION),

@@ -1,4 +1,4 @@
-"""Reads the HTML that Oscar's editor stores."""
+"""Turns the HTML of Oscar's descriptions into plain text, which takes fewer tokens."""
 
 import re
 from html import unescape

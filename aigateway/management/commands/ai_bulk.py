@@ -114,7 +114,8 @@ class Command(ReportingCommand):
         self.stdout.write("\n")
 
     def conclude(self, run: AiBulkRun, *, sampled: bool) -> None:
-        now, command = bulk.progress(run), f"manage.py ai_bulk --resume {run.pk}"
+        now = bulk.progress(run)
+        command = f"manage.py ai_bulk --resume {run.pk}"
         self.stdout.write(
             _("Sent for approval: %(done)s. Failed: %(failed)s. Skipped: %(skipped)s.") % vars(now)
         )

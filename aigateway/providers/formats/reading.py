@@ -1,4 +1,4 @@
-"""What reading an answer takes in every wire format."""
+"""`FormatReader`: the part of reading an answer that is the same in every wire format."""
 
 import json
 from abc import abstractmethod

@@ -1,4 +1,4 @@
-"""What each code means, in words for an administrator."""
+"""The text that explains each reason code to an administrator, and says what to do."""
 
 from typing import TYPE_CHECKING
 

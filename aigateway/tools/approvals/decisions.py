@@ -1,4 +1,4 @@
-"""What an administrator may see of the queue, and decide."""
+"""Lists the proposals that an administrator may see, and approves or rejects them."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""`{% load aigateway_oscar %}`"""
+"""The template tags of `{% load aigateway_oscar %}`, for Oscar's pages."""
 
 from typing import Any
 
