@@ -6,14 +6,14 @@ import pytest
 from django.core.exceptions import ValidationError
 
 from aigateway import InvalidAiArgumentError, tools
-from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.fields import AmountFormField
 from aigateway.services import writer
 
 pytestmark = pytest.mark.django_db
 
 WAYS_IN = {
     "tool": tools.read_number,
-    "form": AmountField().clean,
+    "form": AmountFormField().clean,
     "writer": lambda typed: writer.set_monthly_cap(typed).monthly_cap,
 }
 

@@ -3,7 +3,7 @@
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from aigateway.api.base import Listing
+from aigateway.api.base import ListingView
 from aigateway.api.fields import RowSerializer
 from aigateway.api.parameters import one_of
 from aigateway.models import AiAlert
@@ -23,7 +23,7 @@ class AlertSerializer(RowSerializer):
         )
 
 
-class AlertsView(Listing):
+class AlertsView(ListingView):
     """What the merchant was told, newest first."""
 
     model = AiAlert

@@ -23,7 +23,7 @@ M = TypeVar("M", bound=Model)
 VERBS = {"POST": "add", "PUT": "change", "PATCH": "change", "DELETE": "delete"}
 
 
-class Endpoint(APIView):
+class EndpointView(APIView):
     http_method_names = ["get", "post", "put", "patch", "delete", "head"]
     renderer_classes = [bodies.Renderer]
     parser_classes = [bodies.Parser]
@@ -86,7 +86,7 @@ def not_found() -> NotFound:
     return NotFound(_("Nothing has this id."))
 
 
-class Listing(Endpoint):
+class ListingView(EndpointView):
     pages: ClassVar[type[NumberedPages | CursorPages]] = NumberedPages
 
     def items(self) -> Any:
@@ -105,7 +105,7 @@ class Listing(Endpoint):
         return paginator.get_paginated_response(self.serializer_class(page, many=True).data)
 
 
-class Download(Endpoint):
+class Download(EndpointView):
     def table(self) -> exports.Table:
         raise NotImplementedError
 

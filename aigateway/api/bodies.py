@@ -22,7 +22,7 @@ class TooLarge(exceptions.APIException):
     default_code = "too_large"
 
 
-class Body(dict[str, Any]):
+class RequestBody(dict[str, Any]):
     """Prints nothing: a debug page shows every variable, and any field may hold a key."""
 
     def __repr__(self) -> str:
@@ -39,7 +39,9 @@ def is_deeper(value: object, levels: int) -> bool:
 class Parser(parsers.JSONParser):
     """REST framework's own `parse()` would round an amount to a float, and bounds nothing."""
 
-    def parse(self, stream: IO[bytes], media_type: Any = None, parser_context: Any = None) -> Body:
+    def parse(
+        self, stream: IO[bytes], media_type: Any = None, parser_context: Any = None
+    ) -> RequestBody:
         raw = stream.read(MAX_BYTES + 1)
         if len(raw) > MAX_BYTES:
             raise TooLarge(_("The body may have %(most)s bytes at most.") % {"most": MAX_BYTES})
@@ -67,12 +69,12 @@ class Parser(parsers.JSONParser):
             data["api_key"] = Secret(data["api_key"])
         if "details" in data:
             data["details"] = details.concealed(data["details"])
-        return Body(data)
+        return RequestBody(data)
 
 
-def body_of(request: Request) -> Body:
+def body_of(request: Request) -> RequestBody:
     # A chunked body looks like no body, and must not pass for a change of nothing.
-    if not isinstance(request.data, Body):
+    if not isinstance(request.data, RequestBody):
         raise exceptions.ParseError(_("Send a JSON object, with a Content-Length header."))
     return request.data
 

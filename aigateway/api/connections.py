@@ -10,8 +10,8 @@ from rest_framework.response import Response
 
 from aigateway.api import access
 from aigateway.api.access import permission
-from aigateway.api.base import Endpoint
-from aigateway.api.bodies import Body
+from aigateway.api.base import EndpointView
+from aigateway.api.bodies import RequestBody
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
 from aigateway.api.fields import Amount, Choice, Provider, choice
 from aigateway.api.model_list import ModelSerializer
@@ -82,9 +82,9 @@ class ConnectionSerializer(SettingSerializer):
     def get_stored_secrets(self, row: AiConnection) -> list[str]:
         return sorted(row.encrypted_details)
 
-    def is_copy(self, body: Body) -> bool:
+    def is_copy(self, body: RequestBody) -> bool:
         # A client written for version 1 sends back a connection without its details.
-        return super().is_copy(Body({"details": {}, **body}))
+        return super().is_copy(RequestBody({"details": {}, **body}))
 
     def is_same(self, name: str, sent: object, shown: object) -> bool:
         if name == "details" and isinstance(sent, dict):
@@ -94,7 +94,7 @@ class ConnectionSerializer(SettingSerializer):
     def get_test_message(self, row: AiConnection) -> str:
         return explainer.explain_test(row)
 
-    def write(self, row: AiConnection | None, fields: Body) -> AiConnection:
+    def write(self, row: AiConnection | None, fields: RequestBody) -> AiConnection:
         try:
             return writer.save_connection(row, **fields)
         except InvalidAiArgumentError as error:
@@ -104,7 +104,7 @@ class ConnectionSerializer(SettingSerializer):
             raise inputs.refusal(error.field, error.template, **{**params, "value": "…"}) from None
 
 
-class Connections(Collection):
+class ConnectionsView(Collection):
     """Accounts at providers, and servers of the shop's own. A key is written, and never shown."""
 
     model = AiConnection
@@ -115,7 +115,7 @@ class Connections(Collection):
         return rows.stored(AiConnection).filter(**self.chosen(code="code", provider="provider"))
 
 
-class Connection(Deletable):
+class ConnectionView(Deletable):
     """One connection. Deleting it also deletes its own models, and needs that permission."""
 
     model = AiConnection
@@ -137,7 +137,7 @@ class TestedConnectionSerializer(ConnectionSerializer):
         fields = (*ConnectionSerializer.Meta.fields, "provider_message")  # type: ignore[assignment]
 
 
-class Test(Endpoint):
+class ConnectionTestView(EndpointView):
     """Ask the provider for its list of models, and store the result. A failed test is a 200."""
 
     needs = (permission("change", AiConnection),)
@@ -155,7 +155,7 @@ class ImportSerializer(serializers.Serializer[Any]):
     )
 
 
-class ImportModels(Endpoint):
+class ImportModelsView(EndpointView):
     """Add the provider's models that the connection lacks, and take the prices that it lists."""
 
     needs = (permission("change", AiConnection), permission("add", AiModel))

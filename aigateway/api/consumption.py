@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aigateway.api import parameters
-from aigateway.api.base import Download, Endpoint, Listing
+from aigateway.api.base import Download, EndpointView, ListingView
 from aigateway.api.fields import Amount, Day
 from aigateway.models import AiDailyTotal
 from aigateway.services import exports, reports
@@ -62,7 +62,7 @@ class MonthSerializer(CallsSerializer):
     )
 
 
-class ConsumptionView(Listing):
+class ConsumptionView(ListingView):
     """Calls, tokens and cost for a period, by default this month so far."""
 
     model = AiDailyTotal
@@ -83,7 +83,7 @@ class ConsumptionExportView(Download):
         return exports.consumption(**arguments(self.query))
 
 
-class MonthView(Endpoint):
+class MonthView(EndpointView):
     """This month's spend against the cap, in the budgets' currency."""
 
     model = AiDailyTotal

@@ -9,8 +9,8 @@ from django.utils.translation import gettext_noop
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aigateway.api.base import Endpoint, Listing
-from aigateway.api.bodies import Body, body_of
+from aigateway.api.base import EndpointView, ListingView
+from aigateway.api.bodies import RequestBody, body_of
 from aigateway.api.errors import refuse_unknown
 from aigateway.api.fields import Reference, RowSerializer
 from aigateway.exceptions import InvalidAiArgumentError
@@ -27,21 +27,21 @@ class SettingSerializer(RowSerializer):
     # What the writer may ask to be given again, though it has not changed.
     confirmable: ClassVar[tuple[str, ...]] = ()
 
-    def write(self, row: Any, fields: Body) -> Model:
+    def write(self, row: Any, fields: RequestBody) -> Model:
         raise NotImplementedError
 
-    def is_copy(self, body: Body) -> bool:
+    def is_copy(self, body: RequestBody) -> bool:
         """Whether `body` has every setting that a GET shows."""
         shown = (n for n, field in self.fields.items() if not (field.read_only or field.write_only))
         return all(name in body for name in shown)
 
-    def writable(self, body: Body, *, copy: bool) -> Body:
+    def writable(self, body: RequestBody, *, copy: bool) -> RequestBody:
         """A copy of what was read comes with its read-only fields, which are passed over."""
         names = [name for name, field in self.fields.items() if not field.read_only]
         refuse_unknown(body, list(self.fields) if copy else names)
-        return Body({name: body[name] for name in body if name in names})
+        return RequestBody({name: body[name] for name in body if name in names})
 
-    def unchanged(self, row: Model, fields: Body) -> set[str]:
+    def unchanged(self, row: Model, fields: RequestBody) -> set[str]:
         shown = self.to_representation(row)
         return {n for n in fields if n in shown and self.is_same(n, fields[n], shown[n])}
 
@@ -53,15 +53,15 @@ class SettingSerializer(RowSerializer):
             return bool(read(sent, name) == read(shown, name))
         return type(sent) is type(shown) and sent == shown
 
-    def save_fields(self, row: Model | None, fields: Body) -> Model:
-        arguments = Body(fields)
+    def save_fields(self, row: Model | None, fields: RequestBody) -> Model:
+        arguments = RequestBody(fields)
         for name, field in self.fields.items():
             if name in fields and isinstance(field, Reference):
                 arguments[name] = field.row(fields[name], name)
         return self.write(row, arguments)
 
 
-class Collection(Listing):
+class Collection(ListingView):
     serializer_class: ClassVar[type[SettingSerializer]]
 
     def post(self, request: Request) -> Response:
@@ -74,7 +74,7 @@ class Collection(Listing):
         return self.show(row, 201)
 
 
-class Editable(Endpoint):
+class Editable(EndpointView):
     serializer_class: ClassVar[type[SettingSerializer]]
 
     def current(self) -> Any:
@@ -100,7 +100,9 @@ class Editable(Endpoint):
             row = self.current()
             before = row
             left_out = serializer.unchanged(before, fields) if copy else set()
-            if changes := Body({name: fields[name] for name in fields if name not in left_out}):
+            if changes := RequestBody(
+                {name: fields[name] for name in fields if name not in left_out}
+            ):
                 try:
                     row = serializer.save_fields(before, changes)
                 except InvalidAiArgumentError as error:

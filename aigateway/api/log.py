@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from aigateway import pagination
 from aigateway.api import parameters
 from aigateway.api.access import permission
-from aigateway.api.base import Download, Endpoint, Listing
+from aigateway.api.base import Download, EndpointView, ListingView
 from aigateway.api.fields import RowSerializer
 from aigateway.api.pages import DEFAULT_SIZE, CursorPages
 from aigateway.api.parameters import Parameter, lower_case, one_of
@@ -93,7 +93,7 @@ class PromptSerializer(RowSerializer):
         fields = ("log_id", "prompt", "answer", "expires_at")
 
 
-class LogView(Listing):
+class LogView(ListingView):
     """Every call, newest first."""
 
     model = AiUsageLog
@@ -119,7 +119,7 @@ class LogExportView(Download):
         return exports.log(found.filter(**equal))
 
 
-class LogEntryView(Endpoint):
+class LogEntryView(EndpointView):
     """One call."""
 
     model = AiUsageLog
@@ -130,7 +130,7 @@ class LogEntryView(Endpoint):
         return self.show(self.row_among(rows.stored(AiUsageLog)))
 
 
-class StoredPromptView(Endpoint):
+class StoredPromptView(EndpointView):
     """A call's text, if its usage stores prompts and this one has not expired."""
 
     needs = (permission("view", AiUsageLog), permission("view", AiStoredPrompt))

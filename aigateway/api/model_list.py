@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from aigateway.api.access import permission
-from aigateway.api.base import Endpoint
-from aigateway.api.bodies import Body
+from aigateway.api.base import EndpointView
+from aigateway.api.bodies import RequestBody
 from aigateway.api.editing import Collection, Deletable, SettingSerializer
 from aigateway.api.fields import Day, Provider, Reference, choice
 from aigateway.api.parameters import PROVIDER, Parameter, number, one_of
@@ -32,11 +32,11 @@ class ModelSerializer(SettingSerializer):
         model = AiModel
         fields = ("id", *models.READERS, "origin", "retires_on")
 
-    def write(self, row: AiModel | None, fields: Body) -> AiModel:
+    def write(self, row: AiModel | None, fields: RequestBody) -> AiModel:
         return writer.save_model(row, **fields)
 
 
-class Models(Collection):
+class ModelsView(Collection):
     """The catalogue. A new model names its provider or its connection."""
 
     model = AiModel
@@ -55,7 +55,7 @@ class Models(Collection):
         return rows.stored(AiModel).filter(**lookups)
 
 
-class Model(Deletable):
+class ModelView(Deletable):
     """One model. Once it is changed, upgrades leave it alone."""
 
     model = AiModel
@@ -65,7 +65,7 @@ class Model(Deletable):
         writer.delete_model(row)
 
 
-class Restore(Endpoint):
+class RestoreModelView(EndpointView):
     """Go back to the shipped values, which upgrades then keep current."""
 
     needs = (permission("change", AiModel),)

@@ -16,7 +16,7 @@ from rest_framework import serializers
 
 from aigateway import compat
 from aigateway.api import urls
-from aigateway.api.base import Download, Endpoint, Listing
+from aigateway.api.base import Download, EndpointView, ListingView
 from aigateway.api.bodies import JSON
 from aigateway.api.editing import Collection, Editable
 from aigateway.api.errors import ErrorSerializer
@@ -76,7 +76,7 @@ def path_item(name: str, registry: plumbing.ComponentRegistry) -> tuple[str, Jso
 class Inspector(compat.AutoSchemaHooks, AutoSchema):
     view: Any
 
-    def __init__(self, name: str, view: Endpoint) -> None:
+    def __init__(self, name: str, view: EndpointView) -> None:
         super().__init__()
         self.name = name
         self.view = view
@@ -154,7 +154,7 @@ class Inspector(compat.AutoSchemaHooks, AutoSchema):
             }
         if self.method == "DELETE":
             return {204: OpenApiResponse(None, "Deleted.")}
-        if isinstance(view, Listing) and self.method == "GET":
+        if isinstance(view, ListingView) and self.method == "GET":
             fields = {**view.pages.envelope, "results": view.serializer_class(many=True)}
             name = f"{name_of(view.serializer_class)}Page"
             return {200: OpenApiResponse(type(name, (serializers.Serializer,), fields), "A page.")}

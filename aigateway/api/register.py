@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from aigateway.api.base import Download, Listing
+from aigateway.api.base import Download, ListingView
 from aigateway.api.fields import Amount, Moment, Provider, RowSerializer, choice
 from aigateway.models import AiUsageSetting
 from aigateway.services import exports
@@ -77,7 +77,7 @@ class RegisterRowSerializer(serializers.Serializer[Any]):
         return super().get_fields() | OtherSettingsSerializer().get_fields()
 
 
-class Register(Listing):
+class RegisterView(ListingView):
     """Every declared usage: what it is for, where its data goes, and whether it runs."""
 
     model = AiUsageSetting
@@ -87,7 +87,7 @@ class Register(Listing):
         return list(exports.register().rows)
 
 
-class Export(Download):
+class RegisterExportView(Download):
     """The whole register, as a file."""
 
     model = AiUsageSetting

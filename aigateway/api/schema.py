@@ -7,10 +7,10 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from aigateway.api.base import Endpoint
+from aigateway.api.base import EndpointView
 
 
-class SchemaView(Endpoint):
+class SchemaView(EndpointView):
     """The OpenAPI document. It tells nothing of the shop, so any staff member may read it."""
 
     needs = ()

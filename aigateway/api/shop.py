@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from aigateway.api.bodies import Body
+from aigateway.api.bodies import RequestBody
 from aigateway.api.editing import Editable, SettingSerializer
 from aigateway.api.fields import Amount
 from aigateway.models import AiShopSetting
@@ -22,7 +22,7 @@ class ShopSettingsSerializer(SettingSerializer):
         model = AiShopSetting
         fields = tuple(shop.READERS)
 
-    def write(self, row: AiShopSetting, fields: Body) -> AiShopSetting:
+    def write(self, row: AiShopSetting, fields: RequestBody) -> AiShopSetting:
         return writer.save_shop_settings(**fields)
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from aigateway.api.base import Listing
-from aigateway.api.bodies import Body
+from aigateway.api.base import ListingView
+from aigateway.api.bodies import RequestBody
 from aigateway.api.editing import Deletable, SettingSerializer
 from aigateway.api.fields import Reference
 from aigateway.api.parameters import one_of
@@ -24,7 +24,7 @@ class TierSerializer(SettingSerializer):
         fields = ("tier", "connection", "model", "fallback_connection", "fallback_model")
         read_only_fields = ("tier",)
 
-    def write(self, row: AiTierAssignment, fields: Body) -> AiTierAssignment:
+    def write(self, row: AiTierAssignment, fields: RequestBody) -> AiTierAssignment:
         kept: dict[str, Any] = {
             "connection": rows.related(AiConnection, row, "connection"),
             "model": rows.related(AiModel, row, "model"),
@@ -37,7 +37,7 @@ def assignments() -> dict[str, AiTierAssignment]:
     return {tier: stored.get(tier) or AiTierAssignment(tier=tier) for tier in AiTier.values}
 
 
-class TiersView(Listing):
+class TiersView(ListingView):
     """Every tier, with or without a model."""
 
     model = AiTierAssignment

@@ -15,25 +15,25 @@ from django.views.decorators.csrf import csrf_exempt
 from aigateway.decorators import never_atomic
 
 if TYPE_CHECKING:
-    from aigateway.api.base import Endpoint
+    from aigateway.api.base import EndpointView
 
 # By name: the path, and the view in this package.
 ROUTES = {
-    "connections": ("connections/", "connections.Connections"),
-    "connection": ("connections/<id>/", "connections.Connection"),
-    "connection-test": ("connections/<id>/test/", "connections.Test"),
-    "connection-import": ("connections/<id>/import-models/", "connections.ImportModels"),
-    "models": ("models/", "model_list.Models"),
-    "model": ("models/<id>/", "model_list.Model"),
-    "model-restore": ("models/<id>/restore/", "model_list.Restore"),
+    "connections": ("connections/", "connections.ConnectionsView"),
+    "connection": ("connections/<id>/", "connections.ConnectionView"),
+    "connection-test": ("connections/<id>/test/", "connections.ConnectionTestView"),
+    "connection-import": ("connections/<id>/import-models/", "connections.ImportModelsView"),
+    "models": ("models/", "model_list.ModelsView"),
+    "model": ("models/<id>/", "model_list.ModelView"),
+    "model-restore": ("models/<id>/restore/", "model_list.RestoreModelView"),
     "tiers": ("tiers/", "tiers.TiersView"),
     "tier": ("tiers/<id>/", "tiers.TierView"),
     "usage-settings": ("usage-settings/", "usages.UsageSettingsView"),
     "usage-setting": ("usage-settings/<id>/", "usages.UsageSettingView"),
     "usage-instructions": ("usage-settings/<id>/instructions/", "usages.InstructionVersionsView"),
     "shop-settings": ("shop-settings/", "shop.ShopSettingsView"),
-    "register": ("register/", "register.Register"),
-    "register-export": ("register/export/", "register.Export"),
+    "register": ("register/", "register.RegisterView"),
+    "register-export": ("register/export/", "register.RegisterExportView"),
     "consumption": ("consumption/", "consumption.ConsumptionView"),
     "consumption-export": ("consumption/export/", "consumption.ConsumptionExportView"),
     "consumption-month": ("consumption/month/", "consumption.MonthView"),
@@ -46,8 +46,8 @@ ROUTES = {
 }
 
 
-def view_class(name: str) -> "type[Endpoint]":
-    found: type[Endpoint] = import_string(f"aigateway.api.{ROUTES[name][1]}")
+def view_class(name: str) -> "type[EndpointView]":
+    found: type[EndpointView] = import_string(f"aigateway.api.{ROUTES[name][1]}")
     return found
 
 

@@ -6,8 +6,8 @@ from rest_framework.response import Response
 
 from aigateway import declarations
 from aigateway.api import parameters
-from aigateway.api.base import Listing, not_found
-from aigateway.api.bodies import Body
+from aigateway.api.base import ListingView, not_found
+from aigateway.api.bodies import RequestBody
 from aigateway.api.editing import Deletable, SettingSerializer
 from aigateway.api.fields import Reference, RowSerializer, choice
 from aigateway.models import AiConnection, AiInstructionVersion, AiModel, AiUsageSetting
@@ -38,7 +38,7 @@ class UsageSettingSerializer(SettingSerializer):
     def get_declared(self, row: AiUsageSetting) -> bool:
         return row.usage_id in declarations.usages
 
-    def write(self, row: AiUsageSetting, fields: Body) -> AiUsageSetting:
+    def write(self, row: AiUsageSetting, fields: RequestBody) -> AiUsageSetting:
         return writer.save_usage_setting(row, **fields)
 
 
@@ -49,7 +49,7 @@ def settings() -> dict[str, AiUsageSetting]:
     return {id: stored.get(id) or AiUsageSetting(usage_id=id) for id in ids}
 
 
-class UsageSettingsView(Listing):
+class UsageSettingsView(ListingView):
     """Every declared usage, with its defaults if nothing was saved for it."""
 
     model = AiUsageSetting
@@ -85,7 +85,7 @@ class InstructionVersionSerializer(RowSerializer):
         fields = ("version", "text", "created_at", "in_force")
 
 
-class InstructionVersionsView(Listing):
+class InstructionVersionsView(ListingView):
     """Every version of one usage's instructions, newest first."""
 
     model = AiUsageSetting

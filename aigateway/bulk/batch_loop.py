@@ -81,8 +81,8 @@ class BatchLoop:
             while self.claimed or self.sent:
                 self.advance()
                 watch()
-                # Not during a setback: the next loop would not know to wait.
-                if time.monotonic() > until and not self.sender.pace.setbacks:
+                # Not during a backoff: the next loop would not know to wait.
+                if time.monotonic() > until and not self.sender.pace.backoffs:
                     self.sender.pace.halt()
                 self.write_and_claim()
         except BaseException:
@@ -219,10 +219,10 @@ class BatchLoop:
 
     def delay_reason(self) -> str:
         """Why a run that is still running gets no answers just now."""
-        if not (self.sender.pace.setbacks and self.sender.setback):
+        if not (self.sender.pace.backoffs and self.sender.last_failure):
             return ""
         message = gettext("%(reason)s The run waits, and tries again by itself.")
-        return storable(message % {"reason": explainer.explain(self.sender.setback)})
+        return storable(message % {"reason": explainer.explain(self.sender.last_failure)})
 
     def explain(self, error: Exception, item: AiBulkItem) -> str:
         if not isinstance(error, AiError):

@@ -18,7 +18,7 @@ from aigateway.bulk import receipts
 from aigateway.bulk.case_call import CaseCall
 from aigateway.bulk.jobs import BulkJob
 from aigateway.bulk.lease import Lease
-from aigateway.bulk.pace import Pace, Turn
+from aigateway.bulk.pace import Pace, Permit
 from aigateway.calls import outcomes
 from aigateway.calls.answer_body import AnswerBody
 from aigateway.calls.call import Call
@@ -44,7 +44,7 @@ logger = logging.getLogger("aigateway")
 
 T = TypeVar("T")
 
-MAX_SETBACKS = 10
+MAX_BACKOFFS = 10
 MAX_WAIT_SECONDS = 300
 HITS_EVERY_ITEM = (
     ProviderFailure.ADDRESS_REFUSED,
@@ -140,7 +140,7 @@ class Sender:
         self.ceiling = ceiling
         self.lease = lease
         # What last made the run slow down.
-        self.setback: Exception | None = None
+        self.last_failure: Exception | None = None
         self.waiting: deque[ItemCall] = deque()
         self.ended: SimpleQueue[ItemCall] = SimpleQueue()
         # The spare threads ask while others settle.
@@ -181,7 +181,7 @@ class Sender:
                 # A shop's guardrail or signal receiver may have opened one.
                 connections.close_all()
 
-    def call(self, attempt: ItemCall, turn: Turn) -> None:
+    def call(self, attempt: ItemCall, turn: Permit) -> None:
         runtime = SYNC if self.inline else Pooled()
         kind = PacedCaseCall if attempt.candidate else PacedCall
         call = kind(attempt.request, runtime, http_request=None, ceiling=self.ceiling)
@@ -197,7 +197,7 @@ class Sender:
         except Exception as error:
             billed = bool(call.attempt and call.attempt.billable)
             if isinstance(error, AiProviderUnavailableError | AiRateLimitExceededError):
-                self.setback = error
+                self.last_failure = error
             attempt.error = error
             attempt.next = self.after(error, turn, billed)
             if attempt.candidate and is_model_gone(error):
@@ -208,7 +208,7 @@ class Sender:
         finally:
             self.pace.leave(turn)
 
-    def after(self, error: Exception, turn: Turn, billed: bool) -> Next:
+    def after(self, error: Exception, turn: Permit, billed: bool) -> Next:
         match error:
             case AiBudgetExceededError() | AiCostCeilingError():
                 return self.make_room(turn)
@@ -229,15 +229,15 @@ class Sender:
                 return Next.FAIL
         return Next.FAIL if billed else Next.PAUSE
 
-    def make_room(self, turn: Turn) -> Next:
+    def make_room(self, turn: Permit) -> Next:
         """The other calls hold more than they will cost, so only a call on its own can tell."""
         if turn.alone:
             return Next.PAUSE
         self.pace.slow_down(turn, 0)
         return Next.WAIT
 
-    def back_off(self, turn: Turn, wait: float | None, then: Next) -> Next:
-        if self.pace.setbacks >= MAX_SETBACKS or (wait or 0) > MAX_WAIT_SECONDS:
+    def back_off(self, turn: Permit, wait: float | None, then: Next) -> Next:
+        if self.pace.backoffs >= MAX_BACKOFFS or (wait or 0) > MAX_WAIT_SECONDS:
             # An item that was paid for is not asked again unless a person says so.
             return then if then == Next.FAIL else Next.PAUSE
         self.pace.slow_down(turn, wait)

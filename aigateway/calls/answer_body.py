@@ -72,7 +72,7 @@ class AnswerBody:
         chunk = b""
         # Until then, keep-alive lines do not show that the model is at work.
         if self.has_output:
-            self.attempt.renew_patience()
+            self.attempt.renew_idle_timeout()
         try:
             if reader.complete:
                 await self.attempt.release()

@@ -50,8 +50,8 @@ class Attempt:
                 random.uniform(0.05, 0.25) if failure.retry_after is None else failure.retry_after
             )
             time_left = min(self.deadline, self.begin_by) - time.monotonic()
-            patience = min(options().MAX_RETRY_WAIT, time_left)
-            if self.billable or not (failure.retryable and self.is_wanted) or wait > patience:
+            longest_wait = min(options().MAX_RETRY_WAIT, time_left)
+            if self.billable or not (failure.retryable and self.is_wanted) or wait > longest_wait:
                 raise
         else:
             return
@@ -80,7 +80,7 @@ class Attempt:
 
     async def send(self) -> Reply:
         self.delivery = http.Delivery()
-        self.renew_patience()
+        self.renew_idle_timeout()
         if self.is_wanted:
             self.delivery.give_up_at = min(self.delivery.give_up_at, self.begin_by)
         self.declined = False
@@ -94,10 +94,10 @@ class Attempt:
         self.declined = reply.status not in errors.GATEWAY_TIMEOUTS
         raise self.adapter.error_for(reply.status, reply.headers, await self.error_body())
 
-    def renew_patience(self) -> None:
+    def renew_idle_timeout(self) -> None:
         """Start the runtime's time limit anew. It ends when nobody is waiting any more."""
-        patience = self.runtime.patience if self.is_wanted else None
-        self.delivery.give_up_at = time.monotonic() + (patience or math.inf)
+        idle_timeout = self.runtime.idle_timeout if self.is_wanted else None
+        self.delivery.give_up_at = time.monotonic() + (idle_timeout or math.inf)
 
     async def error_body(self) -> bytes:
         body = b""

@@ -65,7 +65,8 @@ class Call:
         on_behalf_of: AiUsage | None = None,
         ceiling: CostCeiling | None = None,
     ) -> None:
-        self.request = self.outgoing = request
+        self.request = request
+        self.outgoing = request
         self.runtime = runtime
         self.http_request = http_request
         self.stream = stream
@@ -201,8 +202,8 @@ class Call:
         return not outcomes.shows_its_length(self.plan, body.answer)
 
     async def connect(self) -> AnswerBody:
-        patience = self.runtime.patience or math.inf
-        self.begin_by = time.monotonic() + patience
+        idle_timeout = self.runtime.idle_timeout or math.inf
+        self.begin_by = time.monotonic() + idle_timeout
         try:
             return await self.send()
         except AiProviderUnavailableError as failure:
@@ -210,7 +211,7 @@ class Call:
             if has_output or not fallback.can_help(failure) or not await self.fall_back(failure):
                 raise
         # The person has been waiting already, so the fallback does not start the time anew.
-        self.begin_by += patience / 2
+        self.begin_by += idle_timeout / 2
         return await self.send()
 
     async def send(self) -> AnswerBody:
@@ -253,7 +254,7 @@ class Call:
         failed = self.plan.target
         if self.attempt and not self.attempt.is_wanted:
             return False
-        if fallback.stand_in(admission.route, self.request) in (None, failed):
+        if fallback.usable_fallback(admission.route, self.request) in (None, failed):
             return False
         await self.settle(failure)
         await self.runtime.ledger(partial(fallback.note_failure, failed, failure))

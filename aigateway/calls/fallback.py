@@ -31,7 +31,7 @@ def can_help(failure: AiProviderUnavailableError) -> bool:
     return failure.retryable or failure.reason not in NOT_AN_OUTAGE
 
 
-def stand_in(route: Route, request: AiRequest) -> Target | None:
+def usable_fallback(route: Route, request: AiRequest) -> Target | None:
     """The fallback, if it may take this request."""
     target = route.fallback
     if target is None or route.problem_with(target) or not target.has_key():
@@ -46,7 +46,7 @@ def can_continue(target: Target, request: AiRequest) -> bool:
 def choose(route: Route, request: AiRequest, *, failed: bool) -> Target:
     """The model to call, now or after the tier's own has `failed`."""
     target = route.usable_target()
-    other = stand_in(route, request)
+    other = usable_fallback(route, request)
     if other is None:
         return target
     began_there = not can_continue(target, request)

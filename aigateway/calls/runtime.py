@@ -29,7 +29,7 @@ class Runtime(ABC):
     # Whether calls are made for somebody who may close the page at any moment.
     serves_visitor = False
     # Seconds that a provider may take to begin, or stay silent for, if less than the settings say.
-    patience: float | None = None
+    idle_timeout: float | None = None
 
     def follow(self, must_read_on: Callable[[], bool]) -> None:  # noqa: B027
         """Learn how to tell whether the current call may be hung up on when its reader leaves."""

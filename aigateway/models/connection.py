@@ -52,7 +52,8 @@ class AiConnection(NamedSetting):
     def get_provider_display(self) -> str:
         return str(registry.describe(self.provider).label)
 
-    def get_jurisdiction_display(self) -> str:
+    # Django leaves a model's own method in place, but django-stubs adds one anyway.
+    def get_jurisdiction_display(self) -> str:  # type: ignore[no-redef]
         return str(self.actual_jurisdiction.label)
 
     def place_of(self, model_name: str) -> Place:

@@ -23,7 +23,7 @@ CALL_A_TOOL = "Answer by calling one of the tools, and not in words."
 
 
 @dataclass(frozen=True)
-class Progress:
+class AnswerProgress:
     """What has come of an answer since the last one. Only the last has the `response`."""
 
     log_id: UUID
@@ -41,7 +41,7 @@ class ClientCall(Call):
         )
         self.question = question
 
-    async def progress(self) -> AsyncGenerator[Progress]:
+    async def progress(self) -> AsyncGenerator[AnswerProgress]:
         await self.restore_reasoning()
         stop = StopSequences(self.question.stop)
         async with aclosing(self.events()) as batches:
@@ -50,11 +50,11 @@ class ClientCall(Call):
                 if isinstance(batch[-1], StreamCompleted):
                     texts = stop.let_through(texts, last=True)
                     response = await self.for_client(stop.cut(batch[-1].response))
-                    yield Progress(response.log_id, response.model, texts, response)
+                    yield AnswerProgress(response.log_id, response.model, texts, response)
                 else:
                     entry = self.admission.entry
                     assert entry
-                    yield Progress(entry.id, entry.model, stop.let_through(texts, last=False))
+                    yield AnswerProgress(entry.id, entry.model, stop.let_through(texts, last=False))
 
     async def restore_reasoning(self) -> None:
         request = self.request

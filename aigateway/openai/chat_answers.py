@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from aigateway.openai.calls import Progress
+from aigateway.openai.calls import AnswerProgress
 from aigateway.openai.errors import ApiError
 from aigateway.openai.fields import Fields
 from aigateway.values import AiFinishReason, AiResponse, AiToolCall
@@ -27,11 +27,11 @@ class ChatAnswer:
         # What every chunk starts with, written once since a stream has thousands.
         self.opening = ""
 
-    def head(self, progress: Progress, kind: str) -> Json:
+    def head(self, progress: AnswerProgress, kind: str) -> Json:
         id = f"chatcmpl-{progress.log_id.hex}"
         return {"id": id, "object": kind, "created": self.created, "model": progress.model}
 
-    def whole(self, progress: Progress, response: AiResponse) -> Json:
+    def whole(self, progress: AnswerProgress, response: AiResponse) -> Json:
         message: Json = {"role": "assistant", "content": response.text, "refusal": None}
         if response.tool_calls:
             message["content"] = response.text or None
@@ -43,7 +43,7 @@ class ChatAnswer:
             "usage": usage(response),
         }
 
-    def events(self, progress: Progress) -> Iterator[str]:
+    def events(self, progress: AnswerProgress) -> Iterator[str]:
         if not self.opening:
             head = json.dumps(self.head(progress, "chat.completion.chunk"))
             self.opening = f"data: {head.removesuffix('}')}"

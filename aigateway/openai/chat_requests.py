@@ -3,7 +3,7 @@
 from typing import Any
 
 from aigateway.openai import parameters, questions
-from aigateway.openai.conversation import Conversation
+from aigateway.openai.conversation import ConversationBuilder
 from aigateway.openai.errors import invalid, unsupported
 from aigateway.openai.fields import Fields
 from aigateway.values import AiUsage
@@ -22,7 +22,7 @@ MAX_STOP_SEQUENCES = 4
 def read(usage: AiUsage, body: Fields) -> questions.Question:
     parameters.check(body, PARAMETERS)
     body.need("messages", list)
-    conversation = Conversation()
+    conversation = ConversationBuilder()
     for message in body.children("messages"):
         add(conversation, message)
     form = body.child("response_format")
@@ -42,7 +42,7 @@ def function_of(tool: Fields) -> Fields:
     return tool.child("function")
 
 
-def add(conversation: Conversation, message: Fields) -> None:
+def add(conversation: ConversationBuilder, message: Fields) -> None:
     role = message.raw("role")
     if role == "tool":
         conversation.add_tool_result(message.need("tool_call_id", str), message, "content")

@@ -27,7 +27,7 @@ class Content:
         return "\n".join(self.texts)
 
 
-class Conversation:
+class ConversationBuilder:
     def __init__(self) -> None:
         self.instructions: list[str] = []
         self.messages: list[AiMessage] = []

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from aigateway.openai.conversation import Conversation
+from aigateway.openai.conversation import ConversationBuilder
 from aigateway.openai.errors import invalid, unsupported
 from aigateway.openai.fields import Fields, naming
 from aigateway.openai.parameters import ONLY_FUNCTIONS
@@ -45,7 +45,7 @@ class Question:
 def question_of(
     usage: AiUsage,
     body: Fields,
-    conversation: Conversation,
+    conversation: ConversationBuilder,
     unwrap: Unwrap,
     *,
     stop: tuple[str, ...] = (),

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from aigateway.openai.calls import Progress
+from aigateway.openai.calls import AnswerProgress
 from aigateway.openai.chat_answers import arguments_of
 from aigateway.openai.errors import ApiError
 from aigateway.openai.fields import Fields
@@ -30,7 +30,7 @@ class ResponsesAnswer:
         # Where the text goes, once there is some.
         self.text_place: Json = {}
 
-    def head(self, progress: Progress) -> Json:
+    def head(self, progress: AnswerProgress) -> Json:
         return {
             "id": f"resp_{progress.log_id.hex}",
             "object": "response",
@@ -47,7 +47,7 @@ class ResponsesAnswer:
             "tools": self.body.raw("tools") or [],
         }
 
-    def whole(self, progress: Progress, response: AiResponse) -> Json:
+    def whole(self, progress: AnswerProgress, response: AiResponse) -> Json:
         reason = INCOMPLETE.get(response.finish_reason)
         status = "incomplete" if reason else "completed"
         output = []
@@ -72,7 +72,7 @@ class ResponsesAnswer:
             "usage": usage(response),
         }
 
-    def events(self, progress: Progress) -> Iterator[str]:
+    def events(self, progress: AnswerProgress) -> Iterator[str]:
         if not self.announced:
             self.announced = self.head(progress)
             yield self.event("response.created", response=self.announced)
@@ -91,13 +91,13 @@ class ResponsesAnswer:
                 yield self.event("response.output_item.done", output_index=index, item=item)
             yield self.event(f"response.{whole['status']}", response=whole)
 
-    def open_message(self, progress: Progress) -> Iterator[str]:
+    def open_message(self, progress: AnswerProgress) -> Iterator[str]:
         item = message(progress, "in_progress", [])
         self.text_place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
         yield self.event("response.output_item.added", output_index=0, item=item)
         yield self.text_event("response.content_part.added", part=text_part(""))
 
-    def close_message(self, progress: Progress, part: Json) -> Iterator[str]:
+    def close_message(self, progress: AnswerProgress, part: Json) -> Iterator[str]:
         if not self.text_place:
             yield from self.open_message(progress)
         yield self.text_event("response.output_text.done", text=part["text"], logprobs=[])
@@ -126,7 +126,7 @@ class ResponsesAnswer:
         return told + self.event("response.failed", response={**self.announced, **failed})
 
 
-def message(progress: Progress, status: str, content: list[Json]) -> Json:
+def message(progress: AnswerProgress, status: str, content: list[Json]) -> Json:
     id = f"msg_{progress.log_id.hex}"
     return {"id": id, "type": "message", "role": "assistant", "status": status, "content": content}
 

@@ -1,7 +1,7 @@
 """Reads a request to /responses."""
 
 from aigateway.openai import parameters, questions
-from aigateway.openai.conversation import Conversation
+from aigateway.openai.conversation import ConversationBuilder
 from aigateway.openai.errors import unsupported
 from aigateway.openai.fields import Fields, naming
 from aigateway.values import AiMessage, AiUsage
@@ -17,7 +17,7 @@ PARAMETERS = questions.PARAMETERS | {
 
 def read(usage: AiUsage, body: Fields) -> questions.Question:
     parameters.check(body, PARAMETERS)
-    conversation = Conversation()
+    conversation = ConversationBuilder()
     conversation.instructions.append(body.get("instructions", str) or "")
     if isinstance(body.raw("input"), str):
         with naming("input"):
@@ -38,7 +38,7 @@ def read(usage: AiUsage, body: Fields) -> questions.Question:
     )
 
 
-def add(conversation: Conversation, item: Fields) -> None:
+def add(conversation: ConversationBuilder, item: Fields) -> None:
     match item.get("type", str) or "message":
         case "message":
             conversation.add_message(item)

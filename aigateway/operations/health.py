@@ -69,9 +69,9 @@ def trouble_of(route: Route) -> Trouble | None:
     """For a usage that is active. It reads a few of the log's rows, through an index."""
     if daily_limit_allows_nothing(route):
         return Trouble(Cause.DAILY_LIMIT)
-    setbacks = since_last_answer(route)
-    failure = repeated_failure(route, setbacks)
-    return refusal(route, setbacks, failure) or failure or broken_connection(route)
+    unanswered = since_last_answer(route)
+    failure = repeated_failure(route, unanswered)
+    return refusal(route, unanswered, failure) or failure or broken_connection(route)
 
 
 def daily_limit_allows_nothing(route: Route) -> bool:
@@ -95,10 +95,12 @@ def last_seen(entry: AiUsageLog) -> datetime:
     return entry.created_at
 
 
-def refusal(route: Route, setbacks: list[AiUsageLog], failure: Trouble | None) -> Trouble | None:
-    for entry in setbacks:
+def refusal(route: Route, unanswered: list[AiUsageLog], failure: Trouble | None) -> Trouble | None:
+    for entry in unanswered:
         if entry.status == AiCallStatus.REJECTED and (cause := limit_met(route, entry)):
-            failing = failure.connection if failure else failed_just_before(route, entry, setbacks)
+            failing = (
+                failure.connection if failure else failed_just_before(route, entry, unanswered)
+            )
             return Trouble(cause, entry, failing)
     return None
 
@@ -133,10 +135,10 @@ def answered_today(route: Route) -> bool:
 
 
 def failed_just_before(
-    route: Route, refused: AiUsageLog, setbacks: list[AiUsageLog]
+    route: Route, refused: AiUsageLog, unanswered: list[AiUsageLog]
 ) -> AiConnection | None:
     """The usage's own connection, if it failed and the refusal was therefore of the fallback."""
-    for entry in setbacks:
+    for entry in unanswered:
         is_close = abs(entry.created_at - refused.created_at) < timedelta(minutes=5)
         if route.fallback and is_close and entry.status == AiCallStatus.FAILED:
             target = target_of(route, entry)
@@ -144,9 +146,9 @@ def failed_just_before(
     return None
 
 
-def repeated_failure(route: Route, setbacks: list[AiUsageLog]) -> Trouble | None:
+def repeated_failure(route: Route, unanswered: list[AiUsageLog]) -> Trouble | None:
     recent = []
-    for entry in setbacks:
+    for entry in unanswered:
         if not (trouble := failure_in(route, entry)):
             continue
         if entry.reason in LASTING_FAILURES:

@@ -38,7 +38,7 @@ from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.services.registry import transparency
 from aigateway.storefront import handover, keeping, payloads, sse, thumbs
-from aigateway.storefront.answers import Answer
+from aigateway.storefront.answers import ChatAnswer
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal, ServerEvent
 from aigateway.tools.offers import Only, names_in, needing_sign_in
@@ -297,10 +297,10 @@ class ChatView(View):
         if self.handover_to:
             yield HANDOVER_HINT % handover.BUTTON
 
-    def start_answer(self) -> Answer:
+    def start_answer(self) -> ChatAnswer:
         run = self.start_run()
         keeper = keeping.Keeper(self.status.route, self.history)
-        answer = Answer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
+        answer = ChatAnswer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
         # The merchant's instructions join the request only inside the call.
         answer.links.add_from_text(self.status.route.instructions.text)
         return answer
@@ -310,7 +310,7 @@ class ChatView(View):
         return [*sse.describe_tools(event), *notes]
 
     async def converse(self, runtime: Runtime) -> sse.Events:
-        runtime.patience = self.timeout
+        runtime.idle_timeout = self.timeout
         answer = await runtime.blocking(self.start_answer)
         async with aclosing(answer.events(runtime)) as batches:
             async for batch in batches:

@@ -9,7 +9,7 @@ import httpx
 from aigateway.providers.base import WireRequest
 from aigateway.testing import replies
 from aigateway.testing.guard import UnscriptedCall
-from aigateway.testing.replies import Answer, Failure, Flags, Vector
+from aigateway.testing.replies import Failure, Flags, ScriptedAnswer, Vector
 from aigateway.testing.sent import ScriptedWireRequest, SentRequest
 
 JUDGE = "scripted-judge"
@@ -17,10 +17,10 @@ JUDGE = "scripted-judge"
 
 class Player:
     def __init__(self) -> None:
-        self.steps: deque[Answer | Failure | Vector] = deque()
+        self.steps: deque[ScriptedAnswer | Failure | Vector] = deque()
         # The guardrails' calls pass unless told otherwise, so they wait in lines of their own.
         self.flags: deque[Flags] = deque()
-        self.rulings: deque[Answer] = deque()
+        self.rulings: deque[ScriptedAnswer] = deque()
         self.requests: list[SentRequest] = []
         self.embedded: list[str] = []
         self.unscripted: list[str] = []
@@ -35,7 +35,9 @@ class Player:
                     return failure.response()
             if isinstance(request, ScriptedWireRequest):
                 if request.model == JUDGE:
-                    ruling = self.rulings.popleft() if self.rulings else Answer(["ON_TOPIC"])
+                    ruling = (
+                        self.rulings.popleft() if self.rulings else ScriptedAnswer(["ON_TOPIC"])
+                    )
                     return ruling.response(stream=False)
                 self.requests.append(request.sent)
                 return self.fail(request) or self.answer(request.sent)
@@ -54,7 +56,7 @@ class Player:
         return failure.response()
 
     def answer(self, sent: SentRequest) -> httpx.Response:
-        if not self.steps or not isinstance(answer := self.steps[0], Answer):
+        if not self.steps or not isinstance(answer := self.steps[0], ScriptedAnswer):
             raise self.surprise(
                 f"The model was asked {sent.messages[-1].text!r:.200}, but {self.upcoming()}. "
                 "Script an answer first, as with answers()."

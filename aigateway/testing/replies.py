@@ -55,7 +55,7 @@ class WrittenCall:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ScriptedAnswer:
     pieces: Sequence[str] = ()
     tool_calls: Sequence[WrittenCall] = ()
     tokens: AiTokenUsage = TOKENS

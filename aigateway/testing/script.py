@@ -13,7 +13,15 @@ from aigateway.exceptions import InvalidAiArgumentError, ProviderFailure
 from aigateway.providers import http, registry
 from aigateway.testing import replies
 from aigateway.testing.player import Player
-from aigateway.testing.replies import FAULTS, TOKENS, Answer, DataEncoder, Failure, Flags, Vector
+from aigateway.testing.replies import (
+    FAULTS,
+    TOKENS,
+    DataEncoder,
+    Failure,
+    Flags,
+    ScriptedAnswer,
+    Vector,
+)
 from aigateway.testing.sent import ScriptedAdapter, SentRequest
 from aigateway.values import AiTokenUsage, AiToolCall, validation
 
@@ -54,7 +62,7 @@ class ScriptedAi:
         """
         calls = validation.instances(AiToolCall, tool_calls, "tool_calls")
         self._player.steps.append(
-            Answer(
+            ScriptedAnswer(
                 [answer if isinstance(answer, str) else json.dumps(answer, cls=DataEncoder)],
                 [replies.written(call) for call in calls],
                 AiTokenUsage(input_tokens, output_tokens),
@@ -80,7 +88,7 @@ class ScriptedAi:
         tokens = AiTokenUsage(input_tokens, output_tokens)
         failure = Failure(one_of(replies.REPORTED, fails, "fails")) if fails else None
         self._player.steps.append(
-            Answer(pieces, tokens=tokens, cut=cut, reasoning=reasoning, failure=failure)
+            ScriptedAnswer(pieces, tokens=tokens, cut=cut, reasoning=reasoning, failure=failure)
         )
 
     def calls_tool(
@@ -96,10 +104,10 @@ class ScriptedAi:
             self.answers(f'{{"name": {json.dumps(name)}, "arguments": {arguments}}}')
         else:
             call = replies.WrittenCall(f"call_{next(self._call_numbers)}", name, arguments)
-            self._player.steps.append(Answer(tool_calls=[call]))
+            self._player.steps.append(ScriptedAnswer(tool_calls=[call]))
 
     def refuses(self, detail: str = "") -> None:
-        self._player.steps.append(Answer(refusal=detail, finish_reason="content_filter"))
+        self._player.steps.append(ScriptedAnswer(refusal=detail, finish_reason="content_filter"))
 
     def fails(
         self,
@@ -130,7 +138,7 @@ class ScriptedAi:
 
     def rules_off_topic(self) -> None:
         """The topic judge rejects the next message. Unless told so, it accepts it."""
-        self._player.rulings.append(Answer(["OFF_TOPIC"]))
+        self._player.rulings.append(ScriptedAnswer(["OFF_TOPIC"]))
 
     def __enter__(self) -> Self:
         from aigateway.calls.runtime import ASYNC, SYNC

@@ -2,7 +2,7 @@
 
 from aigateway.testing import ScriptedAi
 from aigateway.testing.player import Player
-from aigateway.testing.replies import Answer, Vector
+from aigateway.testing.replies import ScriptedAnswer, Vector
 from aigateway.values.validation import json_text
 
 FORMATS = {
@@ -49,7 +49,7 @@ class Improviser(Player):
             pieces = (
                 [json_text(sample(schema, schema), "sample")] if schema else ["Try ", "sencha."]
             )
-            self.steps.append(Answer(pieces))
+            self.steps.append(ScriptedAnswer(pieces))
         return super().answer(sent)
 
     def embed(self, texts):

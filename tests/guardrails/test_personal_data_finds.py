@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from stdnum import ean, luhn
 
 from aigateway import AiGuardrailBlockedError, AiMessage, AiRequest, AiToolCall, UntrustedContent
-from aigateway.guardrails.personal_data.finds import Kind
+from aigateway.guardrails.personal_data.finds import DataKind
 from aigateway.guardrails.personal_data.redaction import PLACEHOLDER, Redaction, names_for
 from tests.guardrails import personal_data_cases as cases
 
@@ -165,7 +165,7 @@ def test_two_values_with_the_same_code_stay_apart():
     text = " ".join(f"c{number}@tea.fr" for number in range(12_000))
     redaction = Redaction()
     redacted = redaction.redact_text(text)
-    first_choices = {next(names_for(Kind.EMAIL, v)) for v in text.split()}
+    first_choices = {next(names_for(DataKind.EMAIL, v)) for v in text.split()}
     assert len(first_choices) < len(set(redacted.split())) == 12_000
     assert redaction.restore(redacted) == text
 

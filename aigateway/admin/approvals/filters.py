@@ -51,7 +51,8 @@ class QueueFilter(forms.Form):
 
     def __init__(self, data: QueryDict, queue: QuerySet[AiProposal]) -> None:
         super().__init__(data)
-        self.queue = self.in_status = queue
+        self.queue = queue
+        self.in_status = queue
         status = data.get("status") or ProposalStatus.PENDING
         if status != ANY_STATUS:
             known = status in ProposalStatus.values

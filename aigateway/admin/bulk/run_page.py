@@ -14,7 +14,7 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway import bulk
 from aigateway.admin.common import display
-from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.fields import AmountFormField
 from aigateway.admin.common.forms import SectionedForm
 from aigateway.admin.common.links import Links
 from aigateway.bulk import estimates, notices, store
@@ -40,7 +40,7 @@ def stage_of(now: bulk.Progress) -> str:
 
 
 class RunForm(SectionedForm):
-    ceiling = AmountField(
+    ceiling = AmountFormField(
         label=_("Spending ceiling"),
         help_text=_("For the whole run, sample included. It pauses rather than spend more."),
     )

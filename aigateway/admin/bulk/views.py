@@ -39,7 +39,7 @@ def run_url(site: admin.AdminSite, run: AiBulkRun) -> str:
     return Links.reverse(site, "aigateway_bulk_run", run.pk)
 
 
-def draw_up(
+def propose_run(
     site: admin.AdminSite,
     request: HttpRequest,
     job: bulk.BulkJob,
@@ -84,7 +84,7 @@ def bulk_action(job: bulk.BulkJob, *, overwrite: bool = False) -> Callable[..., 
             raise ImproperlyConfigured(
                 f"The bulk job {job.name!r} is for {meta.label}, not {selection.model._meta.label}."
             )
-        return draw_up(model_admin.admin_site, request, job, selection, overwrite=overwrite)
+        return propose_run(model_admin.admin_site, request, job, selection, overwrite=overwrite)
 
     def describe() -> str:
         title = str(job.title)

@@ -35,7 +35,7 @@ def marks() -> numbers.Marks:
     return numbers.Marks(get_format("DECIMAL_SEPARATOR"), get_format("THOUSAND_SEPARATOR"))
 
 
-class AmountField(forms.Field):
+class AmountFormField(forms.Field):
     widget = ShortInput("decimal")
 
     def prepare_value(self, value: object) -> object:
@@ -94,7 +94,7 @@ def field_for(column: Field, **options: Any) -> forms.Field | None:
     """The form field that Django gives a model field, but for numbers, which are read as typed."""
     if not column.choices:
         if isinstance(column, model_fields.AmountField):
-            return AmountField(help_text=column.help_text)
+            return AmountFormField(help_text=column.help_text)
         if isinstance(column, models.IntegerField):
             return CountField(help_text=column.help_text)
         if isinstance(column, models.DecimalField | models.FloatField):

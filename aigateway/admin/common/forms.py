@@ -67,8 +67,9 @@ class WriterForm(SectionedForm, Generic[M]):
 
     def __init__(self, data: QueryDict | None, row: M, *, read_only: bool = False) -> None:
         super().__init__(data, initial=model_to_dict(row))
+        self.row = row
         # Django's change view knows it as `instance`.
-        self.row = self.instance = row
+        self.instance = row
         self.read_only = read_only
         # The admin stores these in English and translates them when shown, so each must be a whole
         # string of the catalogue.

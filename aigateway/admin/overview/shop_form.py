@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
-from aigateway.admin.common.fields import AmountField, currency_field
+from aigateway.admin.common.fields import AmountFormField, currency_field
 from aigateway.admin.common.forms import Section, WriterForm, section
 from aigateway.calls import snapshots
 from aigateway.exceptions import InvalidAiArgumentError
@@ -29,7 +29,7 @@ class ShopForm(WriterForm[AiShopSetting]):
     mcp_enabled = forms.BooleanField(
         help_text=_("Lets an outside assistant that holds a token use the shop's tools.")
     )
-    monthly_cap = AmountField(
+    monthly_cap = AmountFormField(
         help_text=_("The most that all usages together may spend in a month. Empty for no cap.")
     )
     alert_emails = forms.CharField(widget=forms.TextInput({"class": "vTextField"}))
@@ -39,7 +39,7 @@ class ShopForm(WriterForm[AiShopSetting]):
         )
     )
     other_currency = currency_field(label=_("Another currency"))
-    other_rate = AmountField(
+    other_rate = AmountFormField(
         label=_("Its rate"), help_text=_("What one unit of it is worth in the budget currency.")
     )
 
@@ -62,7 +62,9 @@ class ShopForm(WriterForm[AiShopSetting]):
         self.rate_fields = [RATE + code for code in sorted(foreign_currencies(shop))]
         for name in self.rate_fields:
             code = name.removeprefix(RATE)
-            self.fields[name] = AmountField(label=gettext("1 %(code)s is worth") % {"code": code})
+            self.fields[name] = AmountFormField(
+                label=gettext("1 %(code)s is worth") % {"code": code}
+            )
             if code not in currencies.iso_codes():
                 self.fields[name].help_text = gettext(
                     "%(code)s is not an ISO 4217 currency. If it was mistyped, enter the rate of "

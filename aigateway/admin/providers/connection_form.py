@@ -12,7 +12,7 @@ from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common import display
-from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.fields import AmountFormField
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.providers import kept_secrets, provider_fields
 from aigateway.admin.providers.provider_fields import KeyField, text_input
@@ -66,7 +66,7 @@ class ConnectionForm(WriterForm[AiConnection]):
     remove_key = forms.BooleanField(
         label=_("Forget the key"), help_text=_("For a server that asks for none.")
     )
-    price_factor = AmountField(
+    price_factor = AmountFormField(
         help_text=_(
             "Multiplies the models' prices: 1.1 adds a tenth. When it is empty, or the host "
             "changes, the surcharge known for the address applies."
@@ -107,7 +107,8 @@ class ConnectionForm(WriterForm[AiConnection]):
 
     def restore_secrets(self) -> None:
         """Take an empty secret from the box that kept it, as if it had been typed again."""
-        self.posted = self.data = self.data.copy()  # type: ignore[attr-defined]
+        self.posted = self.data.copy()  # type: ignore[attr-defined]
+        self.data = self.posted
         self.expired: list[str] = []
         for name in self.secret_names():
             kept = self.posted.get(kept_secrets.box_name(name))

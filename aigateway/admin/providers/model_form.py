@@ -6,7 +6,7 @@ from django import forms
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
-from aigateway.admin.common.fields import AmountField, CountField, currency_field
+from aigateway.admin.common.fields import AmountFormField, CountField, currency_field
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.providers.provider_fields import provider_choices
 from aigateway.models import AiConnection, AiModel, database_alias
@@ -39,15 +39,15 @@ class ModelForm(WriterForm[AiModel]):
         help_text=_("A usage runs only on a model that has all that it needs."),
     )
     currency = currency_field()
-    input_price = AmountField(help_text=_("For what the model reads."))
-    output_price = AmountField(help_text=_("For what the model writes."))
-    cache_read_price = AmountField()
-    cache_write_price = AmountField()
+    input_price = AmountFormField(help_text=_("For what the model reads."))
+    output_price = AmountFormField(help_text=_("For what the model writes."))
+    cache_read_price = AmountFormField()
+    cache_write_price = AmountFormField()
     long_prompt_tokens = CountField()
-    long_input_price = AmountField()
-    long_output_price = AmountField()
-    long_cache_read_price = AmountField()
-    long_cache_write_price = AmountField()
+    long_input_price = AmountFormField()
+    long_output_price = AmountFormField()
+    long_cache_read_price = AmountFormField()
+    long_cache_write_price = AmountFormField()
     context_size = CountField(help_text=_("The most that it can read at once."))
     max_output_tokens = CountField()
     least_thinking = forms.ChoiceField(

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from aigateway.admin.common import display
-from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.fields import AmountFormField
 from aigateway.admin.common.forms import SectionedForm, choices_with
 from aigateway.admin.common.links import Links
 from aigateway.admin.common.names import ConnectionTitles
@@ -36,7 +36,7 @@ def account_name(account: invoices.Account | AiInvoiceCorrection, titles: Connec
 
 class CorrectionForm(SectionedForm):
     account = forms.ChoiceField(label=gettext_lazy("Month and account"))
-    invoiced = AmountField(
+    invoiced = AmountFormField(
         label=gettext_lazy("Amount of the invoice"),
         help_text=gettext_lazy(
             "In the currency shown above, and only for this shop's calls. For the current month, "

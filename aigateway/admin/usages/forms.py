@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.common import display
-from aigateway.admin.common.fields import AmountField
+from aigateway.admin.common.fields import AmountFormField
 from aigateway.admin.common.forms import Section, WriterForm, choices_with, section
 from aigateway.admin.providers import model_choices
 from aigateway.admin.usages.usage_state import mode_label
@@ -82,7 +82,9 @@ class UsageForm(WriterForm[AiUsageSetting]):
         }.get(name, True)
 
     def prepare_budget(self, route: Route) -> None:
-        amounts = [name for name, field in self.fields.items() if isinstance(field, AmountField)]
+        amounts = [
+            name for name, field in self.fields.items() if isinstance(field, AmountFormField)
+        ]
         self.set_unit(route.shop.currency, *amounts)
         self.fields["daily_budget_per_person"].help_text = personal_limit_help(route)
         if self.usage.audience == AiAudience.PUBLIC:

@@ -96,7 +96,7 @@ class ComparisonJob(BulkJob):
 
 
 # No declared job has a space in its name.
-JOB = built_in_jobs["a comparison"] = ComparisonJob(
+JOB = ComparisonJob(
     name="a comparison",
     title=COMPARISONS.title,
     usage=COMPARISONS,
@@ -109,3 +109,4 @@ JOB = built_in_jobs["a comparison"] = ComparisonJob(
     reach=None,
     concurrency=4,
 )
+built_in_jobs[JOB.name] = JOB

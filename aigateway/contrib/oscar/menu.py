@@ -6,8 +6,7 @@ from django.http import HttpRequest
 from django.urls import NoReverseMatch, reverse
 from django.utils.translation import gettext_lazy as _
 
-# Of the gateway's screens in the dashboard.
-NAMESPACE = "aigateway_dashboard"
+from aigateway.contrib.oscar.dashboard import NAMESPACE
 
 OVERVIEW = "admin:aigateway_aishopsetting_changelist"
 ASSISTANT = f"{NAMESPACE}:aigateway_assistant"

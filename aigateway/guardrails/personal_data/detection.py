@@ -12,9 +12,9 @@ from aigateway.guardrails.personal_data.finds import (
     DASHES,
     LETTERS,
     SPACES,
+    DataKind,
     Effort,
     Find,
-    Kind,
     masked,
 )
 from aigateway.guardrails.personal_data.numbers import find_numbers
@@ -101,7 +101,7 @@ def find_emails(text: str, effort: Effort) -> Iterator[Find]:
         except ValidationError:
             continue
         floor = match.end()
-        yield Find(at - mailbox.end(), floor, Kind.EMAIL)
+        yield Find(at - mailbox.end(), floor, DataKind.EMAIL)
 
 
 def find_ibans(text: str, effort: Effort) -> Iterator[Find]:
@@ -112,7 +112,7 @@ def find_ibans(text: str, effort: Effort) -> Iterator[Find]:
         if pattern and (match := pattern.match(text, start.start())):
             effort.spend(Effort.VALIDATION)
             if iban.is_valid("".join(filter(str.isalnum, match[0])), check_country=False):
-                yield Find(*match.span(), Kind.IBAN)
+                yield Find(*match.span(), DataKind.IBAN)
 
 
 @cache
@@ -131,6 +131,6 @@ def iban_pattern(country: str) -> re.Pattern[str] | None:
 
 def find_cards_and_phones(text: str, effort: Effort) -> Iterator[Find]:
     # A UUID is found by its first dash, which is much quicker to look for.
-    others = [Find(match.start() - 8, match.end(), Kind.TEXT) for match in UUID.finditer(text)]
-    others += (Find(*match.span(), Kind.TEXT) for match in DATE_OR_TIME.finditer(text))
+    others = [Find(match.start() - 8, match.end(), DataKind.TEXT) for match in UUID.finditer(text)]
+    others += (Find(*match.span(), DataKind.TEXT) for match in DATE_OR_TIME.finditer(text))
     return find_numbers(masked(text, others), effort)

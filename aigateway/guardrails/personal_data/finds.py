@@ -10,7 +10,7 @@ DASHES = r"\-\u2010-\u2015\u2212"
 LETTERS = r"A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0300-\u036f"
 
 
-class Kind(StrEnum):
+class DataKind(StrEnum):
     EMAIL = auto()
     PHONE = auto()
     CARD = auto()
@@ -22,7 +22,7 @@ class Kind(StrEnum):
 class Find(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: DataKind
 
 
 class TooManyCandidates(Exception):
@@ -76,12 +76,12 @@ class KnownValues:
 
     def __init__(self, effort: Effort) -> None:
         self.effort = effort
-        self.kinds: dict[str, Kind] = {}
+        self.kinds: dict[str, DataKind] = {}
         # The lengths of the values that start with each head.
         self.lengths: dict[str, set[int]] = {}
         self.initials: set[str] = set()
 
-    def add(self, value: str, kind: Kind) -> None:
+    def add(self, value: str, kind: DataKind) -> None:
         self.kinds.setdefault(value, kind)
         self.lengths.setdefault(value[: self.HEAD], set()).add(len(value))
         self.initials.add(value[0])

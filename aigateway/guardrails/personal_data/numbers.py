@@ -13,7 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from aigateway.conf import options
 from aigateway.guardrails.personal_data import labels as labels
-from aigateway.guardrails.personal_data.finds import DASHES, LETTERS, SPACES, Effort, Find, Kind
+from aigateway.guardrails.personal_data.finds import DASHES, LETTERS, SPACES, DataKind, Effort, Find
 
 if TYPE_CHECKING:
     from phonenumbers import PhoneMetadata
@@ -152,9 +152,9 @@ def finds_from(
         alone = last - first + 1 == len(words)
         number = NumberCandidate(text[start:end], digits, tuple(map(len, groups)), before, alone)
         if is_card(number, effort):
-            yield Find(start, end, Kind.CARD), last + 1, len(digits)
+            yield Find(start, end, DataKind.CARD), last + 1, len(digits)
         elif is_phone(number, effort):
-            yield Find(start, end, Kind.PHONE), last + 1, len(digits)
+            yield Find(start, end, DataKind.PHONE), last + 1, len(digits)
 
 
 def is_something_else(number: NumberCandidate, cue: re.Pattern[str], hint: re.Pattern[str]) -> bool:

@@ -21,9 +21,9 @@ from aigateway.guardrails.base import Guardrail, Stage, register_guardrail
 from aigateway.guardrails.personal_data.constraints import open_to_placeholders
 from aigateway.guardrails.personal_data.detection import detect, value_of
 from aigateway.guardrails.personal_data.finds import (
+    DataKind,
     Effort,
     Find,
-    Kind,
     KnownValues,
     TooManyCandidates,
     masked,
@@ -48,13 +48,13 @@ NOTICE = (
 )
 CODE_LENGTH = 6
 # No brackets: models drop them in tool arguments, and take them for a link in Markdown.
-PLACEHOLDER = re.compile(rf"(?:{'|'.join(Kind.__members__)})_[0-9a-f]{{{CODE_LENGTH}}}")
+PLACEHOLDER = re.compile(rf"(?:{'|'.join(DataKind.__members__)})_[0-9a-f]{{{CODE_LENGTH}}}")
 # Asked for an e-mail address, a model may add a domain of its own to the placeholder.
 ADDED_DOMAIN = r"@(?:[A-Za-z0-9-]{1,63}\.){1,3}[a-z]{2,63}(?![A-Za-z0-9_])"
 EMAIL_PLACEHOLDER = rf"EMAIL_[0-9a-f]{{{CODE_LENGTH}}}"
 WRITTEN_PLACEHOLDER = re.compile(rf"({EMAIL_PLACEHOLDER})(?:{ADDED_DOMAIN})?|{PLACEHOLDER.pattern}")
 UNFINISHED_EMAIL = re.compile(rf"{EMAIL_PLACEHOLDER}(?:@[A-Za-z0-9.-]{{0,255}})?\Z")
-LONGEST_PLACEHOLDER = max(map(len, Kind)) + 1 + CODE_LENGTH
+LONGEST_PLACEHOLDER = max(map(len, DataKind)) + 1 + CODE_LENGTH
 JSON_SCALAR = re.compile(r'"(?:[^"\\]|\\.)*+"|-?\d[\d.e+-]*')
 
 
@@ -93,7 +93,7 @@ class Redaction:
     def verdict(self) -> AiVerdict:
         """How many different values of each kind were replaced."""
         counts = Counter(placeholder.partition("_")[0].lower() for placeholder in self.values)
-        kinds = [kind for kind in Kind if counts[kind] and kind != Kind.TEXT]
+        kinds = [kind for kind in DataKind if counts[kind] and kind != DataKind.TEXT]
         return AiVerdict(NAME, details=tuple(f"{kind}: {counts[kind]}" for kind in kinds))
 
     def redact(self, request: AiRequest) -> AiRequest:
@@ -169,7 +169,7 @@ class Redaction:
 
     def new_finds_in(self, text: str) -> list[Find]:
         # What only looks like a placeholder gets one too, so that it comes back as it was.
-        lookalikes = [Find(*match.span(), Kind.TEXT) for match in PLACEHOLDER.finditer(text)]
+        lookalikes = [Find(*match.span(), DataKind.TEXT) for match in PLACEHOLDER.finditer(text)]
         return lookalikes + detect(text, self.effort)
 
     def placeholder_for(self, find: Find, text: str) -> str:
@@ -209,7 +209,7 @@ class Redaction:
         return [piece for piece in pieces if piece]
 
 
-def names_for(kind: Kind, value: str) -> Iterator[str]:
+def names_for(kind: DataKind, value: str) -> Iterator[str]:
     """The placeholder of a value, then those to use if another value has taken it."""
     for attempt in count():
         code = salted_hmac("aigateway.personal_data", f"{attempt}:{value}", algorithm="sha256")

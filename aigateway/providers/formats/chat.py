@@ -64,7 +64,7 @@ class ChatAdapter(OpenAiEndpoints):
             system = schemas.described_in(prompt.system, prompt.output_schema)
             prompt = replace(prompt, system=system)
         turns = conversation(prompt, self.document_part, mistral_rules=mistral_rules)
-        add_stand_ins(turns, host_of(endpoint.base_url), model.family)
+        add_placeholder_reasoning(turns, host_of(endpoint.base_url), model.family)
         body = {
             "model": model.name,
             "messages": turns,
@@ -132,7 +132,7 @@ def conversation(prompt: Prompt, document_part: DocumentPart, *, mistral_rules: 
     return turns
 
 
-def add_stand_ins(turns: list[Json], host: str, model: str) -> None:
+def add_placeholder_reasoning(turns: list[Json], host: str, model: str) -> None:
     """Give the tool calls that lack their reasoning what the model takes in its place."""
     for turn in turns:
         if "tool_calls" not in turn or "reasoning_details" in turn:

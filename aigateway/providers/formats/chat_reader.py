@@ -148,7 +148,8 @@ class ChatReader(FormatReader):
             call.id = call.id or id
             call.name = call.name or wire.optional(str, name)
             self.add_arguments(call, arguments)
-        self.latest_calls[index] = self.calls_by_id[index, call.id] = call
+        self.latest_calls[index] = call
+        self.calls_by_id[index, call.id] = call
         if extra := entry.get("extra_content"):
             self.extra_contents.append((call, extra))
 

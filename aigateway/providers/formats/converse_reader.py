@@ -22,7 +22,7 @@ FINISH_REASONS = {
 
 
 @dataclass(repr=False)
-class Block:
+class ConverseBlock:
     """A content block, in the pieces in which it came."""
 
     text: list[str] = field(default_factory=list)
@@ -51,14 +51,14 @@ class ConverseReader(FormatReader):
 
     def __init__(self, headers: Mapping[str, str], *, stream: bool) -> None:
         super().__init__(headers, stream=stream)
-        self.blocks: dict[object, Block] = {}
+        self.blocks: dict[object, ConverseBlock] = {}
         self.stop_reason: object = None
 
     def read_body(self, body: Json) -> None:
         if reports_error(body):
             raise error_inside(body)
         self.read_usage(body.get("usage"))
-        block = Block()
+        block = ConverseBlock()
         for index, content in enumerate(wire.typed(list, body["output"]["message"]["content"])):
             block = self.block_at(index)
             self.start_call(block, content)
@@ -84,18 +84,18 @@ class ConverseReader(FormatReader):
         elif reports_error(event):
             raise error_inside(event)
 
-    def block_at(self, index: object) -> Block:
+    def block_at(self, index: object) -> ConverseBlock:
         if index not in self.blocks:
-            self.blocks[index] = Block()
+            self.blocks[index] = ConverseBlock()
         return self.blocks[index]
 
-    def start_call(self, block: Block, content: Json) -> None:
+    def start_call(self, block: ConverseBlock, content: Json) -> None:
         if use := content.get("toolUse"):
             block.is_server_tool = use.get("type") == "server_tool_use"
             if not block.is_server_tool:
                 block.call = self.add_call(use.get("toolUseId"), use["name"], None)
 
-    def read_content(self, block: Block, content: Json) -> None:
+    def read_content(self, block: ConverseBlock, content: Json) -> None:
         """Read a whole block, or a piece of one."""
         cited = wire.objects(wire.dig(content, "citationsContent", "content"))
         for part in (content, *cited):

@@ -137,7 +137,8 @@ class FormatReader(Reader):
             text = self._half_pair + text
             self._half_pair = ""
             if "\ud800" <= text[-1] <= "\udbff":
-                text, self._half_pair = text[:-1], text[-1]
+                self._half_pair = text[-1]
+                text = text[:-1]
             text = wire.mended(text)
         self._add_content(text)
 

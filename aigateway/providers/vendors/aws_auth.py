@@ -49,7 +49,7 @@ class AwsAuth(httpx.Auth):
         request.headers.update(dict(signed.headers.items()))
 
 
-class MachineAuth(AwsAuth):
+class AwsMachineAuth(AwsAuth):
     """Signs with what botocore finds on the machine: variables, a profile, or its role."""
 
     found: Any = None

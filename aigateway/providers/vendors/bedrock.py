@@ -128,9 +128,9 @@ class BedrockAdapter(ConverseAdapter):
     def auth(self, endpoint: Endpoint) -> "httpx.Auth":
         if endpoint.api_key or not (endpoint.secrets or "credentials" in endpoint.details):
             return super().auth(endpoint)
-        from aigateway.providers.vendors.aws_auth import AwsAuth, MachineAuth
+        from aigateway.providers.vendors.aws_auth import AwsAuth, AwsMachineAuth
 
-        kind = MachineAuth if "credentials" in endpoint.details else AwsAuth
+        kind = AwsMachineAuth if "credentials" in endpoint.details else AwsAuth
         return kind(region_of(endpoint.base_url, endpoint.details), endpoint.secrets)
 
     def adapter_for_call(

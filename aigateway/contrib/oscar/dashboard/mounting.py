@@ -9,7 +9,7 @@ from django.apps import apps
 from django.urls import include, path
 from oscar.config import Shop
 
-from aigateway.contrib.oscar.menu import NAMESPACE
+from aigateway.contrib.oscar.dashboard import NAMESPACE
 
 
 def mount() -> None:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponseBase
 from oscar.core.loading import get_model
 
 from aigateway import bulk
-from aigateway.admin.bulk.views import draw_up, may_run
+from aigateway.admin.bulk.views import may_run, propose_run
 from aigateway.contrib.oscar.dashboard.site import site
 
 Product = get_model("catalogue", "Product")
@@ -24,7 +24,7 @@ class JobAction:
         return str(self.job.title)
 
     def execute(self, request: HttpRequest, products: QuerySet[Any]) -> HttpResponseBase:
-        return draw_up(site, request, self.job, products)
+        return propose_run(site, request, self.job, products)
 
 
 def jobs_for(request: HttpRequest) -> list[bulk.BulkJob]:

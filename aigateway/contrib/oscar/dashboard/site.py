@@ -18,8 +18,7 @@ from django.views.generic import RedirectView
 from oscar.views.decorators import check_permissions
 
 from aigateway.admin.screens import require
-from aigateway.contrib.oscar.dashboard import screens
-from aigateway.contrib.oscar.menu import NAMESPACE
+from aigateway.contrib.oscar.dashboard import NAMESPACE, screens
 from aigateway.models import AiProposal
 from aigateway.tools import ToolContext
 from aigateway.tools.delegates import is_administrator
