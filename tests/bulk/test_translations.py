@@ -158,6 +158,32 @@ def test_nothing_but_words_may_change_inside_a_tag(translator, old, new):
     )
 
 
+@pytest.mark.parametrize(
+    ("source", "answer", "is_kept"),
+    [
+        ("See https://t.example/a", "詳しくはhttps://t.example/aをご覧ください", True),
+        ("At https://t.example/a, now", "في https://t.example/a، الآن", True),
+        ("At https://t.example/a...", "Sur https://t.example/a…", True),
+        ("See https://t.example/緑茶", "Voir https://t.example/紅茶", False),
+        ('[Shop](/shop "Ours")', '[Boutique](/shop "La nôtre")', True),
+        ('[Shop](/shop "Ours")', '[Boutique](/boutique "La nôtre")', False),
+        ("[Tea](/tea_(green))", "[Thé](/tea_(vert))", False),
+        ("[Shop][1]\n\n[1]: /shop", "[Boutique][1]\n\n[1]: /boutique", False),
+        ("Tea", "[Thé](javascript:alert(1))", False),
+        ("Hi [[name]]", "Salut [[nom]]", False),
+        ("Hi *|FNAME|*", "Salut *|PRENOM|*", False),
+        ("Hi {first-name}", "Salut {le-nom}", False),
+    ],
+)
+def test_links_and_placeholders_are_found_in_any_script_and_syntax(
+    translator, source, answer, is_kept
+):
+    Blend.add(name="", description=source)
+    translator.write = lambda text, language: answer
+    now = run_job(declare_translations(Blend, languages=["fr"]))
+    assert (now.done, now.failed) == (is_kept, not is_kept)
+
+
 def test_a_translation_may_order_its_sentence_differently(translator):
     Blend.add(name="Green", description="<b>{a}</b> <i>b</i>, 5 < 6, 20%sugar: www.tea.example.")
     french = "« www.tea.example » : <i>b</i> <b>{a}</b>, 5 < 6, 20 % de sucre"

@@ -20,10 +20,15 @@ FIXED = re.compile(
     | <(?P<code>script|style)\b.*?(?:</(?P=code)\s*>|\Z)
     | <(?P<end>/)?(?P<tag>[a-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+>?
     | <(?:[/!?][^>]*+>?|\Z)
-    | \{\{[^{}]*+\}\} | \{%[^{}]*+(?<=%)\} | \$?\{[\w.\[\]]*+(?:[:!][^{}\s]*+)?\}
+    | \{\{[^{}]*+\}\} | \{%[^{}]*+(?<=%)\} | \$?\{[\w.\[\]-]*+(?:[:!][^{}\s]*+)?\}
+    | \[\[\w++\]\] | \*\|\w++\|\*
     | %\(\w++\)[-+\#0-9.]*+[a-z] | (?<![\d%])%(?:\d\$|[.0]\d)?[sdf]\b | %\w++%
-    | (?<=\]\()[^\s()<]++(?=\))
-    | (?P<link>(?<![a-z0-9])(?:https?://|www\.|mailto:)[^\s<>"\u00ab\u00bb\u2018-\u201f\u3000-\u303f\uff00-\uffef]++)
+    | (?<=\]\()(?:[^\s()<]|\([^\s()<]*+\))++ | (?<=\]:\ )/[^\s<]*+
+    | (?P<link>(?<![a-z0-9])(?:https?://|www\.|mailto:)(?:
+        # Chinese, Japanese and Korean go on with the sentence without a space.
+        (?!(?<=[a-z0-9])[\u3040-\u9fff\uac00-\ud7af])
+        [^\s<>"\u00ab\u00bb\u2018-\u201f\u3000-\u303f\uff00-\uffef]
+      )++)
     | (?a:(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++)
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
@@ -36,8 +41,8 @@ ATTRIBUTE = re.compile(
     """,
     re.VERBOSE,
 )
-# It belongs to the sentence that the link ends.
-AFTER_A_LINK = ".,;:!?)]}'"
+# It belongs to the sentence that the link ends. The last four are Arabic's and Hindi's.
+AFTER_A_LINK = ".,;:!?)]}'…\u060c\u061b\u061f\u0964"
 VOID = frozenset(
     {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source"}
     | {"track", "wbr"}
