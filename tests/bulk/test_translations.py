@@ -184,6 +184,14 @@ def test_links_and_placeholders_are_found_in_any_script_and_syntax(
     assert (now.done, now.failed) == (is_kept, not is_kept)
 
 
+def test_a_term_is_found_in_its_plural(translator):
+    terms = ["box", "berry", "gâteau", "thé vert", "gift card"]
+    AiGlossaryTerm.objects.bulk_create(AiGlossaryTerm(term=term) for term in terms)
+    Blend.add(name="Gifts", description="Boxes of berries, gâteaux, thés verts and gift cards")
+    run_job(declare_translations(Blend, languages=["fr"]))
+    assert [term for term in terms if f'"{term}"' not in translator.prompts[0]] == []
+
+
 def test_a_translation_may_order_its_sentence_differently(translator):
     Blend.add(name="Green", description="<b>{a}</b> <i>b</i>, 5 < 6, 20%sugar: www.tea.example.")
     french = "« www.tea.example » : <i>b</i> <b>{a}</b>, 5 < 6, 20 % de sucre"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from html import unescape
 from typing import NamedTuple
@@ -33,6 +33,24 @@ def words_in(text: str) -> Words:
     return tuple(WORD.findall(plain.casefold()))
 
 
+def plurals_of(words: Words) -> Iterator[Words]:
+    """The regular ones: "green teas", "boxes", "berries", and "thés verts" for "thé vert"."""
+    if words:
+        yield (*words[:-1], words[-1] + "s")
+        yield (*words[:-1], plural_of(words[-1]))
+        yield tuple(map(plural_of, words))
+
+
+def plural_of(word: str) -> str:
+    if word.endswith(("s", "x", "z", "ch", "sh", "o")):
+        return word + "es"
+    if word.endswith(("au", "eu")):
+        return word + "x"
+    if re.search(r"[^aeiou]y$", word):
+        return word[:-1] + "ies"
+    return word + "s"
+
+
 class Glossary:
     """The terms for one language. A look-up takes the same time however many there are."""
 
@@ -42,11 +60,13 @@ class Glossary:
         rows = all_terms().filter(language__in=["", language]).order_by("language")
         for term, translation in rows.values_list("term", "translation"):
             self.terms[words_in(term)] = Term(term, translation or term)
+        for words, found in list(self.terms.items()):
+            for plural in plurals_of(words):
+                self.terms.setdefault(plural, found)
         # By a term's first word, the lengths of the terms that start with it.
         self.lengths: dict[str, set[int]] = {}
         for words in filter(None, self.terms):
-            for first in (words[0], words[0] + "s"):
-                self.lengths.setdefault(first, set()).add(len(words))
+            self.lengths.setdefault(words[0], set()).add(len(words))
 
     def terms_in(self, texts: Iterable[str]) -> list[Term]:
         """The longest term wins: "green tea" is not also "tea"."""
@@ -64,9 +84,7 @@ class Glossary:
     def term_at(self, words: Words, at: int) -> tuple[Term | None, int]:
         """The term that starts at this word, and where it ends."""
         for length in sorted(self.lengths[words[at]], reverse=True):
-            candidate = words[at : at + length]
-            singular = (*candidate[:-1], candidate[-1].removesuffix("s"))
-            if term := self.terms.get(candidate) or self.terms.get(singular):
+            if term := self.terms.get(words[at : at + length]):
                 return term, at + length
         return None, at
 
