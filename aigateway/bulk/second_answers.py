@@ -43,4 +43,5 @@ def complete(request: AiRequest) -> AiResponse:
 
 def runs_with(correlation_id: str) -> QuerySet[AiBulkRun]:
     uuid = as_uuid(correlation_id.partition(":")[2])
-    return AiBulkRun.objects.using(database_alias()).filter(uuid=uuid)
+    runs = AiBulkRun.objects.using(database_alias())
+    return runs.filter(uuid=uuid) if uuid else runs.none()
