@@ -101,14 +101,21 @@ def fill(run: AiBulkRun, keys: Iterator[ItemKey], limit: int | None) -> int:
 
 
 def runs_open_to(user: Any) -> QuerySet[AiBulkRun]:
-    """A run shows its rows, so whoever reaches only some of a job's has only their own runs."""
+    return store.all_runs().filter(of_jobs_open_to(user, creator="created_by_id"))
+
+
+def of_jobs_open_to(user: Any, creator: str) -> Q:
+    """A run shows its rows, so whoever reaches only some of a job's has only their own runs.
+
+    For a model with a `job`, whose lookup `creator` gives the id of the user who drew it up.
+    """
     context = ToolContext(user=user)
     allowed = Q(pk__in=[])
     for job in declared_jobs():
         if may_use(context, job.name, job.permission):
-            own = Q() if reaches_all(job, context) else Q(created_by_id=str(user.pk))
+            own = Q() if reaches_all(job, context) else Q((creator, str(user.pk)))
             allowed |= Q(job=job.name) & own
-    return store.all_runs().filter(allowed)
+    return allowed
 
 
 def reaches_all(job: BulkJob, context: ToolContext) -> bool:

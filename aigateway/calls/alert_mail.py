@@ -15,6 +15,7 @@ from django.conf import settings
 from django.core.mail import mail_admins, send_mail
 from django.db import connections
 from django.db.models import QuerySet
+from django.urls import NoReverseMatch, reverse
 from django.utils import timezone, translation
 
 from aigateway.ledger import database, upkeep
@@ -71,14 +72,28 @@ def send(alert: AiAlert) -> bool:
         with translation.override(settings.LANGUAGE_CODE):
             subject = " ".join(f"{translation.gettext('AI')}: {alert}".split())
             if shop.alert_emails:
-                send_mail(subject, alert.message, None, shop.alert_emails)
+                send_mail(subject, body_of(alert), None, shop.alert_emails)
             else:
-                mail_admins(subject, alert.message)
+                mail_admins(subject, body_of(alert))
         finish(alert, emailed=True)
     except Exception:
         logger.exception("An AI alert could not be e-mailed.")
         return False
     return True
+
+
+def body_of(alert: AiAlert) -> str:
+    if not alert.asks_for_another_model:
+        return alert.message
+    try:
+        # Only a path: no request is at hand to say which host the admin is on.
+        path = reverse("admin:aigateway_compare")
+    except NoReverseMatch:
+        return alert.message
+    advice = translation.gettext(
+        "To try other models on real cases first, open Compare in the shop's admin: %(path)s"
+    )
+    return f"{alert.message}\n\n{advice % {'path': path}}"
 
 
 @database.retried

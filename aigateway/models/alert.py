@@ -95,6 +95,10 @@ class AiAlert(models.Model):
         )
 
     @property
+    def asks_for_another_model(self) -> bool:
+        return self.kind in (self.Kind.MODEL_RETIRING, self.Kind.MODEL_NOT_FOUND)
+
+    @property
     def message(self) -> str:
         amounts = {
             name: f"{floatformat(amount, 2 if amount and amount >= 1 else 4)} {self.currency}"

@@ -13,7 +13,7 @@ class AiComparison(models.Model):
 
     run = models.OneToOneField(AiBulkRun, models.CASCADE, related_name="comparison")
     usage_id = models.CharField(_("usage"), max_length=128, db_index=True)
-    # The fields of each `comparing.candidates.Choice`. The first is the settings of the time.
+    # The fields of each `comparing.candidates.ModelChoice`. The first is the settings of the time.
     candidates = models.JSONField()
     # The usage's stored settings of the time, to switch back to.
     before = models.JSONField()
@@ -46,7 +46,7 @@ class AiCase(models.Model):
     # The call that it was taken from.
     log_id = models.UUIDField(null=True)
     owner = OwnerField()
-    # A comparison keeps a stored prompt no longer than the log does.
+    # What comes from a stored prompt is kept no longer than that prompt.
     expires_at = models.DateTimeField(null=True, db_index=True)
     # The number of the candidate whose answer the merchant preferred.
     picked = models.SmallIntegerField(null=True)

@@ -50,6 +50,7 @@ def test_calls_alert_once_from_sixty_days_before(announced, route, usage, mailou
     [mail] = mailoutbox
     assert "Old (Mistral)" in mail.body
     assert "April 30, 2031" in mail.body
+    assert mail.body.endswith("open Compare in the shop's admin: /admin/aigateway/compare/")
 
 
 @pytest.mark.parametrize("role", ["unused", "fallback", "pinned"])

@@ -6,7 +6,7 @@ import json
 import pytest
 from django.core.management import CommandError, call_command
 
-from aigateway.models import AiComparison
+from aigateway.models import AiCase, AiComparison
 
 
 @pytest.fixture
@@ -37,6 +37,7 @@ def test_json_is_alone_on_the_standard_output(run):
         "against_present": {"wins": 0, "losses": 1, "ties": 1, "verdict": "too_few"},
     }
     assert "100%  4/4" in run.err.getvalue()
+    assert "sent without the system text" in run.err.getvalue()
 
 
 def test_fail_under_fails_a_build(run):
@@ -62,3 +63,13 @@ def test_nothing_is_spent_or_kept_after_a_refusal(run, provider, monkeypatch, ar
         run(*arguments)
     assert not provider.requests
     assert not AiComparison.objects.exists()
+
+
+def test_fail_under_does_not_pass_once_every_case_has_gone(run, monkeypatch):
+    def erase_and_agree(question):
+        AiCase.objects.all().delete()
+        return "y"
+
+    monkeypatch.setattr("builtins.input", erase_and_agree)
+    with pytest.raises(CommandError, match="no case"):
+        run("--model", "cheap", "--fail-under", "90")

@@ -17,7 +17,7 @@ from aigateway import (
     bulk,
     declarations,
 )
-from aigateway.bulk.comparing import cases
+from aigateway.bulk.comparing import cases, wording
 from aigateway.bulk.comparing.results import Results
 from aigateway.bulk.comparing.statistics import Contest, Share
 from aigateway.exceptions import InvalidAiArgumentError
@@ -184,3 +184,33 @@ def test_erasure_and_retention_reach_cases_and_their_answers(sorter, usage):
     assert Results(comparison).cases == []
     maintenance.purge()
     assert not AiReplay.objects.exists()
+
+
+def test_a_saved_call_is_kept_no_longer_than_its_latest_prompt(sorter, usage):
+    writer.save_usage_setting(usage, store_prompts=True)
+    for days in (1, 3, 2):
+        log_id = gateway.complete(AiRequest(usage, "Sencha")).log_id
+        AiStoredPrompt.objects.filter(pk=log_id).update(expires_at=timezone.now() + timedelta(days))
+        cases.save_call(AiUsageLog.objects.get(pk=log_id))
+    compare(usage, list(cases.saved(usage)))
+
+    latest = AiStoredPrompt.objects.latest("expires_at").expires_at
+    assert [case.expires_at for case in AiCase.objects.all()] == [latest] * 2
+
+
+def test_a_files_case_is_sent_as_the_shops_code_would_send_it(sorter, provider, usage):
+    writer.save_usage_setting(usage, store_prompts=True)
+    sorter.reply = lambda body: says('{"kind": "green"}')
+    added = {"system": "Sort teas.", "output_schema": KIND, "temperature": 0.5}
+    for person in ("7", "8"):
+        gateway.complete(AiRequest(usage, "Bancha", actor=AiActor.admin(person), **added))
+    gateway.complete(AiRequest(usage, "Hello", system="This is Ann.", actor=AiActor.admin("9")))
+    gateway.complete(AiRequest(usage, "Only trying it."))
+
+    results = compare(usage, tea_cases(1))
+
+    sent = [each.body.decode() for each in provider.requests]
+    assert sent[0].replace("Bancha", "Sencha") in sent[4:]
+    assert results.candidates[1].matched.share == Share(1, 1)
+    assert "sent with the system text" in wording.what_is_sent(results.comparison)
+    assert AiCase.objects.get().expires_at

@@ -38,7 +38,10 @@ def test_a_merchant_loads_cases_sees_the_cost_and_starts(
 
     page = page.submit(model_1=key_of("cheap"), instructions_3="One word.")
     assert "at most" in page
+    assert "sent without the system text" in page
     writer.save_model(AiModel.objects.get(name="cheap"), output_price="9")
+    # Only Start prices every call again.
+    assert visit(page.url)["most"] == page["most"]
     page = press(page, do="start", most=page["most"])
     assert "The estimate has risen" in page
     assert not provider.requests

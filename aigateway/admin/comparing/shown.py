@@ -59,11 +59,6 @@ class ComparisonView(ComparisonProgress):
         self.has_expected = any(case.case.expected for case in self.results.cases)
 
     @cached_property
-    def most(self) -> dict[str, str]:
-        amount = comparisons.price(self.comparison)
-        return {"value": f"{amount:f}", "text": display.exact(amount, self.run.currency)}
-
-    @cached_property
     def candidates(self) -> list[dict[str, Any]]:
         return [self.column(result) for result in self.results.candidates]
 

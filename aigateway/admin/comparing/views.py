@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy, ngettext
 from django.views.decorators.http import require_POST
 
 from aigateway import bulk, declarations
+from aigateway.admin.common import display
 from aigateway.admin.common.display import Notice
 from aigateway.admin.common.links import MAY_COMPARE, Links
 from aigateway.admin.comparing.forms import ComparisonForm
@@ -21,7 +22,7 @@ from aigateway.admin.providers import retirement_notices
 from aigateway.admin.screens import Page
 from aigateway.admin.usages.usage_state import all_statuses
 from aigateway.bulk import spreadsheets
-from aigateway.bulk.comparing import case_files, cases, comparisons, results, switching
+from aigateway.bulk.comparing import case_files, cases, comparisons, results, switching, wording
 from aigateway.bulk.comparing.candidates import choices_of
 from aigateway.calls import snapshots
 from aigateway.calls.replays import COMPARISONS
@@ -32,6 +33,8 @@ from aigateway.services import explainer
 from aigateway.values import AiUsage
 
 LISTED = 20
+# In the address of a comparison whose estimate has risen.
+PRICE_AGAIN = "price_again"
 
 
 class Compare(Page):
@@ -132,11 +135,10 @@ class Compare(Page):
         comparison = get_object_or_404(comparisons.open_to(request.user), pk=pk)
         if request.method == "POST":
             try:
-                anchor = act(request, comparison)
+                return redirect(act(request, comparison))
             except AiError as error:
                 messages.error(request, explainer.explain(error))
-                anchor = ""
-            return redirect(request.get_full_path() + anchor)
+                return redirect(request.get_full_path())
         links = self.links(request)
         shown = ComparisonView(comparison)
         usage = shown.results.usage
@@ -146,6 +148,8 @@ class Compare(Page):
             title=_("Compare: %(usage)s") % {"usage": usage.title or usage.id},
             subtitle=str(comparison),
             shown=shown,
+            most=shown.can_start and most_to_agree(request, comparison),
+            what_is_sent=wording.what_is_sent(comparison),
             page=shown.page(request.GET.get("page")),
             tools=[
                 (_("New comparison"), links.to_compare(usage.id)),
@@ -185,9 +189,17 @@ def load_cases(request: HttpRequest, usage: AiUsage) -> None:
         messages.success(request, text % len(found))
 
 
+def most_to_agree(request: HttpRequest, comparison: AiComparison) -> dict[str, str]:
+    """Pricing every call is slow, and Start does it anyway, so the last amount is shown."""
+    run = comparison.run
+    amount = comparisons.price(comparison) if PRICE_AGAIN in request.GET else run.ceiling
+    return {"value": f"{amount:f}", "text": display.exact(amount, run.currency)}
+
+
 def act(request: HttpRequest, comparison: AiComparison) -> str:
-    """Do what the pressed button says. Returns the anchor of the place to come back to."""
+    """Do what the pressed button says. Returns the address to come back to."""
     data = request.POST
+    here = request.get_full_path()
     count = len(comparison.candidates)
     if "pick" in data:
         own = cases.all_cases().filter(comparison=comparison)
@@ -195,8 +207,8 @@ def act(request: HttpRequest, comparison: AiComparison) -> str:
         place = None if data["pick"] == "none" else number_in(data["pick"], below=count)
         if not results.pick(comparison, case, place):
             messages.warning(request, _("This case has been picked already, and that pick stays."))
-            return ""
-        return f"#case-{case.pk}"
+            return here
+        return f"{here}#case-{case.pk}"
     if "switch" in data:
         number = number_in(data["switch"], below=count)
         switching.switch(comparison, number, request.user)
@@ -206,15 +218,15 @@ def act(request: HttpRequest, comparison: AiComparison) -> str:
     elif data.get("do") == "stop":
         bulk.stop(comparison.run)
     elif data.get("do") == "start":
-        start(request, comparison)
-    return ""
+        return request.path if start(request, comparison) else f"{request.path}?{PRICE_AGAIN}"
+    return here
 
 
-def start(request: HttpRequest, comparison: AiComparison) -> None:
-    """The button agrees to the amount that its page showed, and that page may be an old one."""
+def start(request: HttpRequest, comparison: AiComparison) -> bool:
+    """False if it now costs more than the amount that the button's page showed."""
     run = comparison.run
     if bulk.progress(run).working:
-        return
+        return True
     most = comparisons.price(comparison)
     try:
         is_dearer = most > Decimal(request.POST.get("most", ""))
@@ -226,11 +238,12 @@ def start(request: HttpRequest, comparison: AiComparison) -> None:
             "Here is the new one."
         )
         messages.warning(request, text)
-        return
+        return False
     bulk.start(run, ceiling=most)
     # A comparison is short enough to do without a task worker.
     if run.is_active and not bulk.launch(run):
         bulk.in_thread(run.pk)
+    return True
 
 
 def number_in(text: str, below: int = 2**63) -> int:

@@ -10,8 +10,6 @@ from aigateway.admin.common import display
 from aigateway.admin.screens import RecordScreen
 from aigateway.models import AiAlert
 
-MODEL_ENDS = (AiAlert.Kind.MODEL_RETIRING, AiAlert.Kind.MODEL_NOT_FOUND)
-
 
 class Alerts(RecordScreen):
     model = AiAlert
@@ -27,7 +25,7 @@ class Alerts(RecordScreen):
 
         @admin.display(description=_("message"))
         def message(alert: AiAlert) -> str:
-            if compare_url and alert.kind in MODEL_ENDS:
+            if compare_url and alert.asks_for_another_model:
                 link = display.link(_("Compare other models"), compare_url)
                 return display.stacked(alert.message, link)
             return alert.message

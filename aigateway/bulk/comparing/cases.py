@@ -58,7 +58,6 @@ def from_stored(usage: AiUsage, limit: int) -> list[AiCase]:
         batch = whole_prompts().filter(log_id__in=ids[start : start + BATCH])
         for prompt in batch.order_by("-log_id"):
             case = case_of(usage.id, prompt)
-            case.expires_at = prompt.expires_at
             found.setdefault(case.request, case)
             if len(found) == limit:
                 return list(found.values())
@@ -73,6 +72,7 @@ def case_of(usage_id: str, prompt: AiStoredPrompt) -> AiCase:
         request=prompt.request,
         log_id=prompt.log_id,
         owner=prompt.owner,
+        expires_at=prompt.expires_at,
     )
 
 
@@ -125,7 +125,7 @@ def save_call(entry: AiUsageLog, expected: str = "") -> bool:
 
 
 def save(usage: AiUsage | str, cases: Sequence[AiCase]) -> None:
-    """A case that is in the set already only takes the new `expected`, if there is one."""
+    """A case that is in the set already only takes the new `expected` and the later expiry."""
     with transaction.atomic(database_alias()):
         known = {(case.input, case.request, case.owner): case for case in saved(usage)}
         added = []
@@ -134,8 +134,11 @@ def save(usage: AiUsage | str, cases: Sequence[AiCase]) -> None:
             same = known.get((case.input, case.request, case.owner))
             if same is None:
                 added.append(case)
-            elif case.expected not in ("", same.expected):
+                continue
+            if case.expected not in ("", same.expected):
                 saved(usage).filter(pk=same.pk).update(expected=case.expected)
+            if case.expires_at and same.expires_at and case.expires_at > same.expires_at:
+                saved(usage).filter(pk=same.pk).update(expires_at=case.expires_at)
         if len(known) + len(added) > MAX_CASES:
             raise refusal(gettext_noop("A set holds at most %(most)s cases."), most=MAX_CASES)
         all_cases().bulk_create(added, batch_size=BATCH)

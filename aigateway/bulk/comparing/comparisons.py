@@ -12,11 +12,10 @@ from django.utils.translation import gettext_noop
 
 from aigateway import declarations
 from aigateway.bulk import runs, store
-from aigateway.bulk.comparing import cases, judging
+from aigateway.bulk.comparing import cases, completing, judging
 from aigateway.bulk.comparing.candidates import MAX_CANDIDATES, ModelChoice
 from aigateway.bulk.comparing.job import JOB, Step, add_items, all_replays
 from aigateway.bulk.comparing.pricing import Pricer
-from aigateway.bulk.declaring import declared_jobs
 from aigateway.bulk.jobs import shop_language
 from aigateway.calls import replays, snapshots
 from aigateway.calls.routing import Route, Target, route_for
@@ -24,7 +23,6 @@ from aigateway.exceptions import AiError, InvalidAiArgumentError
 from aigateway.ledger.upkeep import BATCH
 from aigateway.models import AiBulkRun, AiCase, AiComparison, AiReplay, database_alias
 from aigateway.services import explainer, writer
-from aigateway.tools import ToolContext
 from aigateway.tools.approvals.proposals import identity_of
 from aigateway.values import AiUsage
 from aigateway.values.instructions import Instructions
@@ -50,12 +48,7 @@ def all_comparisons() -> QuerySet[AiComparison]:
 
 def open_to(user: Any) -> QuerySet[AiComparison]:
     """One that shows a job's rows is open to the same people as a run of that job."""
-    context = ToolContext(user=user)
-    allowed = Q(job="")
-    for job in declared_jobs():
-        if context.has_perm(job.permission):
-            own = Q() if runs.reaches_all(job, context) else Q(run__created_by_id=str(user.pk))
-            allowed |= Q(job=job.name) & own
+    allowed = Q(job="") | runs.of_jobs_open_to(user, creator="run__created_by_id")
     return all_comparisons().filter(allowed, usage_id__in=declarations.usages)
 
 
@@ -80,6 +73,8 @@ def create(
     run = new_run(route, choices)
     run.created_by_id, run.created_by = identity_of(user)
     setting = route.setting
+    copies = [copy(case) for case in chosen]
+    completing.complete(usage, copies)
     with transaction.atomic(database_alias()):
         run.save(using=database_alias())
         comparison = all_comparisons().create(
@@ -94,7 +89,7 @@ def create(
             job=job,
             judged=judged,
         )
-        fill(comparison, chosen)
+        fill(comparison, copies)
     try:
         run.ceiling = price(comparison)
     except Exception:
@@ -157,8 +152,7 @@ def new_run(route: Route, choices: list[ModelChoice]) -> AiBulkRun:
     )
 
 
-def fill(comparison: AiComparison, chosen: Sequence[AiCase]) -> None:
-    copies = [copy(case) for case in chosen]
+def fill(comparison: AiComparison, copies: Sequence[AiCase]) -> None:
     for case in copies:
         case.pk = None
         case.usage_id = comparison.usage_id

@@ -3,8 +3,10 @@
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
+from aigateway.bulk.comparing import completing
 from aigateway.bulk.comparing.repricing import Traffic
 from aigateway.bulk.comparing.statistics import Contest, Share
+from aigateway.models import AiComparison
 
 
 def count(share: Share) -> str:
@@ -29,3 +31,19 @@ def traffic(month: Traffic | None) -> str:
     )
     days = {"first": date_format(month.first_day), "last": date_format(month.last_day)}
     return text % {"calls": month.calls, **days}
+
+
+def what_is_sent(comparison: AiComparison) -> str:
+    """Empty unless some of its cases come from a file."""
+    if completing.has_bare_cases(comparison):
+        return _(
+            "A file's cases are sent without the system text, schema and tools that the shop's "
+            "code may add, so the result may differ from real use. To include them, store the "
+            "usage's prompts and let it answer a few people."
+        )
+    if completing.has_completed_cases(comparison):
+        return _(
+            "A file's cases are sent with the system text, schema and tools of one of the usage's "
+            "latest stored requests."
+        )
+    return ""

@@ -68,6 +68,8 @@ class Command(ReportingCommand):
         run = comparison.run
         figures = {"cases": comparison.cases.count(), "most": amount(run.ceiling, run.currency)}
         self.stderr.write(_("Cases: %(cases)s. It costs %(most)s at most.") % figures)
+        if note := wording.what_is_sent(comparison):
+            self.stderr.write(note)
         agreed = False
         try:
             with redirect_stdout(sys.stderr):
@@ -142,6 +144,8 @@ def percent(typed: object) -> Decimal:
 
 def require(results: Results, least: Decimal) -> None:
     """Every candidate must reach it. With none, the present settings must."""
+    if not results.cases:
+        raise CommandError(_("There is no case to try."))
     for result in results.candidates[1:] or results.candidates:
         for label, measure in measures_of(result):
             share = measure.share
