@@ -123,7 +123,7 @@ def with_names(job: BulkJob, items: Iterable[AiBulkItem]) -> list[AiBulkItem]:
 
 
 def skip_answered(run: AiBulkRun) -> None:
-    """Skip what waits for approval, and what was approved since this run was drawn up."""
+    """Skip what waits for approval, and what was approved since this run was created."""
     applied = Q(status=ProposalStatus.APPLIED, decided_at__gte=run.created_at)
     still_open = Q(status__in=[ProposalStatus.PENDING, ProposalStatus.APPLYING])
     answered = all_proposals().filter(applied | still_open, action=run.job)

@@ -27,7 +27,7 @@ class Unavailable(Exception):
 
 
 class Helpers(Protocol):
-    """What the gateway lends to a check. Each works for sync and async callers alike."""
+    """The calls that a check may make. Each works for sync and async callers alike."""
 
     async def blocking(self, function: Callable[[], T]) -> T: ...
 

@@ -129,7 +129,7 @@ class RunView:
 
     @property
     def command(self) -> str:
-        """What to type, if nothing else will take the run in hand."""
+        """What to type, if nothing else will work on the run."""
         waits = self.run.status == RunStatus.QUEUED and not self.run.sample
         if waits and not (bulk.has_task_worker() or store.has_worker(self.run)):
             return f"python manage.py ai_bulk --resume {self.run.pk}"

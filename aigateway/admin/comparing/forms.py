@@ -1,4 +1,4 @@
-"""The form that draws up a comparison: up to three candidates, and where the cases come from."""
+"""The form that creates a comparison: up to three candidates, and where the cases come from."""
 
 from typing import Any
 

@@ -22,7 +22,7 @@ class Command(ReportingCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         what = parser.add_mutually_exclusive_group()
-        what.add_argument("job", nargs="?", help="The job to draw up a new run for.")
+        what.add_argument("job", nargs="?", help="The job to create a new run for.")
         what.add_argument("--resume", type=int, metavar="RUN", help="Go on with this run.")
         what.add_argument("--stop", type=int, metavar="RUN", help="Stop this run, from anywhere.")
         add = parser.add_argument
