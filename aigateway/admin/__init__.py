@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from aigateway.admin.approvals.views import Approvals
 from aigateway.admin.assistant.views import Assistant
-from aigateway.admin.bulk import BulkRuns, Glossary
+from aigateway.admin.bulk import BulkRuns, GlossaryScreen
 from aigateway.admin.comparing.views import Compare
 from aigateway.admin.menu import Group, Menu
 from aigateway.admin.overview.alerts import Alerts
@@ -35,7 +35,7 @@ GROUPS = [
     Group("providers", _("Providers"), [Connections, ModelList, Tiers]),
     Group("usages", _("Usages"), [Usages, TryIt, Compare, Keys]),
     Group("assistant", _("Assistant"), [Assistant]),
-    Group("approvals", _("Approvals"), [Approvals, BulkRuns, Glossary]),
+    Group("approvals", _("Approvals"), [Approvals, BulkRuns, GlossaryScreen]),
     Group("tools", _("Tools"), [Tools, Tokens, ToolCalls]),
     Group(
         "records",

@@ -27,7 +27,7 @@ Ending = AiChatExchange.Ending
 SAVE_EVERY_SECONDS = 2
 
 
-class ChatAnswer:
+class StreamedAnswer:
     """Creating one queries the database. With `markdown`, it also sends what the widget draws."""
 
     def __init__(

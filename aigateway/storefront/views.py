@@ -38,7 +38,7 @@ from aigateway.ledger import database
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.services.registry import transparency
 from aigateway.storefront import handover, keeping, payloads, sse, thumbs
-from aigateway.storefront.answers import ChatAnswer
+from aigateway.storefront.answers import StreamedAnswer
 from aigateway.storefront.history import History
 from aigateway.storefront.sse import Refusal, ServerEvent
 from aigateway.tools.offers import Only, names_in, needing_sign_in
@@ -297,10 +297,12 @@ class ChatView(View):
         if self.handover_to:
             yield HANDOVER_HINT % handover.BUTTON
 
-    def start_answer(self) -> ChatAnswer:
+    def start_answer(self) -> StreamedAnswer:
         run = self.start_run()
         keeper = keeping.Keeper(self.status.route, self.history)
-        answer = ChatAnswer(run, self.history, keeper, self.describe, markdown=self.posted.markdown)
+        answer = StreamedAnswer(
+            run, self.history, keeper, self.describe, markdown=self.posted.markdown
+        )
         # The merchant's instructions join the request only inside the call.
         answer.links.add_from_text(self.status.route.instructions.text)
         return answer

@@ -1,6 +1,6 @@
 """The screens for bulk runs and the glossary, and what a shop adds to its own ModelAdmin."""
 
-from aigateway.admin.bulk.glossary import Glossary as Glossary
+from aigateway.admin.bulk.glossary import GlossaryScreen as GlossaryScreen
 from aigateway.admin.bulk.suggestions import suggest
 from aigateway.admin.bulk.views import BulkRuns, bulk_action
 

@@ -63,7 +63,7 @@ class ImportForm(SectionedForm):
             raise forms.ValidationError(error.translated()) from None
 
 
-class Glossary(ModelScreen):
+class GlossaryScreen(ModelScreen):
     model = AiGlossaryTerm
     label = _("Glossary")
     intro = _(

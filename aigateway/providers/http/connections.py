@@ -21,7 +21,7 @@ from django.utils.translation import gettext_noop
 from aigateway import compat
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
 from aigateway.providers.http.backends import AsyncBackend, SyncBackend
-from aigateway.providers.http.guard import Destination, Guard
+from aigateway.providers.http.guard import Guard, RemoteServer
 from aigateway.providers.http.proxies import proxy_for
 
 # Many servers hang up after five idle seconds, and a request sent just then would be lost.
@@ -33,7 +33,7 @@ ONE_CONNECTION = httpx.Limits(max_connections=1, keepalive_expiry=None)
 class Connection:
     """For sync and async callers. It is hung up at the latest when this object is dropped."""
 
-    def __init__(self, destination: Destination, loop: AbstractEventLoop | None) -> None:
+    def __init__(self, destination: RemoteServer, loop: AbstractEventLoop | None) -> None:
         proxy_url = proxy_for(destination)
         proxy = None
         if proxy_url:
@@ -65,13 +65,13 @@ class Connection:
 
 
 # No lock: each operation on a dict or a deque is atomic, and a connection lost in a race is closed.
-idle: dict[tuple[Destination, AbstractEventLoop | None], deque[Connection]] = {}
+idle: dict[tuple[RemoteServer, AbstractEventLoop | None], deque[Connection]] = {}
 atexit.register(idle.clear)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=idle.clear)
 
 
-def acquire(destination: Destination, loop: AbstractEventLoop | None) -> Connection:
+def acquire(destination: RemoteServer, loop: AbstractEventLoop | None) -> Connection:
     """Return a connection that was opened under the same rules and loop, or else a new one."""
     with suppress(LookupError):
         while True:

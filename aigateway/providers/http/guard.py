@@ -25,7 +25,7 @@ MAX_HEADER_BYTES = 200 * 1024
 CLOSED_CONNECTION_SECONDS = 0.1
 
 
-class Destination(NamedTuple):
+class RemoteServer(NamedTuple):
     """A server and the rules that its address is checked by."""
 
     host: str
@@ -36,7 +36,7 @@ class Destination(NamedTuple):
     allow_insecure: bool
 
     @classmethod
-    def of(cls, url: httpx.URL, allow_private: bool) -> "Destination":
+    def of(cls, url: httpx.URL, allow_private: bool) -> "RemoteServer":
         has_valid_port = url.port is None or 0 < url.port < 2**16
         if url.scheme not in ("http", "https") or not url.raw_host or not has_valid_port:
             raise failures.invalid_url()
@@ -49,7 +49,7 @@ class Destination(NamedTuple):
 class Guard:
     """Watches one connection, which carries one request at a time."""
 
-    def __init__(self, destination: Destination, proxy: httpx.URL | None) -> None:
+    def __init__(self, destination: RemoteServer, proxy: httpx.URL | None) -> None:
         self.destination = destination
         self.proxy = proxy
         self.process = os.getpid()

@@ -8,13 +8,13 @@ import httpx
 from django.utils.translation import gettext_noop
 
 from aigateway.exceptions import AiProviderUnavailableError, ProviderFailure
-from aigateway.providers.http.guard import Destination
+from aigateway.providers.http.guard import RemoteServer
 
 # To a proxy, these would mean its own machine.
 LOOPBACK = ["localhost", "127.0.0.0/8", "::1"]
 
 
-def proxy_for(destination: Destination) -> httpx.URL | None:
+def proxy_for(destination: RemoteServer) -> httpx.URL | None:
     variables = getproxies_environment()
     address = variables.get("https" if destination.secure else "http", "").strip()
     if not address:
@@ -33,7 +33,7 @@ def proxy_for(destination: Destination) -> httpx.URL | None:
     )
 
 
-def is_exempt(destination: Destination, exemption: str) -> bool:
+def is_exempt(destination: RemoteServer, exemption: str) -> bool:
     """`exemption` is `*`, an address, a network, or a domain with or without a port."""
     host = destination.host.rstrip(".")
     with suppress(ValueError):

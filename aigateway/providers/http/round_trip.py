@@ -14,7 +14,7 @@ import httpx
 from aigateway.providers.http import connections, failures
 from aigateway.providers.http.decoding import Decoder
 from aigateway.providers.http.delivery import Delivery
-from aigateway.providers.http.guard import Destination, Guard
+from aigateway.providers.http.guard import Guard, RemoteServer
 
 NOT_PRINTABLE = re.compile(rb"[^ -~]")
 
@@ -41,7 +41,7 @@ class RoundTrip:
 
     async def start(self, request: httpx.Request, allow_private: bool, deadline: float) -> None:
         """Send the request, and read the status and the headers."""
-        destination = Destination.of(request.url, allow_private)
+        destination = RemoteServer.of(request.url, allow_private)
         # h11 would refuse such a header too, but with its value in the message.
         if NOT_PRINTABLE.search(b"".join(name + value for name, value in request.headers.raw)):
             raise failures.UnsendableHeader

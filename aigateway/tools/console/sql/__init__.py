@@ -17,7 +17,7 @@ from aigateway.tools.console.consent import ask_once, require_consent, why_withh
 from aigateway.tools.console.masking import Mask
 from aigateway.tools.console.sql import describing
 from aigateway.tools.console.sql.connections import DATABASES, connect
-from aigateway.tools.console.sql.tables import HiddenColumn, Table, Tables
+from aigateway.tools.console.sql.tables import HiddenColumn, SqlTable, Tables
 from aigateway.tools.context import ToolContext, ToolError
 from aigateway.values import Keywords
 
@@ -87,7 +87,7 @@ def release(refused: HiddenColumn, context: ToolContext) -> None:
     raise ToolError(f"{refused} {reason} Use only these: {readable}.")
 
 
-def rows_result(rows: list[Result], starred: list[Table]) -> Result:
+def rows_result(rows: list[Result], starred: list[SqlTable]) -> Result:
     notes = [describing.left_out(table) for table in starred]
     if len(rows) > MAX_ROWS:
         notes.append(f"There are more than {MAX_ROWS} rows. Aggregate, filter, or use OFFSET.")

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from aigateway.models.fields import AmountField
 from aigateway.tools.console.base import Result, counted
 from aigateway.tools.console.sql.connections import connect
-from aigateway.tools.console.sql.tables import Column, Table, Tables
+from aigateway.tools.console.sql.tables import Column, SqlTable, Tables
 from aigateway.tools.context import ToolContext, ToolError
 
 NAME = r"""[\w"'`.-]+"""
@@ -88,7 +88,7 @@ def create_table(name: str, context: ToolContext) -> Result:
     }
 
 
-def look_up(name: str, context: ToolContext) -> tuple[Table, list[str], str]:
+def look_up(name: str, context: ToolContext) -> tuple[SqlTable, list[str], str]:
     """The table, the indexes on its readable columns, and the name of the database."""
     schema, _, name = unquoted(name).rpartition(".")
     with connect() as db:
@@ -112,7 +112,7 @@ def is_like(name: str, pattern: str | None) -> bool:
     return fnmatchcase(name.lower(), "".join(parts).lower())
 
 
-def left_out(table: Table) -> str:
+def left_out(table: SqlTable) -> str:
     secret = [name for name in table.hidden if name not in table.withheld]
     notes = [f"Hidden in {table.name}: {', '.join(secret)}."] if secret else []
     if table.withheld:

@@ -9,7 +9,7 @@ from sqlglot import exp
 from aigateway.tools.console.base import MAX_ROWS
 from aigateway.tools.console.sql import vocabulary
 from aigateway.tools.console.sql.grammar import WRITES, Node, checked_tree, function_name, write
-from aigateway.tools.console.sql.tables import HiddenColumn, Table, Tables
+from aigateway.tools.console.sql.tables import HiddenColumn, SqlTable, Tables
 from aigateway.tools.context import ToolError
 
 # PostgreSQL drops the rest of a name, so a longer one could stand for another.
@@ -23,7 +23,7 @@ class Statement:
         tree = checked_tree(text, self.dialect)
         self.tree = tree
         self.writes = isinstance(tree, WRITES)
-        self.tables: list[Table] = []
+        self.tables: list[SqlTable] = []
         self.settle_words()
         columns = {column.name.lower() for column in tree.find_all(exp.Column)}
         target = self.written_table() if self.writes else None
@@ -74,7 +74,7 @@ class Statement:
             else:
                 self.replace_series(node)
 
-    def look_up(self, node: exp.Table) -> Table:
+    def look_up(self, node: exp.Table) -> SqlTable:
         table = self.catalogue.table(node.name)
         table.require_schema(node.db)
         node.set("this", exp.to_identifier(table.name))
@@ -93,7 +93,7 @@ class Statement:
             columns = columns or [exp.alias_(exp.Literal.number(1), "row")]
             node.replace(derived(exp.Select(expressions=columns).from_(source), node))
 
-    def keep_grouping_by_key(self, node: exp.Table, table: Table) -> None:
+    def keep_grouping_by_key(self, node: exp.Table, table: SqlTable) -> None:
         """PostgreSQL lets a table's key stand for its other columns, but not a subquery's."""
         select = node.parent_select
         if self.dialect != "postgres" or not select or not (group := select.args.get("group")):
@@ -196,7 +196,7 @@ def derived(select: exp.Select, node: exp.Table) -> exp.Subquery:
     return exp.Subquery(this=select, alias=node.args["alias"], joins=node.args.get("joins"))
 
 
-def refuse_own_hidden_columns(node: exp.Table, table: Table) -> None:
+def refuse_own_hidden_columns(node: exp.Table, table: SqlTable) -> None:
     """Find those that are named even where an alias or another table has the same name.
 
     The database would fail without saying why, or silently take an outer table's column instead.

@@ -20,7 +20,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class SqlTable:
     schema: str
     name: str
     columns: list[Column]
@@ -36,7 +36,7 @@ class Table:
 class HiddenColumn(ToolError):
     """A statement names a column that it cannot read."""
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(self, table: SqlTable, name: str) -> None:
         self.table = table
         self.column = next(each for each in table.hidden if each.lower() == name.lower())
         super().__init__(f"The column {table.name}.{self.column} is hidden.")
@@ -57,10 +57,10 @@ class Tables:
         found: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         for schema, name, column, kind in db.columns():
             found[schema, name][column] = kind
-        self.tables: dict[str, Table] = {}
+        self.tables: dict[str, SqlTable] = {}
         for (schema, name), kinds in found.items():
             known = {fold(c): column for c, column in fields_of.get(fold(name), {}).items()}
-            table = Table(schema, name, columns=[], hidden=[], withheld=[])
+            table = SqlTable(schema, name, columns=[], hidden=[], withheld=[])
             for column, kind in kinds.items():
                 # A column that no field declares could hold anything.
                 access = known[fold(column)].access if fold(column) in known else Access.HIDDEN
@@ -78,7 +78,7 @@ class Tables:
     def readable(self) -> dict[str, set[str]]:
         return {t.name: {column.name for column in t.columns} for t in self.tables.values()}
 
-    def table(self, name: str) -> Table:
+    def table(self, name: str) -> SqlTable:
         if table := self.tables.get(name.lower()):
             return table
         close = get_close_matches(name.lower(), self.tables, n=3, cutoff=0.65)
