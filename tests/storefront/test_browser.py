@@ -169,6 +169,9 @@ def test_each_limit_is_explained_and_a_person_can_still_be_reached(chat, provide
     chat.get_by_label("Your e-mail address").fill("ada@example.com")
     chat.get_by_label("Your message to the shop").fill("Call me.")
     is_accessible(chat)
+    chat.set_viewport_size({"width": 360, "height": 400})
+    chat.locator("ai-chat").scroll_into_view_if_needed()
+    expect(button(chat, "Send to the shop")).to_be_in_viewport(ratio=0.99)
     posts = []
     chat.on("request", lambda request: posts.append(request.method))
     button(chat, "Send to the shop").evaluate("button => { button.click(); button.click() }")
