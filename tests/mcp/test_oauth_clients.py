@@ -1,6 +1,7 @@
 """Registration and client documents. The resolver is a stub, and only loopback is reached."""
 
 import json
+import re
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -20,10 +21,11 @@ def document(**changes):
     return json.dumps(usual | changes)
 
 
-def test_a_registration_writes_nothing_and_gives_no_secret(assistant):
+def test_a_registration_is_only_counted_and_gives_no_secret(assistant):
     with CaptureQueriesContext(connection) as queries:
         answer = assistant.register(token_endpoint_auth_method="client_secret_post")
-    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+    writes = [query["sql"] for query in queries if not query["sql"].startswith("SELECT")]
+    assert set(re.findall(r"aigateway_\w+", " ".join(writes))) == {"aigateway_aicounter"}
     assert (answer.status_code, answer.json()["token_endpoint_auth_method"]) == (201, "none")
     assert "client_secret" not in answer.json()
 
