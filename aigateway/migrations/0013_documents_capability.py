@@ -20,6 +20,8 @@ def add_documents(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
+    # While calls write to SQLite, a transaction that reads first would fail to write.
+    atomic = False
     dependencies = [("aigateway", "0012_base_model")]
 
     operations = [
