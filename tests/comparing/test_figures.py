@@ -62,6 +62,7 @@ def test_a_verdict_needs_enough_cases(wins, losses, ties, chance, verdict):
         (" **Green**.\n", "green", True),
         ("the\u0301 vert", "Thé  vert", True),
         ("12.50", "12,5", True),
+        ("1,250.50", "1 250,5", True),
         ('{"kind": "Green"}', "green", True),
         ('{"kind": "green", "sure": true}', '{"sure":true}', True),
         ('{"sure": true}', "TRUE", True),

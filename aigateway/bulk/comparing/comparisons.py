@@ -1,4 +1,4 @@
-"""Drawing up a comparison, pricing it, and starting it."""
+"""Creates, prices and starts a comparison, for the admin and the command alike."""
 
 from collections.abc import Sequence
 from copy import copy

@@ -1,12 +1,11 @@
 """Whether an answer is the expected one, however each was typed."""
 
 import json
-import re
 import unicodedata
 from decimal import Decimal
 
-# With three digits after it, a comma may group thousands, so that is left as text.
-NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30}|,(\d{1,2}|\d{4,30}))?")
+from aigateway.values.numbers import read_number
+
 # What a model puts around a short answer.
 DECORATION = " .!*`\"'“”«»"
 
@@ -40,4 +39,8 @@ def simplified(value: object) -> str | Decimal:
     text = unicodedata.normalize("NFKC", text).casefold()
     text = " ".join(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").split())
     text = text.rstrip(DECORATION).lstrip(DECORATION.replace(".", "")) or text
-    return Decimal(text.replace(",", ".")) if NUMBER.fullmatch(text) else text
+    try:
+        return read_number(text)
+    except ValueError:
+        # Also for "1,250", which could be read in two ways.
+        return text
