@@ -37,7 +37,9 @@ class ComparisonProgress:
         self.comparison = comparison
         now = progress(comparison.run)
         self.now = now
-        self.run = run = comparison.run = now.run
+        run = now.run
+        self.run = run
+        comparison.run = run
         # The judge's calls are not items yet.
         self.total = comparisons.replays_of(comparison).count()
         self.ended = min(now.ended, self.total)
