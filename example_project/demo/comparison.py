@@ -1,49 +1,66 @@
 """A comparison to look at on the first day. It runs only on the script, which costs nothing."""
 
+import io
+import threading
 from datetime import timedelta
 from decimal import Decimal
 
-from django.db import transaction
+from django.core.management import call_command
+from django.db import connections, transaction
 from django.utils import timezone
 
 from aigateway import bulk
-from aigateway.bulk.comparing import cases, comparisons
-from aigateway.calls.routing import Target
-from aigateway.calls.status import statuses
-from aigateway.models import AiDailyTotal, AiModel
-from aigateway.services import writer
+from aigateway.models import AiBulkRun, AiDailyTotal, AiModel
+from aigateway.services import register, writer
 from example_project.demo import script, sources
-from example_project.shop.ai import copywriter
+from example_project.shop.ai import copywriter, descriptions
 
 CASES = 8
 
 
-@transaction.atomic
+def stop_unfinished() -> None:
+    """Its models are at the last run's address, which may be another program's by now."""
+    for earlier in AiBulkRun.objects.filter(comparison__isnull=False):
+        bulk.stop(earlier)
+
+
 def add() -> None:
-    """It is left queued, and starts with the demo's other runs."""
-    if AiModel.objects.filter(name=script.BRIEF_MODEL):
-        # Its models are at the last run's address, which may be another program's by now.
-        for earlier in comparisons.all_comparisons():
-            bulk.stop(earlier.run)
+    if AiModel.objects.filter(name=script.BRIEF_MODEL) or not sources.is_scripted(copywriter):
         return
-    if not sources.is_scripted(copywriter):
-        return
-    job = next(job for job in bulk.declared_jobs() if job.usage == copywriter)
-    teas = cases.from_job(job, CASES)
-    if not teas:
-        return
-    usual = statuses([copywriter])[0].route.usable_target()
-    brief = writer.save_model(
-        provider=usual.model.provider,
+    with transaction.atomic():
+        add_brief_model()
+        add_last_month()
+    # The scripted model is served by this process, which answers only once it has started.
+    threading.Thread(target=compare, daemon=True).start()
+
+
+def compare() -> None:
+    silence = io.StringIO()
+    try:
+        call_command(
+            "ai_compare",
+            copywriter.id,
+            f"--model={script.BRIEF_MODEL}",
+            f"--job={descriptions.name}",
+            f"--limit={CASES}",
+            "--noinput",
+            stdout=silence,
+            stderr=silence,
+        )
+    finally:
+        connections.close_all()
+
+
+def add_brief_model() -> None:
+    usual = AiModel.objects.get(pk=register.row(copywriter).destination.model_id)
+    writer.save_model(
+        provider=usual.provider,
         connection=usual.connection,
         name=script.BRIEF_MODEL,
         input_price="0.1",
         output_price="0.4",
-        capabilities=usual.model.capabilities,
+        capabilities=usual.capabilities,
     )
-    add_last_month()
-    change = comparisons.CandidateChange(Target(usual.connection, brief))
-    bulk.start(comparisons.create(copywriter, [change], teas, job=job.name).run)
 
 
 def add_last_month() -> None:

@@ -31,11 +31,12 @@ class Command(BaseCommand):
                 install.install(sources.choose(url))
             except AiError as error:
                 raise CommandError(f"The provider cannot be set up. {error}") from error
-            comparison.add()
+            comparison.stop_unfinished()
             server.set_app(StaticFilesHandler(get_wsgi_application()))
             # Their threads ended with the last process.
             for run in AiBulkRun.objects.filter(status__in=AiBulkRun.ACTIVE):
                 bulk.launch(run)
+            comparison.add()
             self.announce(url)
             server.serve_forever()
 
