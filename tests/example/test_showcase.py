@@ -61,7 +61,8 @@ def test_a_labelled_script_looks_a_tea_up_and_both_calls_are_logged(shop, page):
     expect(chat).to_contain_text("talking with an AI")
     expect(page.get_by_text("Scripted", exact=True)).to_be_visible()
     expect(ask_in(page, "Which tea is good in the evening?")).to_contain_text("€6.50", **PATIENT)
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    # The thumbs come once the answer is whole and settled.
+    expect(chat.get_by_role("button", name="Good answer")).to_be_visible(**PATIENT)
     assert shop.rows(
         "SELECT status, finish_reason, cost > 0 FROM aigateway_aiusagelog"
         " WHERE usage_id = 'shop.assistant' ORDER BY created_at"
