@@ -12,7 +12,7 @@ from django.dispatch import receiver
 
 @dataclass(frozen=True, repr=False)
 class Options:
-    """Every key of `AIGATEWAY`, with its default. `docs/settings.md` explains them."""
+    """Every key of `AIGATEWAY`, with its default. `docs/operators/settings.md` explains them."""
 
     ALLOW_INSECURE_URLS: bool = False
     ENCRYPTION_KEYS: Sequence[str] = ()

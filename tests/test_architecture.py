@@ -1,4 +1,4 @@
-"""The claims of docs/architecture.md that import-linter cannot check, read from the source."""
+"""The claims of docs/contributors/architecture.md that import-linter cannot check."""
 
 import ast
 from graphlib import CycleError, TopologicalSorter

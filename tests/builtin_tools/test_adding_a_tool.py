@@ -7,7 +7,7 @@ from tests.docs.pages import ROOT, examples
 
 def test_the_tests_on_the_page_pass(db):
     with running.stage() as (page, _):
-        running.run(examples(ROOT / "docs/adding-a-tool.md"), page)
+        running.run(examples(ROOT / "docs/developers/adding-a-tool.md"), page)
         tests = [test for name, test in vars(page).items() if name.startswith("test_")]
         for test in tests:
             with transaction.atomic(), ScriptedAi() as script:

@@ -6,11 +6,14 @@ unless it names `transactional_db`.
 """
 
 import json
+import sys
 import unittest
 from decimal import Decimal
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from celery import Celery
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, models, transaction
 from django.db.models.signals import class_prepared
@@ -45,6 +48,17 @@ def ai_act(page, transactional_db):
                 editor.delete_model(page.Page)
 
 
+def celery(page, script, monkeypatch):
+    # A shared task would stay registered with every Celery app of this process.
+    app = Celery(set_as_current=False, fixups=[])
+    monkeypatch.setattr("celery.shared_task", partial(app.task, shared=False))
+    script.answers("A late parcel.")
+    yield
+    task = page.digest.apply(["Where is my parcel?", 42], throw=True)
+    assert task.result == "A late parcel."
+    assert (only_row().actor_type, only_row().correlation_id) == ("customer", task.id)
+
+
 def commands(page):
     page.Draft = AiStoredPrompt
     yield
@@ -71,6 +85,13 @@ def errors(page, script):
     script.fails()
     yield
     assert "try again" in page.text
+
+
+def existing_openai_code(page, script):
+    script.answers("They liked it.")
+    yield
+    assert page.sum_up("A fine tea.") == "They liked it."
+    assert only_row().usage_id == "shop.summaries"
 
 
 def guardrails(page, script, capsys):
@@ -127,6 +148,19 @@ def testing(page):
     (case,) = unittest.defaultTestLoader.loadTestsFromTestCase(page.AdviceTests)
     case.run(result := unittest.TestResult())
     assert (len(tests), result.testsRun, result.errors, result.failures) == (3, 1, [], [])
+
+
+def tutorial(page, monkeypatch):
+    # The tutorial's files import each other, and here they are all one module.
+    monkeypatch.setitem(sys.modules, "shop.ai", page)
+    monkeypatch.setitem(sys.modules, "shop.views", page)
+    yield
+    result = unittest.TestResult()
+    for case in unittest.defaultTestLoader.loadTestsFromTestCase(page.TitleTests):
+        with transaction.atomic():
+            case.run(result)
+            transaction.set_rollback(True)
+    assert (result.testsRun, result.errors, result.failures) == (3, [], [])
 
 
 def usages(page):

@@ -16,6 +16,8 @@ from tests.calls import only_row
 from tests.docs import running, setups
 from tests.docs.pages import PAGES, ROOT, broken_links, examples
 
+OTHER_PAGES = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", ROOT / "benchmarks/README.md"]
+
 
 def name_of(page):
     return page.stem.lower().replace("-", "_")
@@ -49,9 +51,17 @@ def test_the_examples_run(page, request):
     run_page(page, request)
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=name_of)
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=name_of)
 def test_the_links_lead_somewhere(page):
     assert broken_links(page) == []
+
+
+def test_the_index_lists_every_page():
+    docs = ROOT / "docs"
+    index = (docs / "README.md").read_text(encoding="utf-8")
+    paths = [page.relative_to(docs).as_posix() for page in PAGES if page.name != "README.md"]
+
+    assert [path for path in paths if f"]({path})" not in index] == []
 
 
 def test_every_set_up_has_its_page():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from aigateway import InvalidAiArgumentError
 from aigateway.guardrails import html
 
-MANUAL = Path(__file__).parents[2] / "docs" / "structured-answers.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "developers" / "structured-answers.md"
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
 documented = {}
 exec(EXAMPLES[-1], documented)

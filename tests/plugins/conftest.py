@@ -11,7 +11,7 @@ from aigateway.services import writer
 from tests.docs.pages import ROOT
 from tests.loopback import Reply
 
-PAGE = (ROOT / "docs" / "adding-a-provider.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "developers" / "adding-a-provider.md").read_text(encoding="utf-8")
 MODULE, SETTING, USE, BOLT = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 SECRET = "acme-" + "client-secret"
 DETAILS = {"region": "eu", "client_id": "shop", "client_secret": SECRET}

@@ -45,7 +45,8 @@ def test_bad_json_is_refused_with_its_cause(client, provider, body, cause):
 def test_the_manuals_storefront_chats_from_another_origin(
     transactional_db, provider, settings, page
 ):
-    blocks = [each for each in tokens(ROOT / "docs/chat-front-ends.md") if each.type == "fence"]
+    manual = ROOT / "docs/developers/chat-front-ends.md"
+    blocks = [each for each in tokens(manual) if each.type == "fence"]
     [script] = [each.content for each in blocks if each.info == "js"]
     [options] = [each.content for each in blocks if "CORS_ALLOWED_ORIGINS" in each.content]
     settings.ALLOWED_HOSTS = ["127.0.0.1"]
