@@ -15,6 +15,7 @@ PAGE = (
     'Storage</summary><img src="https://cdn.example/tin@2x.png" alt="a > b"></details> '
     "%(count)s tins: see https://tea.example/a?b=1, or write to hi@tea.example."
 )
+TINS = "{n, plural, one {tin} other {# tins of {tea}}}"
 
 
 @pytest.fixture(params=[Blend, Infusion], ids=["modeltranslation", "parler"])
@@ -173,6 +174,24 @@ def test_nothing_but_words_may_change_inside_a_tag(translator, old, new):
         ("Hi [[name]]", "Salut [[nom]]", False),
         ("Hi *|FNAME|*", "Salut *|PRENOM|*", False),
         ("Hi {first-name}", "Salut {le-nom}", False),
+        ("Hi { name }", "Salut { nom }", False),
+        ("Hi { name }", "Salut { name }", True),
+        ("%5d tins", "5 boîtes", False),
+        ("%-8.2f each", "%8.2f pièce", False),
+        ("Save 10%", "10 %d'économie", True),
+        ("Save 10%", "10&nbsp;%d\u2019économie", True),
+        ("%s's tea", "%s'in demliği", True),
+        ("On {day, date, short}", "Le {jour, date, short}", False),
+        (TINS, "{n, plural, one {boîte} many {# de {tea}} other {# boîtes de {tea}}}", True),
+        (TINS, "{n, plural, other {# boîtes de {tea}}}", True),
+        (TINS, "{n, pluriel, one {boîte} other {# boîtes de {tea}}}", False),
+        (TINS, "{n, plural, one {boîte} autre {# boîtes de {tea}}}", False),
+        (TINS, "{n, plural, one {boîte} other {des boîtes de {tea}}}", False),
+        (TINS, "{n, plural, one {boîte} other {# boîtes de {thé}}}", False),
+        (TINS, "{n, plural, one {boîte} other {# boîtes de {tea}}", False),
+        (TINS, "{n, plural, one {<b>boîte</b>} other {# boîtes de {tea}}}", False),
+        ("{g, select, male {He} other {They}}", "{g, select, male {Il} other {On}}", True),
+        ("{g, select, male {He} other {They}}", "{g, select, homme {Il} other {On}}", False),
     ],
 )
 def test_links_and_placeholders_are_found_in_any_script_and_syntax(
@@ -182,6 +201,14 @@ def test_links_and_placeholders_are_found_in_any_script_and_syntax(
     translator.write = lambda text, language: answer
     now = run_job(declare_translations(Blend, languages=["fr"]))
     assert (now.done, now.failed) == (is_kept, not is_kept)
+
+
+def test_the_signs_that_end_a_term_are_part_of_it(translator):
+    terms = ["C++", "C#", "C", "F#", "tea"]
+    AiGlossaryTerm.objects.bulk_create(AiGlossaryTerm(term=term) for term in terms)
+    Blend.add(name="Books", description="Vitamin C, F# and tea+milk")
+    run_job(declare_translations(Blend, languages=["fr"]))
+    assert [term for term in terms if f'"{term}"' in translator.prompts[0]] == ["C", "F#", "tea"]
 
 
 def test_a_term_is_found_in_its_plural(translator):

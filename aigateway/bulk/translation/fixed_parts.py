@@ -11,6 +11,7 @@ from functools import lru_cache
 from html import unescape
 from html.parser import HTMLParser
 
+from aigateway.bulk.translation import icu
 from aigateway.guardrails.own_markup import WORDED, runs_a_script
 
 # The quantifiers that never give back keep a text full of "<" or "{" from taking quadratic time.
@@ -21,8 +22,13 @@ FIXED = re.compile(
     | <(?P<end>/)?(?P<tag>[a-z][^\s/>]*+)(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+>?
     | <(?:[/!?][^>]*+>?|\Z)
     | \{\{[^{}]*+\}\} | \{%[^{}]*+(?<=%)\} | \$?\{[\w.\[\]-]*+(?:[:!][^{}\s]*+)?\}
+    | \$?\{\ *+\$?\w[\w.\[\]-]*+\ *+\} | \{\s*+\w++\s*+,\s*+(?:number|date|time)\b[^{}]*+\}
     | \[\[\w++\]\] | \*\|\w++\|\*
-    | %\(\w++\)[-+\#0-9.]*+[a-z] | (?<![\d%])%(?:\d\$|[.0]\d)?[sdf]\b | %\w++%
+    | %\(\w++\)[-+\#0-9.]*+[a-z] | %\w++%
+    | (?<![\d%])
+      # In "10 %d'économie", the sign belongs to the number and the letter to the next word.
+      (?!(?:(?<=\d\s)|(?<=\d&nbsp;))%[sd](?:['\u2019]|&(?:apos|rsquo|\#39|\#x27);)\w)
+      %(?:\d\$)?[-+]?\d*+(?:\.\d++)?[sdf]\b
     | (?<=\]\()(?:[^\s()<]|\([^\s()<]*+\))++ | (?<=\]:\ )/[^\s<]*+
     | (?P<link>(?<![a-z0-9])(?:https?://|www\.|mailto:)(?:
         # Chinese, Japanese and Korean go on with the sentence without a space.
@@ -58,9 +64,19 @@ def parts_of(text: str) -> Counter[tuple[str, str]]:
     """
     parts: Counter[tuple[str, str]] = Counter()
     open_tags = [""]
+    choices = icu.choices_in(text)
+    # Languages differ in how many branches a plural has, so these count once.
+    in_choices = set(choices.syntax)
     for found in FIXED.finditer(text):
         part = found[0].rstrip(AFTER_A_LINK) if found["link"] else found[0]
         tag = (found["tag"] or "").lower()
+        if found.start() in choices.inside and not part.startswith("<"):
+            if found.start() in choices.branch_starts:
+                # These braces are the branch's own, as in "one {tin}".
+                in_choices.update(inner for inner, _ in parts_of(part[1:-1]))
+            else:
+                in_choices.add(part)
+            continue
         if tag:
             part = ATTRIBUTE.sub(without_words, part)
         parts[part, open_tags[-1] if tag else ""] += 1
@@ -68,6 +84,7 @@ def parts_of(text: str) -> Counter[tuple[str, str]]:
             open_tags.pop()
         elif tag and not (found["end"] or tag in VOID or part.endswith("/>")):
             open_tags.append(tag)
+    parts.update((part, "") for part in sorted(in_choices))
     return parts
 
 

@@ -15,6 +15,9 @@ from aigateway.values.fingerprints import WORD
 
 Words = tuple[str, ...]
 
+# The signs that end "C++" and "C#" are part of the name. The one in "tea+milk" is not.
+TERM_WORD = re.compile(rf"(?:{WORD.pattern})(?:\+{{2,}}|[+#](?!\w))?")
+
 
 class Term(NamedTuple):
     term: str
@@ -30,7 +33,7 @@ def all_terms() -> QuerySet[AiGlossaryTerm]:
 def words_in(text: str) -> Words:
     """Case, punctuation, markup and the way that accents are encoded make no difference."""
     plain = unicodedata.normalize("NFKC", unescape(words_of(text)))
-    return tuple(WORD.findall(plain.casefold()))
+    return tuple(TERM_WORD.findall(plain.casefold()))
 
 
 def plurals_of(words: Words) -> Iterator[Words]:
