@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from aigateway.exceptions import AiError
 from aigateway.management.base import GatewayCommand
 from aigateway.services import exports
+from aigateway.values.amounts import digits
 from aigateway.values.locales import speaking
-from aigateway.values.money import EXACT
 
 # Line breaks would break the table, and escape codes would drive the terminal.
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]+")
@@ -105,5 +105,5 @@ def one_line(value: object) -> str:
 
 def amount(value: Decimal, currency: str) -> str:
     """Exact, with at least two decimals."""
-    whole, _, decimals = f"{EXACT.normalize(value):f}".partition(".")
+    whole, _, decimals = digits(value).partition(".")
     return f"{whole}.{decimals:0<2} {currency}"

@@ -1,13 +1,13 @@
 """The alerts that were raised, stored so that each is sent once and can be shown in the admin."""
 
 from django.db import models
-from django.template.defaultfilters import floatformat
 from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 from aigateway.models.fields import AmountField
+from aigateway.values import amounts
 
 
 class AiAlert(models.Model):
@@ -100,10 +100,10 @@ class AiAlert(models.Model):
 
     @property
     def message(self) -> str:
-        amounts = {
-            name: f"{floatformat(amount, 2 if amount and amount >= 1 else 4)} {self.currency}"
-            for name, amount in (("spent", self.spent), ("limit", self.limit))
+        values = {
+            "subject": self.subject,
+            "day": date_format(self.retires_on) if self.retires_on else "",
+            "spent": "" if self.spent is None else amounts.rounded(self.spent, self.currency),
+            "limit": "" if self.limit is None else amounts.exact(self.limit, self.currency),
         }
-        day = date_format(self.retires_on) if self.retires_on else ""
-        values = {"subject": self.subject, "day": day, **amounts}
         return gettext(self.MESSAGES[self.Kind(self.kind)]) % values

@@ -5,7 +5,7 @@ from decimal import Decimal
 import django
 import pytest
 import time_machine
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from aigateway import AiRequest, signals
 from aigateway.calls import snapshots
@@ -52,7 +52,19 @@ def test_a_budget_alerts_once_at_80_percent_and_once_when_spent(
     assert seen == [0] * 8 + [1, 2, 2, 2]
     assert [alert.kind for alert in heard] == kinds() == ["budget_nearly_spent", "budget_spent"]
     assert mailoutbox[0].to == ["owner@example.com"]
-    assert "shop.writer has spent 0.0900 USD of its monthly budget of 0.1050" in mailoutbox[0].body
+    assert (
+        "shop.writer has spent 0.09\xa0USD of its monthly budget of 0.105\xa0" in mailoutbox[0].body
+    )
+
+
+@pytest.mark.parametrize(
+    ("language", "words"), [("en", "0.00001\xa0USD"), ("fr", "0,00001\xa0USD")]
+)
+def test_an_alert_does_not_round_a_small_amount_to_nothing(language, words):
+    small = Decimal("0.00001")
+    alert = AiAlert(kind="budget_spent", spent=small, limit=small, currency="USD")
+    with translation.override(language):
+        assert alert.message.count(words) == 2
 
 
 def test_a_raised_budget_or_a_new_month_alerts_again(penny_provider, usage):

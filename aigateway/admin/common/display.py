@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from typing import Literal
 
 from django.utils.formats import get_format, number_format
@@ -14,7 +14,11 @@ from aigateway.calls.alerts import WARNING_PERCENT
 from aigateway.models import AiUsageLog
 from aigateway.providers.registry import describe
 from aigateway.values import AiCallStatus
-from aigateway.values.money import EXACT, from_units, to_units
+from aigateway.values.amounts import digits, with_cents
+from aigateway.values.amounts import exact as exact
+from aigateway.values.amounts import price as price
+from aigateway.values.amounts import rounded as rounded
+from aigateway.values.money import from_units, to_units
 
 Tone = Literal["good", "warning", "bad", "quiet"]
 
@@ -24,16 +28,6 @@ CALL_TONES: dict[str, Tone] = {
     AiCallStatus.REJECTED: "warning",
     AiCallStatus.BLOCKED: "warning",
 }
-
-
-def digits(amount: Decimal) -> str:
-    return f"{EXACT.normalize(amount):f}"
-
-
-def with_cents(amount: Decimal) -> str:
-    """Money is written 0.10, and never 0.1. A whole amount needs no decimals."""
-    whole, _, decimals = digits(amount).partition(".")
-    return f"{whole}.{decimals:0<2}" if decimals else whole
 
 
 def as_typed(amount: Decimal, *, is_money: bool = False) -> str:
@@ -47,20 +41,6 @@ def number(value: Decimal | int) -> str:
 
 def counted(text: str, count: int) -> str:
     return text % {"count": number(count)}
-
-
-def price(amount: Decimal) -> str:
-    return number_format(with_cents(amount), force_grouping=True)
-
-
-def exact(amount: Decimal, currency: str) -> str:
-    return f"{price(amount)}\N{NO-BREAK SPACE}{currency}"
-
-
-def rounded(amount: Decimal, currency: str) -> str:
-    """To the cent, or to two digits that are not zero: a call often costs less than a cent."""
-    step = Decimal(1).scaleb(min(-2, amount.adjusted() - 1))
-    return exact(amount.quantize(step, ROUND_HALF_UP, EXACT), currency)
 
 
 def cost_of(calls: Iterable[AiUsageLog]) -> str:

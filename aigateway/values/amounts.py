@@ -1,0 +1,31 @@
+"""Words amounts of money in the active language, so that screens and alerts agree."""
+
+from decimal import ROUND_HALF_UP, Decimal
+
+from django.utils.formats import number_format
+
+from aigateway.values.money import EXACT
+
+
+def digits(amount: Decimal) -> str:
+    return f"{EXACT.normalize(amount):f}"
+
+
+def with_cents(amount: Decimal) -> str:
+    """Money is written 0.10, and never 0.1. A whole amount needs no decimals."""
+    whole, _, decimals = digits(amount).partition(".")
+    return f"{whole}.{decimals:0<2}" if decimals else whole
+
+
+def price(amount: Decimal) -> str:
+    return number_format(with_cents(amount), force_grouping=True)
+
+
+def exact(amount: Decimal, currency: str) -> str:
+    return f"{price(amount)}\N{NO-BREAK SPACE}{currency}"
+
+
+def rounded(amount: Decimal, currency: str) -> str:
+    """To the cent, or to two digits that are not zero: a call often costs less than a cent."""
+    step = Decimal(1).scaleb(min(-2, amount.adjusted() - 1))
+    return exact(amount.quantize(step, ROUND_HALF_UP, EXACT), currency)
