@@ -24,15 +24,15 @@ from aigateway.services import registry
 
 @dataclass(frozen=True)
 class KeyLine:
-    key: AiToken
+    token: AiToken
 
     def usage(self) -> str:
-        return usage_name(self.key.usage_id)
+        return usage_name(self.token.usage_id)
 
     def badge(self) -> SafeString:
-        if ended := ended_badge(self.key):
+        if ended := ended_badge(self.token):
             return ended
-        usage = declarations.usages.get(self.key.usage_id)
+        usage = declarations.usages.get(self.token.usage_id)
         if usage is None or not registry.is_active(usage):
             return display.badge(_("Its usage is inactive"), "warning")
         return display.badge(_("Valid"), "good")
