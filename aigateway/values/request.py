@@ -147,7 +147,7 @@ def conversation(values: object) -> tuple[AiMessage, ...]:
         if message.role == AiRole.TOOL and message.tool_call_id not in asked:
             raise InvalidAiArgumentError(
                 f"messages[{position}] is a tool result, but no earlier assistant message has its "
-                "tool call. Add AiMessage.from_response(response) before it.",
+                "tool call. Put the assistant message that made the call before it.",
                 field="messages",
             )
     return messages

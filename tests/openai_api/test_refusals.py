@@ -72,6 +72,14 @@ def test_what_cannot_be_honoured_is_a_400_that_names_it(post, provider):
     assert provider.requests == []
 
 
+def test_a_tool_result_without_its_call_is_explained_in_the_callers_terms(post, provider):
+    response = post(messages=[{"role": "tool", "tool_call_id": "call_1", "content": "3"}])
+    message = response.json()["error"]["message"]
+    assert response.status_code == 400
+    assert "the assistant message that made the call" in message
+    assert "AiMessage" not in message
+
+
 def test_hints_nulls_and_harmless_values_change_nothing(post, provider):
     post()
     post(n=1, store=False, logprobs=False, seed=1, top_p=0.5, metadata={"a": "b"}, tools=None)
