@@ -1,13 +1,10 @@
 """Records which product descriptions a model wrote, since Oscar has no field for that."""
 
-import re
-from difflib import SequenceMatcher
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from aigateway.contrib.oscar.text import plain_text
 from aigateway.fields import AiProvenanceField
+from aigateway.values.fingerprints import fingerprint, survives
 
 
 class GeneratedDescription(models.Model):
@@ -30,15 +27,5 @@ class GeneratedDescription(models.Model):
         return str(self.product)
 
     def survives_in(self, description: str) -> bool:
-        """Whether half of its words remain, in order.
-
-        Equality would not do: the dashboard's editor rewrites the markup at every save.
-        """
-        written = words(self.text)
-        now = words(description)
-        runs = SequenceMatcher(None, written, now, autojunk=False).get_matching_blocks()
-        return bool(now) and 2 * sum(run.size for run in runs) >= len(written)
-
-
-def words(html: str) -> list[str]:
-    return re.findall(r"\w+", plain_text(html).casefold())
+        """Equality would not do: the dashboard's editor rewrites the markup at every save."""
+        return survives(fingerprint(self.text), description)
