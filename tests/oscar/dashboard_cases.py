@@ -8,13 +8,15 @@ from django.contrib.auth.models import User
 from django.contrib.staticfiles import finders
 from django.core.exceptions import PermissionDenied
 from django.test import Client
+from django.utils.html import escape
 from oscar.apps.dashboard.menu import get_nodes
 
 from aigateway import bulk, tools
 from aigateway.contrib.oscar.descriptions import job
 from aigateway.contrib.oscar.partners import open_to_partners, partner_users
 from aigateway.exceptions import InvalidAiArgumentError
-from aigateway.models import AiBulkRun, AiProposal
+from aigateway.models import AiBulkItem, AiBulkRun, AiProposal
+from aigateway.services import writer
 from aigateway.testing import ScriptedAi
 from tests.oscar.shop import MARKS, PRICING, approve, browser, call, person
 
@@ -80,6 +82,33 @@ def test_a_partner_proposes_through_the_assistant_and_approves_in_person(shop, s
         tools.approve(proposal, without_session)
     client.post(page, {"verb": "approve"})
     assert shop.sencha.stockrecords.get().num_in_stock == 9
+
+
+def test_only_staff_read_why_the_assistant_or_a_run_is_held_up(shop, seller):
+    with ScriptedAi():
+        run = bulk.create_run(job, user=seller)
+    for usage in (job.usage, "core.shop_agent"):
+        writer.save_usage_setting(usage, enabled=False)
+    page = f"{RUNS}{run.pk}/"
+    partner = browser(seller)
+    owner = browser(shop.owner)
+    for url, general in ((ASSISTANT, "not available at the moment"), (page, "may not reach its")):
+        [notice] = owner.get(url).context["notices"]
+        text = partner.get(url).text
+        assert escape(notice.text) not in text
+        assert general in text
+
+    selection = {"action": f"ai_bulk_{job.name}", "selected_product": shop.sencha.pk}
+    assert "not available at the moment" in partner.post(PRODUCTS, selection, follow=True).text
+
+    cause = "The connection Wholesale has no credit."
+    AiBulkRun.objects.update(status="paused", reason=cause)
+    AiBulkItem.objects.update(status="failed", reason=cause)
+    for url in (page, f"{page}progress/"):
+        assert cause in owner.get(url).text
+        text = partner.get(url).text
+        assert cause not in text
+        assert "This run is held up" in text
 
 
 def test_a_partner_reaches_nothing_of_another_partners(shop, seller):

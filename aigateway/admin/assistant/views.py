@@ -76,11 +76,14 @@ class Assistant(Page):
         own = self.route("aigateway/assistant/chat/", chat, "aigateway_assistant_chat")
         return [own, *super().get_urls()]
 
+    def inactive_notice(self, request: HttpRequest, state: UsageState) -> display.Notice:
+        return state.notice()
+
     def view(self, request: HttpRequest) -> HttpResponse:
         links = self.links(request)
         [status] = statuses([shop.usage])
         state = UsageState(status, links)
-        notices = [] if state.row.active else [state.notice()]
+        notices = [] if state.row.active else [self.inactive_notice(request, state)]
         # When the money runs out, the conversation stays on the page.
         if notices and status.inactive_reason not in OUT_OF_MONEY:
             return self.render(request, "assistant.html", notices=notices)

@@ -114,6 +114,11 @@ class RunView:
         self.changing = self.working or store.has_worker(run)
 
     @property
+    def reason(self) -> str:
+        """Why the run is paused or waits."""
+        return self.run.reason
+
+    @property
     def badge(self) -> str:
         tone: display.Tone = "quiet"
         if self.run.reason or self.progress.interrupted:
@@ -152,6 +157,9 @@ class RunView:
         page.object_list = store.with_names(self.job, page.object_list)
         return page
 
+    def obstacles(self) -> list[notices.Obstacle]:
+        return notices.obstacles(self.job, self.progress)
+
     def notices(self, links: Links) -> list[display.Notice]:
         return [
             display.Notice(
@@ -159,7 +167,7 @@ class RunView:
                 url=links.to_fix(obstacle.route, obstacle.reason),
                 action=gettext("Open the setting"),
             )
-            for obstacle in notices.obstacles(self.job, self.progress)
+            for obstacle in self.obstacles()
         ]
 
     def tools(self, links: Links) -> list[tuple[str, str]]:

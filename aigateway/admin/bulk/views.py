@@ -19,9 +19,9 @@ from aigateway import bulk
 from aigateway.admin.bulk.run_page import RunForm, RunView
 from aigateway.admin.common import submissions
 from aigateway.admin.common.links import Links
-from aigateway.admin.screens import Page, require
+from aigateway.admin.screens import Page, may_read_causes, require
 from aigateway.bulk import store
-from aigateway.exceptions import AiError
+from aigateway.exceptions import AiError, InactiveAiUsageError
 from aigateway.models import AiBulkRun, ItemStatus
 from aigateway.services import explainer
 from aigateway.tools import ToolContext
@@ -54,7 +54,10 @@ def propose_run(
         try:
             run = bulk.create_run(job, selection, user=request.user, overwrite=overwrite)
         except AiError as error:
-            messages.error(request, explainer.explain(error))
+            if isinstance(error, InactiveAiUsageError) and not may_read_causes(request):
+                messages.error(request, explainer.explain_to_visitor(error))
+            else:
+                messages.error(request, explainer.explain(error))
             return HttpResponseRedirect(request.get_full_path())
         rows_in_run = store.items_of(run).order_by().values("object_id").distinct().count()
         if left_out := selection.values("pk").distinct().count() - rows_in_run:
@@ -112,6 +115,9 @@ class BulkRuns(Page):
     def runs(self, request: HttpRequest) -> QuerySet[AiBulkRun]:
         return bulk.runs_open_to(request.user)
 
+    def shown(self, request: HttpRequest, run: AiBulkRun) -> RunView:
+        return RunView(run)
+
     def get_urls(self) -> list[URLPattern]:
         return [
             *super().get_urls(),
@@ -121,7 +127,7 @@ class BulkRuns(Page):
 
     def view(self, request: HttpRequest) -> HttpResponseBase:
         page = Paginator(self.runs(request), RUNS_PER_PAGE).get_page(request.GET.get("page"))
-        lines = [(RunView(run), run_url(self.admin_site, run)) for run in page]
+        lines = [(self.shown(request, run), run_url(self.admin_site, run)) for run in page]
         return self.render(request, "bulk_runs.html", page=page, lines=lines)
 
     def run_view(self, request: HttpRequest, pk: int) -> HttpResponseBase:
@@ -131,7 +137,7 @@ class BulkRuns(Page):
             if form.warning:
                 messages.warning(request, form.warning)
             return HttpResponseRedirect(run_url(self.admin_site, run))
-        shown = RunView(run)
+        shown = self.shown(request, run)
         return self.render(
             request,
             "bulk_run.html",
@@ -146,5 +152,5 @@ class BulkRuns(Page):
         )
 
     def poll(self, request: HttpRequest, pk: int) -> HttpResponseBase:
-        shown = RunView(get_object_or_404(self.runs(request), pk=pk))
+        shown = self.shown(request, get_object_or_404(self.runs(request), pk=pk))
         return self.render(request, "parts/bulk_progress.html", shown=shown)

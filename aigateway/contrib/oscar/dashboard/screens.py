@@ -1,18 +1,27 @@
 """The gateway's own screens, with the little that differs in Oscar's dashboard."""
 
+from dataclasses import replace
+from typing import Any
+
 from django.contrib import admin
+from django.core.paginator import Page
 from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
+from django.utils.translation import gettext
 from oscar.core.loading import get_class, get_model
 
 from aigateway.admin.approvals import views as approvals
 from aigateway.admin.assistant import views as assistant
 from aigateway.admin.bulk import views as bulk
+from aigateway.admin.bulk.run_page import RunView
+from aigateway.admin.common.display import Notice
 from aigateway.admin.common.links import Links
-from aigateway.admin.screens import Screen
+from aigateway.admin.screens import Screen, may_read_causes
+from aigateway.admin.usages.usage_state import UsageState
+from aigateway.bulk.notices import Obstacle
 from aigateway.contrib.oscar.chat import ShopChat
-from aigateway.models import AiProposal
+from aigateway.models import AiBulkItem, AiBulkRun, AiProposal, ItemStatus
 from aigateway.services.explainer import explain_to_visitor
 from aigateway.tools import ToolContext, declared_tools
 from aigateway.tools.delegates import may_use
@@ -53,8 +62,32 @@ class Approvals(InDashboard, approvals.Approvals):
     views = ("changelist", "change")  # type: ignore[assignment]
 
 
+class PartnerRunView(RunView):
+    """Reasons are stored in the staff's words, so all of them are replaced."""
+
+    @property
+    def reason(self) -> str:
+        if not self.run.reason:
+            return ""
+        return gettext("This run is held up. If its ceiling is not the cause, ask the shop.")
+
+    def obstacles(self) -> list[Obstacle]:
+        text = gettext("This run may not reach its end at the moment. The shop can tell you why.")
+        # One without a reason is about the run's own ceiling, which the partner sets.
+        found = [replace(each, text=text) if each.reason else each for each in super().obstacles()]
+        return list({each.text: each for each in found}.values())
+
+    def items(self, status: ItemStatus, number: Any) -> "Page[AiBulkItem]":
+        page = super().items(status, number)
+        if status == ItemStatus.FAILED:
+            for item in page.object_list:
+                item.reason = gettext("No usable answer came")
+        return page
+
+
 class BulkRuns(InDashboard, bulk.BulkRuns):
-    pass
+    def shown(self, request: HttpRequest, run: AiBulkRun) -> RunView:
+        return RunView(run) if may_read_causes(request) else PartnerRunView(run)
 
 
 class AssistantChat(ShopChat, assistant.AssistantChat):
@@ -64,13 +97,18 @@ class AssistantChat(ShopChat, assistant.AssistantChat):
         """The screen has checked it already, and lets in partners too."""
 
     def explain(self, error: Exception) -> str:
-        # The staff's explanation names the shop's connections and settings.
-        is_staff = getattr(self.request.user, "is_staff", False)
-        return super().explain(error) if is_staff else explain_to_visitor(error)
+        if may_read_causes(self.request):
+            return super().explain(error)
+        return explain_to_visitor(error)
 
 
 class Assistant(InDashboard, assistant.Assistant):
     chat_class = AssistantChat
+
+    def inactive_notice(self, request: HttpRequest, state: UsageState) -> Notice:
+        if may_read_causes(request):
+            return super().inactive_notice(request, state)
+        return Notice(gettext("This feature is not available at the moment."))
 
     def has_permission(self, request: HttpRequest) -> bool:
         """Oscar's permissions are enough: it opens for whoever has one of Oscar's tools."""
