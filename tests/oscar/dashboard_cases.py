@@ -111,6 +111,24 @@ def test_only_staff_read_why_the_assistant_or_a_run_is_held_up(shop, seller):
         assert "This run is held up" in text
 
 
+@pytest.mark.django_db(transaction=True)
+def test_only_staff_read_why_asking_again_failed(shop, seller):
+    with ScriptedAi() as script:
+        script.answers({"description": "<p>Fresh and grassy.</p>"})
+        selection = type(shop.sencha).objects.filter(pk=shop.sencha.pk)
+        run = bulk.create_run(job, selection, user=seller)
+        bulk.start(run, ceiling="1")
+        bulk.work(run)
+    writer.save_usage_setting(job.usage, enabled=False)
+    page = f"{QUEUE}{AiProposal.objects.get().pk}/change/"
+    asking = {"verb": "ask_again", "note": "Shorter."}
+
+    assert "turned off" in browser(shop.owner).post(page, asking, follow=True).text
+    text = browser(seller).post(page, asking, follow=True).text
+    assert "turned off" not in text
+    assert "not available at the moment" in text
+
+
 def test_a_partner_reaches_nothing_of_another_partners(shop, seller):
     rival = person("rival", "partner.dashboard_access", partner=shop.west)
     type(shop.assam).objects.update(description="")

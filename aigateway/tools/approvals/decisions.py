@@ -191,9 +191,7 @@ def ask_one_again(proposal: AiProposal, context: ToolContext, note: str) -> Deci
         with tool_code(), proposal.in_its_language():
             successor = action.ask_again(proposal, note, context)
     except Exception as error:
-        is_the_gateways = isinstance(error, AiError) and not isinstance(error, ToolError)
-        why = explainer.explain(error) if is_the_gateways else reason_for(error, proposal)
-        return Decision(proposal, False, why)
+        return Decision(proposal, False, why_not_asked(error, proposal, context))
     values = {**signature(context.user), "reason": storable(note)}
 
     def exchange() -> bool:
@@ -206,6 +204,15 @@ def ask_one_again(proposal: AiProposal, context: ToolContext, note: str) -> Deci
 
     decision = outcome(proposal, lasting(exchange), ProposalStatus.RETURNED)
     return replace(decision, successor=successor) if decision.done else decision
+
+
+def why_not_asked(error: Exception, proposal: AiProposal, context: ToolContext) -> str:
+    if isinstance(error, ToolError) or not isinstance(error, AiError):
+        return reason_for(error, proposal)
+    # The staff's explanation names the shop's budgets and connections.
+    if getattr(context.user, "is_staff", False):
+        return explainer.explain(error)
+    return explainer.explain_to_visitor(error)
 
 
 def reject_one(proposal: AiProposal, context: ToolContext, reason: str) -> Decision:
