@@ -71,7 +71,11 @@ def run(job: Callable[[], T]) -> T:
 
 
 def run_aside(job: Callable[[], object]) -> None:
-    """For the garbage collector, which may have interrupted a query on this thread's connection."""
+    """Run `job` in a worker, and wait only a little for it.
+
+    This is for a job that may need a lock which its own thread holds, or that the garbage collector
+    starts in the middle of a query.
+    """
     if not must_join() and not sys.is_finalizing():
         with suppress(RuntimeError):  # No thread starts once the interpreter is exiting.
             wait([workers.submit(job)], timeout=ASIDE_SECONDS)

@@ -149,10 +149,17 @@ def log_apart(admission: Admission, quote: Quote, outcome: Outcome) -> UUID:
         return admission.postpone(quote, outcome)
     finish(admission.close(outcome))
     if not admission.route.can_count(quote.currency):
-        # Every process must learn that the budget can no longer be added up.
-        with suppress(Error), journal.recording(database.connection()):
-            AiSettingsVersion.replace()
+        # On the ledger's connection, since the cost stays if the caller rolls back. The wait is
+        # bounded, because the caller's own transaction may have locked the settings.
+        with suppress(Error):
+            database.run_aside(announce_unrated_cost)
     return log_id
+
+
+def announce_unrated_cost() -> None:
+    """Every process must learn that the budget can no longer be added up."""
+    with journal.recording(database.connection()):
+        AiSettingsVersion.replace()
 
 
 def open_hold(usage: AiUsage, provider: str) -> Hold | None:
