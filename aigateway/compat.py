@@ -5,10 +5,11 @@ that start with an underscore and are documented, such as `_meta`, are not priva
 """
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any
 
-from asgiref.sync import AsyncToSync
+from asgiref.sync import AsyncToSync, SyncToAsync
 from django.conf import settings
 from django.db.models import QuerySet
 from django.db.transaction import Atomic
@@ -24,6 +25,11 @@ def opened_by_test_case(block: Atomic) -> bool:
 def called_through_async_to_sync() -> bool:
     """Whether sync code is waiting, in another thread, for the running coroutine."""
     return getattr(AsyncToSync.executors, "current", None) is not None
+
+
+def renew_sync_to_async_thread() -> None:
+    """A fork copies asgiref's executor without its thread, so its jobs would wait for ever."""
+    SyncToAsync.single_thread_executor = ThreadPoolExecutor(max_workers=1)
 
 
 def set_network_backend(transport: Any, backend: object) -> None:

@@ -5,6 +5,7 @@ suspends them. `SYNC` blocks and never suspends, so `finish()` runs them without
 """
 
 import asyncio
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 
 from asgiref.sync import sync_to_async
 
+from aigateway import compat
 from aigateway.ledger import database, pools
 from aigateway.providers import http
 from aigateway.providers.base import WireRequest
@@ -154,3 +156,6 @@ ASYNC = Async()
 
 # Runs to its end a coroutine that waits only through `SYNC`.
 finish = http.finish
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=compat.renew_sync_to_async_thread)

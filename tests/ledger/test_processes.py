@@ -13,6 +13,7 @@ from django.utils import timezone
 from aigateway import AiProviderUnavailableError, AiRequest
 from aigateway.models import AiDailyTotal, AiUsageLog
 from aigateway.services import gateway, writer
+from aigateway.signals import call_settled
 from tests import child
 from tests.calls import ask, attempt, counted, only_row
 from tests.loopback import chat_deltas, chat_ending
@@ -109,14 +110,21 @@ def test_a_late_failure_replaces_the_estimate_in_the_same_total(provider, usage,
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_a_forked_process_shares_no_connection_with_its_parent(provider, usage):
+def test_a_forked_process_shares_no_connection_or_thread_with_its_parent(provider, usage, request):
+    # An async call hands its receivers to asgiref's thread, which a fork does not copy.
+    def receiver(**kwargs):
+        pass
+
+    call_settled.connect(receiver)
+    request.addfinalizer(lambda: call_settled.disconnect(receiver))
+
     def call_in_every_way():
         for _ in range(5):
             ask(usage)
             asyncio.run(gateway.acomplete(AiRequest(usage, "Hi")))
 
     call_in_every_way()
-    forked = multiprocessing.get_context("fork").Process(target=call_in_every_way)
+    forked = multiprocessing.get_context("fork").Process(target=call_in_every_way, daemon=True)
     forked.start()
     call_in_every_way()
     forked.join(60)
