@@ -210,7 +210,7 @@ def why_not_asked(error: Exception, proposal: AiProposal, context: ToolContext) 
     if isinstance(error, ToolError) or not isinstance(error, AiError):
         return reason_for(error, proposal)
     # The staff's explanation names the shop's budgets and connections.
-    if getattr(context.user, "is_staff", False):
+    if context.is_staff:
         return explainer.explain(error)
     return explainer.explain_to_visitor(error)
 
